@@ -1,0 +1,1 @@
+"""Cases, their schema, the TinyDB store, columns, and reading and writing files."""

@@ -1,0 +1,71 @@
+"""Every error that CoverCBR raises on purpose, and helpers that word them."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class CbrError(Exception):
+    """Base of all CoverCBR errors. The message is written for the user."""
+
+
+class InputError(CbrError, ValueError):
+    """A value, option or file cannot be used. ``field`` names the attribute or option at fault."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class ModelError(InputError):
+    """The model file, or a setting given in its place, has a mistake."""
+
+
+class UnknownCaseError(CbrError, KeyError):
+    """No case has this id."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put the message in quotes
+
+
+class StoreError(CbrError):
+    """The case base cannot be opened or written."""
+
+
+class DamagedStoreError(StoreError):
+    """The stored files are damaged or contradict each other."""
+
+
+class MissingExtraError(CbrError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Word the message for a name that is not among the known ones.
+
+    >>> unknown("attribute", "iland", ["island", "sex"])
+    "unknown attribute 'iland'; did you mean 'island'? Allowed: island, sex"
+    """
+    names = list(known)
+    close = difflib.get_close_matches(str(name)[:200].casefold(), names, n=1)
+    hint = f"; did you mean {close[0]!r}?" if close else "."
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return f"unknown {what} {shown(name)}{hint} Allowed: {listed or 'none'}"
+
+
+def shown(value: object) -> str:
+    """Quote a user's value for a message, cut short when long."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"this needs the '{extra}' extra ({module} is missing). "
+            f'In a clone of CoverCBR, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,55 @@
+"""A source after reading: typed columns, ready to become cases or queries."""
+
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from casebase.schema import Attribute
+
+
+@frozen(eq=False)
+class Column:
+    """One attribute's values for all rows, in one of two forms.
+
+    With ``levels``, ``values`` holds whole-number positions in that list of parsed values, where None
+    is the missing value. Without, the attribute is a number and ``values`` is float64 with NaN for missing.
+    """
+
+    attribute: Attribute
+    values: np.ndarray
+    levels: list[Any] | None = None
+
+    def tolist(self, rows: slice = slice(None)) -> list[Any]:
+        """Python values, with None for missing ones and int for whole numbers."""
+        values = self.values[rows]
+        if self.levels is not None:
+            levels = self.levels
+            return [levels[position] for position in values.tolist()]
+        whole = (values == np.rint(values)) & (np.abs(values) <= 2**53)
+        if whole.all():
+            return list(values.astype(np.int64).tolist())
+        mixed = values.astype(object)
+        mixed[whole] = values[whole].astype(np.int64).astype(object)
+        mixed[np.isnan(values)] = None
+        return list(mixed.tolist())
+
+
+@frozen(eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    rows: int
+
+    def records(self, rows: slice = slice(None)) -> list[dict[str, Any]]:
+        """A dict for each row, without its missing values."""
+        names = [column.attribute.name for column in self.columns]
+        lists = [column.tolist(rows) for column in self.columns]
+        if not lists:
+            return [{} for _ in range(self.rows)[rows]]
+        records = [dict(zip(names, row, strict=True)) for row in zip(*lists, strict=True)]
+        for name, values in zip(names, lists, strict=True):
+            if None in values:
+                for record in records:
+                    if record[name] is None:
+                        del record[name]
+        return records

@@ -1,0 +1,119 @@
+"""Attributes and the schema that lists them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from attrs import field, frozen
+
+from casebase.errors import InputError, ModelError, shown, unknown
+from casebase.values import TYPES, ValueType, fold
+
+MAX_ATTRIBUTES = 2_000
+ROLES = ("problem", "solution", "ignored")
+HISTORY_KEY = "_cbr"  # the one key of a stored document that is not an attribute
+
+
+@frozen
+class Attribute:
+    """A column of the case base. ``settings`` holds its other keys from the model file."""
+
+    name: str
+    type: str = "auto"
+    role: str = "problem"
+    settings: Mapping[str, Any] = field(factory=dict, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.name.strip() or self.name == HISTORY_KEY:
+            raise ModelError(f"{self.name!r} cannot name an attribute; rename that column", self.name)
+        for key, value, allowed in (("type", self.type, list(TYPES)), ("role", self.role, ROLES)):
+            if value not in allowed:
+                raise ModelError(f"attributes.{self.name}.{key}: {unknown(key, value, allowed)}", self.name)
+
+    @property
+    def kind(self) -> ValueType:
+        return TYPES[self.type]
+
+    @property
+    def numeric(self) -> bool:
+        """Whether values lie on a number line (numbers and dates)."""
+        return self.kind.to_number is not None
+
+    def parse(self, value: Any) -> Any:
+        """Check a value and give it in this attribute's type, or None when it is missing.
+
+        >>> Attribute("mass", "number").parse(" 3750 ")
+        3750
+        """
+        try:
+            return TYPES[self.type].parse(value)
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}", self.name) from None
+        except (ValueError, TypeError, KeyError, ArithmeticError):
+            raise InputError(
+                f"{self.name}: expected {self.kind.expected}, got {shown(value)}", self.name
+            ) from None
+
+
+def _as_tuple(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
+    return tuple(attributes)
+
+
+@frozen
+class Schema:
+    """The attributes of a case base, in order. Names are looked up regardless of letter case."""
+
+    attributes: tuple[Attribute, ...] = field(default=(), converter=_as_tuple)
+    _positions: dict[str, int] = field(init=False, eq=False, repr=False, factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.attributes) > MAX_ATTRIBUTES:
+            raise InputError(f"{len(self.attributes):,} attributes; the limit is {MAX_ATTRIBUTES:,}")
+        for position, attribute in enumerate(self.attributes):
+            if fold(attribute.name) in self._positions:
+                raise InputError(f"two attributes are named {attribute.name!r}", attribute.name)
+            self._positions[attribute.name] = self._positions[fold(attribute.name)] = position
+
+    def __iter__(self) -> Iterator[Attribute]:
+        return iter(self.attributes)
+
+    def __len__(self) -> int:
+        return len(self.attributes)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and fold(name) in self._positions
+
+    def __getitem__(self, name: str) -> Attribute:
+        return self.attributes[self.position(name)]
+
+    def position(self, name: str) -> int:
+        """The attribute's column number. An unknown name is an error with a suggestion."""
+        position = self._positions.get(name)
+        if position is None:
+            position = self._positions.get(fold(str(name)))
+        if position is None:
+            raise InputError(unknown("attribute", name, self.names), str(name))
+        return position
+
+    @property
+    def names(self) -> list[str]:
+        return [attribute.name for attribute in self.attributes]
+
+    @property
+    def problem(self) -> list[Attribute]:
+        return [attribute for attribute in self.attributes if attribute.role == "problem"]
+
+    @property
+    def solution(self) -> list[Attribute]:
+        return [attribute for attribute in self.attributes if attribute.role == "solution"]
+
+    def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Check names and values. The result has the schema's spelling and None for missing values."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"expected a mapping of attribute names to values, got {shown(values)}")
+        parsed = {}
+        for name, value in values.items():
+            attribute = self[name]
+            if attribute.name in parsed:
+                raise InputError(f"{attribute.name} is given twice", attribute.name)
+            parsed[attribute.name] = attribute.parse(value)
+        return parsed

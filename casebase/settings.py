@@ -1,0 +1,64 @@
+"""Make frozen attrs values from tables of the model file, with errors that name the key."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from casebase.errors import ModelError, shown, unknown
+
+T = TypeVar("T")
+Validator = Callable[[Any, Any, Any], None]
+
+
+def configure(factory: Callable[..., T], table: Mapping[str, Any], where: str) -> T:
+    """Call ``factory`` with a table's keys. ``where`` is the table's dotted name, for messages."""
+    if not isinstance(table, Mapping):
+        raise ModelError(f"{where}: expected a table, got {shown(table)}", where)
+    parameters = inspect.signature(factory).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in table:
+            if key not in parameters:
+                raise ModelError(f"{where}.{key}: {unknown('key', key, parameters)}", f"{where}.{key}")
+        for key, parameter in parameters.items():
+            if parameter.default is parameter.empty and key not in table:
+                raise ModelError(f"{where}.{key} is required", f"{where}.{key}")
+    try:
+        return factory(**table)
+    except ModelError as error:
+        raise ModelError(f"{where}.{error}", f"{where}.{error.field}") from None
+
+
+def check_number(
+    name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
+) -> None:
+    """Require a finite number from ``low`` to ``high``."""
+    typed = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (typed and low <= value <= high and abs(value) < 1e300):
+        limits = f" from {low:g} to {high:,.10g}" if high < math.inf else f" of at least {low:g}"
+        wanted = ("a whole number" if whole else "a number") + (limits if low > -math.inf else "")
+        raise ModelError(f"{name}: expected {wanted}, got {shown(value)}", name)
+
+
+def number(
+    low: float = -math.inf, high: float = math.inf, *, whole: bool = False, optional: bool = False
+) -> Validator:
+    """An attrs validator for `check_number`. ``optional`` lets None through."""
+
+    def validate(_: Any, attribute: Any, value: Any) -> None:
+        if value is not None or not optional:
+            check_number(attribute.name, value, low, high, whole=whole)
+
+    return validate
+
+
+def one_of(*allowed: Any) -> Validator:
+    """An attrs validator for a choice among fixed values."""
+
+    def validate(_: Any, attribute: Any, value: Any) -> None:
+        if value not in allowed:
+            choices = [str(choice).lower() for choice in allowed if choice is not None]
+            raise ModelError(f"{attribute.name}: {unknown('value', value, choices)}", attribute.name)
+
+    return validate

@@ -1,0 +1,1 @@
+"""Similarity measures, exact search, and the retrieval strategies."""
