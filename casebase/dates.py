@@ -1,16 +1,71 @@
 """Dates: reading their spellings, and placing them on a number line."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
+
+from casebase.errors import InputError
 
 # Dates are compared as whole microseconds, which float64 holds exactly.
 DAY = 86_400_000_000.0
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MONTHS = "january february march april may june july august september october november december"
+_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+_SPELLED = re.compile(
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}([-/.]|\.? ){_PART}(?:[-/.]|[.,]? ){_PART}"
+    r"(?:,?[ t](\d{1,2}):(\d\d)(?::(\d\d))? ?([ap]m)?)?"
+)
 
 
-def parse_date(text: str) -> date:
-    """Read a date, or a date with a time. Raises ValueError with the reason."""
+class AmbiguousDateError(InputError):
+    """Day and month could stand in either order."""
+
+
+def parse_date(text: str, day_first: bool | None = None) -> date:
+    """Read a date, or a date with a time. Raises ValueError for any other text.
+
+    >>> parse_date("March 4, 2024") == parse_date("04.03.2024") == parse_date("3/4/2024", day_first=False)
+    True
+    """
     text = text.strip()
-    return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    try:
+        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    except ValueError:
+        match = _SPELLED.fullmatch(text.lower())
+        if match is None:
+            raise
+    first, mark, second, third, hour, minute, seconds, half = match.groups()
+    if len(first) == 4 and first.isdigit():
+        year, month, day = first, second, third
+    elif first.isalpha():
+        month, day, year = first, second, third
+    elif second.isalpha() or _day_comes_first(text, int(first), int(second), mark, day_first):
+        day, month, year = first, second, third
+    else:
+        month, day, year = first, second, third
+    if len(year) not in (2, 4) or (mark == "." and len(year) == 2 and len(day + month) < 4):
+        raise ValueError(text)  # such as the version number 1.2.10
+    parts = (datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year, _month(month), int(day))
+    if hour is None:
+        return date(*parts)
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    return datetime(*parts, hours, int(minute), int(seconds or 0))
+
+
+def _day_comes_first(text: str, first: int, second: int, mark: str, day_first: bool | None) -> bool:
+    if day_first is not None:
+        return day_first
+    if first > 12 or second > 12 or first == second:
+        return first > 12
+    if mark.startswith("."):  # dotted dates start with the day wherever they are used
+        return True
+    raise AmbiguousDateError(f"{text!r} could have the day or the month first; write it as YYYY-MM-DD")
+
+
+def _month(name: str) -> int:
+    for number, month in enumerate(_MONTHS.split(), 1):
+        if month.startswith(name):
+            return number
+    return int(name)
 
 
 def to_number(value: date) -> float:

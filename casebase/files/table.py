@@ -20,6 +20,13 @@ class Column:
     values: np.ndarray
     levels: list[Any] | None = None
 
+    def take(self, rows: slice | np.ndarray) -> "Column":
+        values = self.values[rows]
+        if self.levels is None or len(self.levels) <= len(values):
+            return Column(self.attribute, values, self.levels)
+        used, values = np.unique(values, return_inverse=True)
+        return Column(self.attribute, values, [self.levels[position] for position in used])
+
     def tolist(self, rows: slice = slice(None)) -> list[Any]:
         """Python values, with None for missing ones and int for whole numbers."""
         values = self.values[rows]
@@ -39,6 +46,11 @@ class Column:
 class Table:
     columns: tuple[Column, ...]
     rows: int
+
+    def take(self, rows: slice | np.ndarray) -> "Table":
+        """Some of the rows, by slice or position."""
+        count = len(range(self.rows)[rows] if isinstance(rows, slice) else rows)
+        return Table(tuple(column.take(rows) for column in self.columns), count)
 
     def records(self, rows: slice = slice(None)) -> list[dict[str, Any]]:
         """A dict for each row, without its missing values."""

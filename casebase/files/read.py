@@ -1,0 +1,76 @@
+"""The one reader behind every command and method that takes a table."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from attrs import evolve
+
+from casebase.errors import InputError, shown, unknown
+from casebase.files.columns import ColumnReader
+from casebase.files.formats import read_file
+from casebase.files.options import ReadOptions
+from casebase.files.raw import Raw, from_frame, from_records
+from casebase.files.table import Table
+from casebase.schema import Attribute, Schema
+from casebase.values import fold
+
+Source = Any  # a path, a pandas or polars frame, or dicts
+_NO_SCHEMA = Schema()
+
+
+def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> Table:
+    """Read a source whole. Columns that ``schema`` does not know get the type that they show.
+
+    The keywords are those of `ReadOptions`.
+
+    >>> table = read_table([{"mass": "3750", "island": "Dream"}, {"mass": "NA", "island": "NA"}])
+    >>> table.records()
+    [{'mass': 3750, 'island': 'Dream'}, {'island': 'NA'}]
+    """
+    (table,) = read_batches(source, schema, None, **options)
+    return table
+
+
+def read_batches(source: Source, schema: Schema, rows: int | None, **options: Any) -> Iterator[Table]:
+    """Read a source ``rows`` at a time. CSV, JSON Lines and Parquet files are never held whole."""
+    chosen = ReadOptions(**options)
+    if isinstance(source, str | os.PathLike):
+        try:
+            for raw in read_file(Path(source), chosen, rows):
+                yield _typed(raw, schema, chosen)
+        except InputError as error:
+            raise InputError(f"{source}: {error}", error.field) from None
+        return
+    table = source if isinstance(source, Table) else _typed(_in_memory(source), schema, chosen)
+    if rows is None or table.rows <= rows:
+        yield table
+    else:
+        yield from (table.take(slice(start, start + rows)) for start in range(0, table.rows, rows))
+
+
+def _in_memory(source: Source) -> Raw:
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if hasattr(source, "columns") and hasattr(source, "dtypes"):
+        return from_frame(source)
+    if isinstance(source, Mapping) or not isinstance(source, Iterable):
+        raise InputError(f"expected a path, a pandas or polars frame, or a list of dicts, got {shown(source)}")
+    return from_records(source)
+
+
+def _typed(raw: Raw, schema: Schema, options: ReadOptions) -> Table:
+    found = Schema(schema[name] if name in schema else Attribute(name.strip()) for name in raw.names)
+    for name in options.types:
+        if name not in found:
+            raise InputError(f"--type: {unknown('column', name, found.names)}", name)
+    types = {fold(name): type_name for name, type_name in options.types.items()}
+    reader = ColumnReader(raw, options)
+    columns = []
+    for attribute, cells in zip(found, raw.columns, strict=True):
+        if attribute.type == "auto":
+            attribute = evolve(attribute, type=types.get(fold(attribute.name), "auto"))
+        columns.append(reader.read(attribute, cells))
+    return Table(tuple(columns), raw.rows)

@@ -1,0 +1,101 @@
+"""Write cases to a file, in the format that its suffix names."""
+
+import csv
+import gzip
+import io
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+import polars as pl
+
+from casebase.durable import replacing
+from casebase.errors import InputError, require, unknown
+from casebase.files.escaping import escape
+from casebase.files.formats import FORMATS, format_of, is_zipped
+from casebase.schema import Schema
+from casebase.values import jsonable
+
+Records = Iterable[Mapping[str, Any]]
+
+
+def write_table(path: Path, schema: Schema, records: Records) -> None:
+    """The file appears whole or not at all. ``records`` hold values in their JSON form."""
+    name = format_of(path)
+    if name is None or (is_zipped(path) and name in ("parquet", "xlsx")):
+        raise InputError(f"{path}: {unknown('format', ''.join(path.suffixes), FORMATS)}")
+    with replacing(path) as target:
+        file: Any = gzip.GzipFile("", "wb", 6, target) if is_zipped(path) else target
+        if name in ("csv", "tsv"):
+            _delimited(file, schema, records, "," if name == "csv" else "\t")
+        elif name in ("json", "jsonl"):
+            _json(file, schema, records, lines=name == "jsonl")
+        elif name == "parquet":
+            to_frame(schema, records).write_parquet(file)
+        else:
+            _workbook(file, schema, records)
+        if file is not target:
+            file.close()
+
+
+def to_frame(schema: Schema, records: Records) -> pl.DataFrame:
+    rows = list(records)
+    series = []
+    for attribute in schema:
+        cells = [row.get(attribute.name) for row in rows]
+        if attribute.type == "date":
+            moments = [attribute.parse(cell) for cell in cells]
+            kinds = {type(moment) for moment in moments if moment is not None}
+            zoned = any(isinstance(moment, datetime) and moment.tzinfo for moment in moments)
+            cells = moments if kinds in ({date}, {datetime}) and not zoned else cells
+        series.append(pl.Series(attribute.name, cells, strict=False))
+    return pl.DataFrame(series)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return escape(value)
+    return orjson.dumps(value).decode() if isinstance(value, list) else value
+
+
+def _delimited(file: BinaryIO, schema: Schema, records: Records, separator: str) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    # All text is quoted: a spreadsheet that splits on semicolons must not find a formula inside a cell.
+    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    names = schema.names
+    writer.writerow(map(escape, names))
+    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
+    text.detach()
+
+
+def _json(file: BinaryIO, schema: Schema, records: Records, lines: bool) -> None:
+    names = schema.names
+    rows = (orjson.dumps({name: record.get(name) for name in names}, default=jsonable) for record in records)
+    if lines:
+        file.writelines(row + b"\n" for row in rows)
+    else:
+        file.write(b"[")
+        file.writelines((b",\n" if number else b"\n") + row for number, row in enumerate(rows))
+        file.write(b"\n]\n")
+
+
+def _workbook(file: BinaryIO, schema: Schema, records: Records) -> None:
+    settings = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with require("xlsxwriter", "excel").Workbook(file, settings) as book:
+        sheet = book.add_worksheet("cases")
+        names = schema.names
+        for column, name in enumerate(names):
+            sheet.write_string(0, column, escape(name))
+        for row, record in enumerate(records, 1):
+            for column, name in enumerate(names):
+                value = _cell(record.get(name))
+                if type(value) in (int, float) and float(f"{value:.16g}") != value:
+                    value = repr(value)  # a numeric cell would lose its last digit
+                write = sheet.write_string if isinstance(value, str) else sheet.write
+                if value is not None and write(row, column, value):
+                    raise InputError(
+                        f"row {row}, column {name}: a worksheet holds 1,048,576 rows and 32,767 characters "
+                        "a cell; export to CSV or Parquet"
+                    )
