@@ -1,6 +1,7 @@
 """Attributes and the schema that lists them."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from attrs import field, frozen
@@ -94,17 +95,26 @@ class Schema:
             raise InputError(unknown("attribute", name, self.names), str(name))
         return position
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [attribute.name for attribute in self.attributes]
 
-    @property
+    @cached_property
     def problem(self) -> list[Attribute]:
         return [attribute for attribute in self.attributes if attribute.role == "problem"]
 
-    @property
+    @cached_property
     def solution(self) -> list[Attribute]:
         return [attribute for attribute in self.attributes if attribute.role == "solution"]
+
+    @cached_property
+    def stored_types(self) -> dict[str, tuple[type, ...]]:
+        return {attribute.name: attribute.kind.stored for attribute in self.attributes}
+
+    @cached_property
+    def has_rich_values(self) -> bool:
+        """Whether some values differ from their JSON form, as dates and sets do."""
+        return not all(self.stored_types.values())
 
     def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Check names and values. The result has the schema's spelling and None for missing values."""

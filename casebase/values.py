@@ -37,6 +37,8 @@ def fold(text: str) -> str:
 
 
 def _number(value: Any) -> int | float:
+    if type(value) in (int, float) and -1e18 < value < 1e18:
+        return value
     if isinstance(value, str):
         if "_" in value:  # Python reads 1_000; people do not mean that
             raise ValueError
@@ -141,10 +143,12 @@ class ValueType:
     key: Callable[[Any], str] = str
     from_key: Callable[[str], Any] = _same
     keeps_words: bool = False
+    stored: tuple[type, ...] = ()  # the JSON types that need no parsing when a case is read
 
     def parse(self, value: Any) -> Any:
         """Give the value in this type, or None when it is missing."""
-        value = _plain(value)
+        if type(value) not in (str, int, float):
+            value = _plain(value)
         if isinstance(value, str):
             if not value.strip() or (not self.keeps_words and value.strip().lower() in MISSING_WORDS):
                 return None
@@ -169,13 +173,13 @@ def jsonable(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
-_TEXT = ValueType(f"text of at most {MAX_TEXT:,} characters", _text, key=fold, keeps_words=True)
+_TEXT = ValueType(f"text of at most {MAX_TEXT:,} characters", _text, key=fold, keeps_words=True, stored=(str,))
 TYPES: dict[str, ValueType] = {
-    "number": ValueType("a finite number such as 12.5", _number, to_number=float),
+    "number": ValueType("a finite number such as 12.5", _number, to_number=float, stored=(int, float)),
     "date": ValueType("a date such as 2024-03-31", _date, to_number=dates.to_number),
     "category": _TEXT,
-    "code": ValueType("a whole-number code or a label", _code, key=lambda v: fold(str(v)), keeps_words=True),
-    "boolean": ValueType("true or false", _boolean, key=lambda v: str(v).lower()),
+    "code": ValueType("a whole-number code or a label", _code, key=lambda v: fold(str(v)), keeps_words=True, stored=(int,)),
+    "boolean": ValueType("true or false", _boolean, key=lambda v: str(v).lower(), stored=(bool,)),
     "text": _TEXT,
     "set": ValueType(
         "a set such as red;green",

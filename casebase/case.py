@@ -1,0 +1,102 @@
+"""A stored case, and what is known of where it came from."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from attrs import asdict, field, fields_dict, frozen
+
+from casebase.errors import InputError
+from casebase.schema import HISTORY_KEY, Schema
+from casebase.values import jsonable
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def _ids(ids: Any) -> tuple[int, ...]:
+    return tuple(ids)
+
+
+@frozen(kw_only=True)
+class History:
+    """Times are ISO 8601 text in UTC. An imported case has an empty history."""
+
+    added: str | None = None
+    confirmed: str | None = None
+    corrected: bool = False
+    proposed: Mapping[str, Any] | None = None  # the answer that was corrected
+    sources: tuple[int, ...] = field(default=(), converter=_ids)
+    edited: str | None = None
+    retired: str | None = None
+    reason: str | None = None  # why it was retired
+    batch: int | None = None  # shared by the cases that one change retired
+
+    @classmethod
+    def from_json(cls, data: Any) -> "History":
+        known = fields_dict(cls)
+        return cls(**{key: value for key, value in data.items() if key in known}) if data else _NO_HISTORY
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value}
+
+
+_NO_HISTORY = History()
+
+
+@frozen(eq=False, repr=False)
+class Case(Mapping[str, Any]):
+    """A read-only mapping of every attribute to its value, or to None where it has none."""
+
+    id: int
+    _values: dict[str, Any]
+    _schema: Schema
+    history: History = _NO_HISTORY
+
+    @classmethod
+    def from_document(cls, case_id: int, document: Mapping[str, Any] | bytes, schema: Schema) -> "Case":
+        stored = orjson.loads(document) if isinstance(document, bytes) else document
+        values = {name: stored.get(name) for name in schema.stored_types}
+        for name, types in schema.stored_types.items():
+            if type(values[name]) not in types:
+                try:
+                    values[name] = schema[name].parse(values[name])
+                except InputError as error:
+                    raise misfit(case_id, error) from None
+        return cls(case_id, values, schema, History.from_json(stored.get(HISTORY_KEY)))
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"Case({self.id}, {self._values})"
+
+    @property
+    def problem(self) -> dict[str, Any]:
+        return {attribute.name: self[attribute.name] for attribute in self._schema.problem}
+
+    @property
+    def solution(self) -> dict[str, Any]:
+        return {attribute.name: self[attribute.name] for attribute in self._schema.solution}
+
+    def to_json(self) -> dict[str, Any]:
+        return to_json(self._values) if self._schema.has_rich_values else dict(self._values)
+
+
+def to_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: jsonable(value) for name, value in values.items()}
+
+
+def misfit(case_id: int, error: InputError) -> InputError:
+    """A stored value no longer fits, because the model file or the snapshot was edited."""
+    return InputError(
+        f"case {case_id}, {error}. Edit the case, or change the attribute's type in model.toml", error.field
+    )

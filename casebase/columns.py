@@ -1,0 +1,130 @@
+"""The cases as one matrix of numbers. Retrieval reads this, never the documents."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casebase import dates
+from casebase.arrays import with_room
+from casebase.changes import Feed
+from casebase.files.table import Column, Table
+from casebase.schema import Schema
+from casebase.store.cache import Arrays
+from casebase.vocabulary import Vocabulary
+
+Unseen = dict[int, list[Any]]
+
+
+class Problems(NamedTuple):
+    """Queries in the columns' terms. A value that no case has gets the code -1 - i, and is number i in ``unseen``."""
+
+    values: np.ndarray
+    unseen: Mapping[int, list[Any]] = {}
+
+    def take(self, rows: Any) -> "Problems":
+        return Problems(self.values[rows], self.unseen)
+
+
+class Columns:
+    """``values[id, position]`` is a number, a date in microseconds, a vocabulary code, or NaN for missing.
+
+    One more column, ``confirmed``, holds when a person last confirmed the case.
+    """
+
+    def __init__(self, schema: Schema, saved: Arrays | None = None) -> None:
+        self.schema = schema
+        self.confirmed = len(schema)
+        self.coded = np.array([not attribute.numeric for attribute in schema] + [False])
+        self.values = saved["values"] if saved else np.full((1, len(schema) + 1), np.nan)
+        self.feed = Feed(saved["fingerprints"] if saved else None)
+        self.count = int(np.count_nonzero(self.feed.fingerprints))
+        self.vocabularies = {
+            position: Vocabulary(attribute, saved[f"vocabulary{position}"] if saved else None)
+            for position, attribute in enumerate(schema)
+            if not attribute.numeric
+        }
+
+    def state(self) -> Arrays:
+        vocabularies = {f"vocabulary{position}": v.state() for position, v in self.vocabularies.items()}
+        return {"values": self.values, "fingerprints": self.feed.fingerprints, **vocabularies}
+
+    def ids(self) -> np.ndarray:
+        return np.flatnonzero(self.feed.fingerprints)
+
+    def put(self, ids: np.ndarray, table: Table, confirmed: Any = np.nan) -> None:
+        """Set the values of these cases. `publish` then tells the indexes."""
+        self.values = with_room(self.values, int(ids.max(initial=0)) + 1, np.nan)
+        rows = self._encode(table, None)
+        rows[:, self.confirmed] = confirmed
+        self.values[ids] = rows
+
+    def publish(self, ids: np.ndarray, fingerprints: np.ndarray) -> None:
+        known = ids[ids < len(self.feed.fingerprints)]
+        self.count += int(np.count_nonzero(fingerprints) - np.count_nonzero(self.feed.fingerprints[known]))
+        self.feed.publish(ids, fingerprints)
+
+    def subset(self, ids: np.ndarray) -> "Columns":
+        """A view in which only these cases exist, for evaluation. `publish` can let more in."""
+        view = copy.copy(self)
+        view.feed, view.count = Feed(), 0
+        view.publish(ids, self.feed.fingerprints[ids])
+        return view
+
+    def problems(self, ids: np.ndarray) -> Problems:
+        """Stored cases as queries."""
+        return Problems(self.values[ids])
+
+    def encode(self, table: Table) -> Problems:
+        unseen: Unseen = {}
+        return Problems(self._encode(table, unseen), unseen)
+
+    def encode_one(self, parsed: Mapping[str, Any]) -> Problems:
+        row = [np.nan] * (self.confirmed + 1)
+        unseen: Unseen = {}
+        position_of = self.schema.position
+        for name, value in parsed.items():
+            position = position_of(name)
+            row[position] = self.number(position, value, unseen)
+        return Problems(np.array([row], float), unseen)
+
+    def number(self, position: int, value: Any, unseen: Unseen | None) -> float:
+        """A parsed value as a cell of the matrix. Without ``unseen``, a new value joins the vocabulary."""
+        if value is None:
+            return np.nan
+        kind = self.schema.attributes[position].kind
+        if kind.to_number:
+            return kind.to_number(value)
+        key, vocabulary = kind.key(value), self.vocabularies[position]
+        if unseen is None:
+            return vocabulary.add(key, value)
+        code = vocabulary.codes.get(key)
+        if code is None:
+            unseen.setdefault(position, []).append(value)
+            return -len(unseen[position])
+        return code
+
+    def value(self, position: int, number: float) -> Any:
+        """The inverse of `number`."""
+        if number != number:
+            return None
+        if position in self.vocabularies:
+            return self.vocabularies[position].value(number)
+        if self.schema.attributes[position].type == "date":
+            return dates.from_number(number)
+        return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)
+
+    def _encode(self, table: Table, unseen: Unseen | None) -> np.ndarray:
+        rows = np.full((table.rows, self.confirmed + 1), np.nan)
+        cells = [(self.schema.position(column.attribute.name), column) for column in table.columns]
+        numbers = [(position, self._numbers(position, column, unseen)) for position, column in cells]
+        for start in range(0, table.rows, 4096):  # a stretch of rows that stays in the processor's cache
+            for position, values in numbers:
+                rows[start : start + 4096, position] = values[start : start + 4096]
+        return rows
+
+    def _numbers(self, position: int, column: Column, unseen: Unseen | None) -> np.ndarray:
+        if column.levels is None:
+            return column.values
+        return np.array([self.number(position, level, unseen) for level in column.levels], float)[column.values]

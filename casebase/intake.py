@@ -1,0 +1,68 @@
+"""Turn a source into cases for a model: settle open types and roles, and refuse unknown columns."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from casebase.errors import InputError, unknown
+from casebase.files.table import Table
+from casebase.model import Model
+from casebase.schema import Attribute, Schema
+
+Names = str | Iterable[str] | None
+ModelSource = Model | str | PathLike[str] | None
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def first_cases(
+    source: Any, solution: Names, ignore: Names, model: ModelSource, options: dict[str, Any]
+) -> tuple[Model, Table]:
+    """The model of a new case base, and its cases."""
+    start = model if isinstance(model, Model) else Model.read(Path(model)) if model else Model()
+    roles = dict.fromkeys(_listed(ignore), "ignored")
+    for name in _listed(solution):
+        if name in roles:
+            raise InputError(f"{name} cannot be both the solution and ignored", name)
+        roles[name] = "solution"
+    wanted = {attribute.name: attribute for attribute in start.schema}
+    for name, role in roles.items():
+        attribute = start.schema[name] if name in start.schema else Attribute(name)
+        wanted[attribute.name] = evolve(attribute, role=role)
+    if source is None:
+        for name, kind in options.get("types", {}).items():
+            wanted[name] = evolve(wanted.get(name, Attribute(name)), type=kind)
+        return start.with_attributes(wanted.values()), Table((), 0)
+    table = _read(source, Schema(wanted.values()), options)
+    found = Schema(column.attribute for column in table.columns)
+    for name in wanted:
+        if name not in found and table.columns:
+            raise InputError(unknown("column", name, found.names), name)
+    return start.with_attributes(found if table.columns else wanted.values()), table
+
+
+def more_cases(source: Any, model: Model, options: dict[str, Any]) -> tuple[Model, Table]:
+    """Further cases. They may bring new attributes only while the model has no problem attribute."""
+    schema = model.schema
+    table = _read(source, schema, options)
+    if schema.problem:
+        for column in table.columns:
+            schema.position(column.attribute.name)
+    return model.with_attributes(column.attribute for column in table.columns), table
+
+
+def is_open(schema: Schema, names: Iterable[str]) -> bool:
+    """Whether storing values for these attributes would tell the model something new."""
+    return not schema.problem or any(schema[name].type == "auto" for name in names)
+
+
+def _read(source: Any, schema: Schema, options: dict[str, Any]) -> Table:
+    from casebase.files.read import read_table
+    from casebase.files.roles import with_roles
+
+    return with_roles(read_table(source, schema, **options), schema, options.get("types", ()))

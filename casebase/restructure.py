@@ -1,0 +1,135 @@
+"""Add, rename, retype and drop attributes, and merge case bases. Each is one atomic change."""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+from attrs import evolve
+
+from casebase.base import CaseBase
+from casebase.case import misfit
+from casebase.errors import InputError
+from casebase.model import Model
+from casebase.schema import HISTORY_KEY, Attribute
+from casebase.store.documents import TABLES
+from casebase.store.table import Documents
+from casebase.values import jsonable
+
+_BY_ATTRIBUTE = ("attributes", "adaptation", "constraints")  # sections with a table for each attribute
+
+
+def add_attribute(
+    cases: CaseBase, name: str, type: str = "auto", role: str = "problem", default: Any = None
+) -> None:
+    """Add an attribute. The stored cases get ``default``, or no value."""
+    with cases.transaction():
+        _require_free(cases, name)
+        attribute = Attribute(name, type, role)
+        if default is not None and type == "auto":
+            raise InputError("a default needs a type", "type")
+        value = attribute.parse(default)
+        _change(cases, cases.model.with_attributes([attribute]), name, name, lambda old: old if value is None else value)
+
+
+def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
+    with cases.transaction():
+        old = cases.schema[name].name
+        if new_name not in cases.schema or cases.schema[new_name].name != old:
+            _require_free(cases, new_name)
+
+        def edit(document: Any) -> None:
+            for section in _BY_ATTRIBUTE:
+                tables = document.get(section, {})
+                if old in tables:  # take all out and put them back, to keep their order
+                    for key, table in [(key, tables.pop(key)) for key in list(tables)]:
+                        tables[new_name if key == old else key] = table
+            for table in document.get("adaptation", {}).values():
+                if old in table.get("by", ()):
+                    table["by"] = [new_name if key == old else key for key in _as_list(table["by"])]
+
+        _change(cases, cases.model.edited(edit), old, new_name, lambda value: value)
+
+
+def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
+    """Give an attribute another type. Nothing changes if a stored value does not fit."""
+    with cases.transaction():
+        attribute = evolve(cases.schema[name], type=type)
+
+        def edit(document: Any) -> None:
+            table = document["attributes"][attribute.name]
+            table["type"] = type
+            if attribute.numeric != cases.schema[name].numeric:  # a measure is for numbers or for values
+                for key in attribute.settings.keys() - {"weight", "missing"}:
+                    del table[key]
+
+        _change(cases, cases.model.edited(edit), attribute.name, attribute.name, attribute.parse)
+
+
+def drop_attribute(cases: CaseBase, name: str) -> None:
+    """Delete an attribute and its values from every file."""
+    with cases.transaction():
+        old = cases.schema[name].name
+        for solution, table in cases.model.section("adaptation").items():
+            if solution != old and old in _as_list(table.get("by", ())):
+                raise InputError(f"adaptation.{solution}.by uses {old}; change that first", old)
+
+        def edit(document: Any) -> None:
+            for section in _BY_ATTRIBUTE:
+                document.get(section, {}).pop(old, None)
+
+        _change(cases, cases.model.edited(edit), old, old, lambda _: None)
+        cases.store.stage_erasure()
+
+
+def merge(cases: CaseBase, other: CaseBase) -> list[int]:
+    """Add the other base's cases that this one lacks, with their histories. Returns the new ids."""
+    incoming, attributes = list(other), other.schema
+    with cases.transaction():
+        schema = cases.schema
+        new = [a for a in attributes if a.name not in schema or schema[a.name].type == "auto"]
+        model = cases.model.with_attributes(evolve(a, settings={}) for a in new)
+        cases.store.stage_model(model)
+        schema = model.schema
+
+        def identity(values: Any) -> bytes:
+            given = [(a, values.get(a.name)) for a in schema if a.role != "ignored"]
+            return orjson.dumps([v if v is None else (a.kind.to_number or a.kind.key)(v) for a, v in given])
+
+        known = {identity(case) for case in cases}
+        added = []
+        for case in incoming:
+            try:
+                values = schema.parse(case)
+            except InputError as error:
+                raise InputError(f"case {case.id} of the other base, {error}", error.field) from None
+            if identity(values) not in known:
+                known.add(identity(values))
+                added.append(cases.add(values, evolve(case.history, sources=())))
+        return added
+
+
+def _as_list(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _require_free(cases: CaseBase, name: str) -> None:
+    if name in cases.schema:
+        raise InputError(f"there is already an attribute named {cases.schema[name].name!r}", name)
+
+
+def _change(cases: CaseBase, model: Model, name: str, new_name: str, convert: Callable[[Any], Any]) -> None:
+    """Stage the model, and one attribute's new value in every case, retired or not."""
+    cases.store.stage_model(model)
+    for table in TABLES.values():
+        documents = Documents(cases.store, table)
+        for key, document in documents.items():
+            old = document.pop(name, None)
+            try:
+                new = convert(old)
+            except InputError as error:
+                raise misfit(int(key), error) from None
+            proposed = document.get(HISTORY_KEY, {}).get("proposed", {})
+            if (answer := proposed.pop(name, None)) is not None and new is not None:
+                proposed[new_name] = answer
+            if new_name != name or type(new) is not type(old) or jsonable(new) != old:
+                documents[key] = document if new is None else document | {new_name: new}

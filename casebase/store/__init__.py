@@ -1,0 +1,1 @@
+"""The store: a TinyDB snapshot, a journal of changes since, and a disposable cache."""

@@ -1,0 +1,65 @@
+"""Adopt a ``cases.json`` that stock TinyDB or an editor has changed, without losing either side."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from casebase.store.documents import NOWHERE, TABLES, Changes, Entry
+from casebase.store.journal import Record
+from casebase.store.snapshot import Meta, damaged
+
+Found = list[tuple[int, Entry]]
+
+
+class _Pairs(dict):
+    """A JSON object that remembers repeated keys, as when a line was copied in an editor."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs if len(pairs) > len(self) else self.items()
+
+
+def parse(data: bytes, path: Path) -> tuple[Meta, Found]:
+    try:
+        tables = json.loads(data, object_pairs_hook=_Pairs)
+        meta = Meta.from_table(tables.get("meta"), path)
+        for name in tables.keys() - {*TABLES, "meta"}:
+            if tables[name]:
+                raise damaged(path, f"it has a table {name!r}; move those documents to the table 'cases'")
+        return meta, [
+            (int(key), Entry(table, orjson.dumps({**document})))
+            for name, table in TABLES.items()
+            for key, document in tables.get(name, _Pairs([])).pairs
+        ]
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise damaged(path, f"it is not a TinyDB database ({error})") from None
+
+
+def merge(
+    found: Found, highest_id: int, records: Iterable[Record], on_clash: Callable[[int], None]
+) -> Changes:
+    """Apply the journal to edited documents.
+
+    Documents that the edit added under a taken id get new ids. So does the edited side of a case that
+    both changed, if ``on_clash`` returns.
+    """
+    merged: Changes = {}
+    strays: Found = []
+    # Stock TinyDB issues a retired case's id again, so the retired table has the first claim.
+    for case_id, entry in sorted(found, key=lambda item: -item[1].table):
+        if case_id in merged or not 0 < case_id <= highest_id:
+            strays.append((case_id, entry))
+        else:
+            merged[case_id] = entry
+    for record in records:
+        for case_id, entry in record.changes.items():
+            edited = merged.get(case_id, NOWHERE)
+            if edited.fingerprint != record.before[case_id] and edited != entry:
+                on_clash(case_id)
+                strays += [(case_id, edited)] if edited.table else []
+            merged[case_id] = entry
+    first = max(highest_id, max(merged, default=0)) + 1
+    return merged | {case_id: entry for case_id, (_, entry) in enumerate(strays, first)}

@@ -1,0 +1,92 @@
+"""Rescue what can be read from a damaged case base into a new folder. The old one is only read."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+from attrs import frozen
+
+from casebase import durable
+from casebase.errors import DamagedStoreError, InputError, StoreError
+from casebase.model import Model
+from casebase.store import edits, journal, snapshot
+from casebase.store.documents import CASES, MAX_ID, RETIRED, Entry, Store
+from casebase.store.folder import JOURNAL, MODEL, SNAPSHOT, write_folder
+
+_TOKEN = re.compile(r'"retired": ?\{(?=\s*("\d+"|\}))|"meta": ?\{(?=\s*"\d+")|"(\d{1,10})": ?(?=\{)')
+
+
+@frozen
+class Salvaged:
+    cases: int
+    retired: int
+    problems: list[str]
+
+
+def salvage(folder: Path, target: Path) -> Salvaged:
+    problems: list[str] = []
+    data, log = (
+        (folder / name).read_bytes() if (folder / name).exists() else b"" for name in (SNAPSHOT, JOURNAL)
+    )
+    if not data and not log:
+        raise StoreError(f"{folder} holds no cases to rescue")
+    try:
+        meta, found = edits.parse(data, folder / SNAPSHOT)
+    except DamagedStoreError:
+        found = _readable_documents(data, problems)
+        meta = snapshot.Meta(highest_id=max((case_id for case_id, _ in found), default=0))
+        with suppress(DamagedStoreError):
+            meta = snapshot.read_meta(data, folder / SNAPSHOT) or meta
+        problems.append(f"{SNAPSHOT} is damaged; {len(found):,} of its documents could be read")
+    highest, sequence = meta.highest_id, meta.sequence
+    records = []
+    for number, (_, record) in enumerate(journal.read(log), 1):
+        if record is None:
+            problems.append(f"record {number} of {JOURNAL} is unreadable")
+        elif record.sequence > sequence:
+            records.append(record)
+
+    def keep_both(case_id: int) -> None:
+        problems.append(f"case {case_id} differs between {SNAPSHOT} and {JOURNAL}; what each holds is kept")
+
+    changes = edits.merge(found, highest, records, keep_both)
+    store = Store(_model(folder, [entry for entry in changes.values() if entry.table], problems))
+    store.highest_id = highest
+    store.sequence = max([sequence, *(record.sequence for record in records)])
+    with store.transaction():
+        for case_id, entry in changes.items():
+            store.stage(case_id, entry)
+    with durable.new_folder(target) as partial:
+        write_folder(partial, store)
+    return Salvaged(store.count, len(store.ids(RETIRED)), problems)
+
+
+def _readable_documents(data: bytes, problems: list[str]) -> edits.Found:
+    """Every whole document, whatever the layout and whatever lies between."""
+    text = data.decode(errors="replace")
+    starts = list(_TOKEN.finditer(text))
+    found, table = [], CASES
+    for match, following in zip(starts, [*starts[1:], None], strict=False):
+        if match[2] is None:
+            table = RETIRED if match[0].startswith('"retired"') else 0
+        elif table and int(match[2]) <= MAX_ID:
+            piece = text[match.end() : following.start() if following else None]
+            try:
+                document, _ = json.JSONDecoder().raw_decode(piece)
+                found.append((int(match[2]), Entry(table, orjson.dumps(document))))
+            except (ValueError, TypeError, RecursionError):
+                problems.append(f"case {match[2]} is unreadable")
+    return found
+
+
+def _model(folder: Path, entries: list[Entry], problems: list[str]) -> Model:
+    try:
+        return Model.read(folder / MODEL)
+    except InputError as error:
+        from casebase.files.read import read_table
+
+        problems.append(f"{error}; the types were inferred again, and the solution's role must be set")
+        table = read_table(orjson.loads(entry.data) for entry in entries)
+        return Model().with_attributes(column.attribute for column in table.columns)
