@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -12,15 +12,18 @@ T = TypeVar("T")
 Validator = Callable[[Any, Any, Any], None]
 
 
-def configure(factory: Callable[..., T], table: Mapping[str, Any], where: str) -> T:
-    """Call ``factory`` with a table's keys. ``where`` is the table's dotted name, for messages."""
+def configure(factory: Callable[..., T], table: Mapping[str, Any], where: str, also: Iterable[str] = ()) -> T:
+    """Call ``factory`` with a table's keys.
+
+    For messages, ``where`` is the table's dotted name and ``also`` lists keys that the caller has taken out.
+    """
     if not isinstance(table, Mapping):
         raise ModelError(f"{where}: expected a table, got {shown(table)}", where)
     parameters = inspect.signature(factory).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for key in table:
             if key not in parameters:
-                raise ModelError(f"{where}.{key}: {unknown('key', key, parameters)}", f"{where}.{key}")
+                raise ModelError(f"{where}.{key}: {unknown('key', key, [*also, *parameters])}", f"{where}.{key}")
         for key, parameter in parameters.items():
             if parameter.default is parameter.empty and key not in table:
                 raise ModelError(f"{where}.{key} is required", f"{where}.{key}")
@@ -62,3 +65,11 @@ def one_of(*allowed: Any) -> Validator:
             raise ModelError(f"{attribute.name}: {unknown('value', value, choices)}", attribute.name)
 
     return validate
+
+
+def positive(_: Any, attribute: Any, value: Any) -> None:
+    """An attrs validator for a number above zero, or None."""
+    if value is not None:
+        check_number(attribute.name, value)
+        if value < 1e-300:
+            raise ModelError(f"{attribute.name}: expected a number above 0, got {value}", attribute.name)

@@ -1,12 +1,16 @@
 """What a strategy implements: a classifier that says why. The shared search ranks the cases."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-State = dict[str, np.ndarray]
+from casebase.errors import InputError
+from casebase.store.cache import Arrays
+
+Evidence = dict[str, Any]  # plain JSON data, with a sentence under "text"
 
 
 @frozen(eq=False)
@@ -18,12 +22,25 @@ class Training:
     quantile bins and ``targets`` holds the numbers. ``ordered`` says that the classes' order has a meaning.
     """
 
+    ids: np.ndarray
     values: np.ndarray
     categorical: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
     ordered: bool = False
     targets: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, values: Any, labels: Any, categorical: Any = False, **rest: Any) -> "Training":
+        """From plain arrays, with ids from 1 and equal weights."""
+        matrix = np.ascontiguousarray(values, float)
+        rows, columns = matrix.shape
+        kinds = np.broadcast_to(categorical, columns).copy()
+        return cls(np.arange(1, rows + 1), matrix, kinds, np.asarray(labels, np.int64), np.ones(columns), **rest)
+
+    def take(self, rows: np.ndarray) -> "Training":
+        targets = None if self.targets is None else self.targets[rows]
+        return evolve(self, ids=self.ids[rows], values=self.values[rows], labels=self.labels[rows], targets=targets)
 
 
 @frozen
@@ -32,7 +49,7 @@ class Names:
 
     attributes: Sequence[str]
     solution: str
-    value: Callable[[int, float], str]  # (column, number or code) in the user's units
+    value: Callable[[int, float], str]  # (attribute, number or code) in the user's units
     label: Callable[[int], str]
 
 
@@ -43,27 +60,45 @@ class Verdicts(NamedTuple):
     abstained: np.ndarray
 
 
-class Classifier(Protocol):
+class Classifier(ABC):
     """A strategy. Its constructor's keywords are its keys in the model file.
 
     A query has NaN for what it does not give, and may hold codes that training never saw.
     """
 
+    # Whether its best guess still picks the class to search when it abstains.
+    routes_unsure = False
+
+    @abstractmethod
     def fit(self, training: Training) -> None:
         """Learn from one case or more, the same way on every run."""
 
-    def learn(self, values: np.ndarray, labels: np.ndarray) -> bool:
-        """Take in more cases, or return False, unchanged, to leave them to a later `fit`."""
-
+    @abstractmethod
     def classify(self, values: np.ndarray) -> Verdicts: ...
 
-    def evidence(self, values: np.ndarray, names: Names) -> dict[str, Any]:
-        """Why one query got its verdict: plain JSON data, with a sentence under ``"text"``."""
+    @abstractmethod
+    def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
+        """Why each query got its verdict."""
 
-    def explain(self, names: Names) -> list[dict[str, Any]]:
-        """What was learned, most important first: an entry like `evidence` for each rule or region."""
+    def explain(self, names: Names) -> list[Evidence]:
+        """What was learned, most important first: an entry for each rule or region."""
+        return []
 
-    def state(self) -> State:
-        """The fitted model as arrays of numbers, for the cache."""
+    def learn(self, training: Training) -> bool:
+        """Take in more cases, or return False, unchanged, to leave them to a later `fit`."""
+        return False
 
-    def restore(self, state: State) -> None: ...
+    def forget(self, ids: np.ndarray) -> bool:
+        """Drop cases, or return False, unchanged, to leave that to a later `fit`."""
+        return False
+
+    def state(self) -> Arrays | None:
+        """The fitted model as arrays of numbers for the cache, or None to fit anew in each process."""
+        return None
+
+    def restore(self, state: Arrays) -> None:
+        raise NotImplementedError
+
+    def draw(self, figure: Any, training: Training, names: Names, pair: tuple[int, ...]) -> None:
+        """Draw what was learned on a matplotlib figure, on the attributes ``pair`` where it needs a plane."""
+        raise InputError(f"{type(self).__name__} has no picture")

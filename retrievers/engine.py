@@ -1,0 +1,92 @@
+"""Keep a retriever and its space in step with the columns, and in the cache."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from casebase.changes import Follower
+from casebase.columns import Columns
+from casebase.mirror import RESAVE
+from casebase.store.cache import Cache, digest, prefixed, within
+from retrievers.protocol import Retriever
+from retrievers.similarity import Similarity
+from retrievers.space import Space
+
+
+class Engine:
+    def __init__(self, columns: Columns, similarity: Similarity, retriever: Retriever, cache: Cache | None = None) -> None:
+        self.columns, self.retriever = columns, retriever
+        self.changes = 0  # since this engine started
+        self._similarity, self._cache = similarity, cache if hasattr(retriever, "state") else None
+        if not self._restore():
+            self._build()
+            self._save()
+        elif self.follow() > RESAVE:
+            self._save()
+
+    def follow(self) -> int:
+        """Take in what has changed in the columns, and return how many cases that is."""
+        follower = self._follower
+        if not follower.behind:
+            return 0
+        ids = follower.pending()
+        self.changes += len(ids)
+        self._tally[1] += len(ids)
+        built, changed = self._tally
+        # Scales and covers drift as a base grows. Building anew at each doubling is a constant cost per case.
+        if changed > built or len(ids) > built // 8 + RESAVE or self._broken:
+            self._build()
+            self._save()
+            return 0
+        gone, new = ids[follower.seen[ids] != 0], ids[follower.feed.fingerprints[ids] != 0]
+        self._broken = True  # until this is through: an interrupt must not leave half a change in use
+        for part in (self.space.index, self.retriever):
+            if len(gone):
+                part.remove(gone)
+            if len(new):
+                part.add(new)
+        self._broken = False
+        follower.caught_up(ids)
+        return len(ids)
+
+    def _build(self) -> None:
+        self._broken = True
+        self.space = Space(self.columns, self._similarity)
+        self.retriever.build(self.space)
+        _ = self.space.index
+        self._follower = Follower(self.columns.feed, self.columns.feed.fingerprints.copy())
+        self._follower.caught_up(np.zeros(0, np.int64))
+        self._tally = np.array([self.columns.count, 0])
+        self._broken = False
+
+    def _cache_key(self) -> tuple[str, Any]:
+        settings = getattr(self.retriever, "settings", None)
+        schema = self.columns.schema
+        weights = [part.weight for part in self._similarity.parts]
+        stamp = [settings, [(a.name, a.type, a.role, a.settings.get("order")) for a in schema], weights]
+        name = re.sub(r"\W", "", getattr(self.retriever, "name", type(self.retriever).__name__))
+        return f"index-{name}", digest(stamp)
+
+    def _save(self) -> None:
+        state = self.retriever.state() if self._cache and self.columns.count else None  # type: ignore[attr-defined]
+        if self._cache and state is not None:
+            marks = np.array([vocabulary.mark() for vocabulary in self.columns.vocabularies.values()], np.int64)
+            own = {"seen": self._follower.seen, "tally": self._tally, "marks": marks}
+            self._cache.save(*self._cache_key(), own | self.space.state() | prefixed("retriever", state))
+
+    def _restore(self) -> bool:
+        saved = self._cache.load(*self._cache_key()) if self._cache else None
+        if saved is None:
+            return False
+        with suppress(ValueError, KeyError):
+            marks = zip(self.columns.vocabularies.values(), saved["marks"].tolist(), strict=True)
+            if all(list(vocabulary.mark(mark[0])) == mark for vocabulary, mark in marks):
+                self.space = Space(self.columns, self._similarity, saved)
+                _ = self.space.index
+                self.retriever.restore(self.space, within("retriever", saved))  # type: ignore[attr-defined]
+                self._follower, self._tally = Follower(self.columns.feed, saved["seen"]), saved["tally"]
+                self._broken = False
+                return True
+        return False

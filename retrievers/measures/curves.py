@@ -1,0 +1,132 @@
+"""Measures for numbers and dates. Distances are in the attribute's units; for dates, in days."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from attrs import Converter, field, frozen
+
+from casebase.errors import ModelError, unknown
+from casebase.settings import configure, number, positive
+from retrievers.measures.base import Measure
+from retrievers.search import terms
+
+
+class Side(NamedTuple):
+    shape: int
+    width: float = 0.0
+    midpoint: float = 0.0
+
+
+class Curve(Measure):
+    """Similarity is 1 at the query's value and never rises away from it. `terms.loss` computes it."""
+
+    types = ("number", "date")
+
+    def side(self, spread: float, unit: float) -> Side:
+        """``spread`` is the range of the current cases, and ``unit`` turns a parameter into column units."""
+        raise NotImplementedError
+
+    def fields(self, spread: float, unit: float) -> dict[str, Any]:
+        """The fields of this measure's term."""
+        side = self.side(spread, unit)
+        if side.shape == terms.RAMP:
+            return {"kind": terms.LINEAR, "scale": 1 / side.width}
+        return _two_sided(side, side)
+
+
+def _two_sided(below: Side, above: Side) -> dict[str, Any]:
+    fields: dict[str, Any] = {"kind": terms.CURVE}
+    for name, side in (("below", below), ("above", above)):
+        fields |= {name: side.shape, f"{name}_width": side.width, f"{name}_midpoint": side.midpoint}
+    return fields
+
+
+def _sized(shape: int, width: float) -> Side:
+    return Side(shape, width) if width > 1e-300 else Side(terms.STEP)  # a range of 0 means equality
+
+
+@frozen
+class Linear(Curve):
+    """max(0, 1 - distance / range). The range is that of the current cases unless it is given."""
+
+    range: float | None = field(default=None, validator=number(0, optional=True))
+
+    def side(self, spread: float, unit: float) -> Side:
+        return _sized(terms.RAMP, spread if self.range is None else self.range * unit)
+
+
+@frozen
+class Threshold(Curve):
+    """1 up to a distance of ``within``, and 0 beyond."""
+
+    within: float = field(validator=number(0))
+
+    def side(self, spread: float, unit: float) -> Side:
+        return Side(terms.STEP, self.within * unit * (1 + 1e-9))  # 1.1 - 1.0 is a hair above 0.1
+
+
+@frozen
+class Exponential(Curve):
+    """Halves with every ``half`` of distance; by default a tenth of the range."""
+
+    half: float | None = field(default=None, validator=positive)
+
+    def side(self, spread: float, unit: float) -> Side:
+        return _sized(terms.DECAY, (spread / 10 if self.half is None else self.half * unit) / math.log(2))
+
+
+@frozen
+class Sigmoid(Curve):
+    """s(distance) / s(0), where s(d) = 1 / (1 + exp((d - midpoint) / width)). Width: midpoint / 5 by default."""
+
+    midpoint: float = field(validator=positive)
+    width: float | None = field(default=None, validator=positive)
+
+    def side(self, spread: float, unit: float) -> Side:
+        return Side(terms.SIGMOID, (self.width or self.midpoint / 5) * unit, self.midpoint * unit)
+
+
+@frozen
+class _Anything(Curve):
+    def side(self, spread: float, unit: float) -> Side:
+        return Side(terms.FLAT)
+
+
+_SIDES = {"any": _Anything, "linear": Linear, "threshold": Threshold, "exponential": Exponential, "sigmoid": Sigmoid}
+
+
+def _side(given: Any, attribute: Any) -> Curve:
+    if type(given) in _SIDES.values():
+        return given
+    table = dict(given) if isinstance(given, Mapping) else {"measure": given}
+    name = table.pop("measure", "linear")
+    if name not in list(_SIDES):
+        raise ModelError(f"{attribute.name}: {unknown('measure', name, _SIDES)}", attribute.name)
+    return configure(_SIDES[name], table, attribute.name, also=["measure"])
+
+
+@frozen
+class Asymmetric(Curve):
+    """One measure for cases below the query's value and another above. ``"any"`` scores 1 throughout.
+
+    The default reads "cheaper is fine, dearer is not".
+    """
+
+    below: Any = field(default="any", converter=Converter(_side, takes_field=True))  # type: ignore[misc]
+    above: Any = field(default="linear", converter=Converter(_side, takes_field=True))  # type: ignore[misc]
+
+    def fields(self, spread: float, unit: float) -> dict[str, Any]:
+        return _two_sided(self.below.side(spread, unit), self.above.side(spread, unit))
+
+
+@frozen
+class Cyclic(Curve):
+    """Linear in the shorter way round. It reaches 0 at ``range``, by default half of the period."""
+
+    period: float = field(validator=positive)
+    range: float | None = field(default=None, validator=positive)
+
+    def fields(self, spread: float, unit: float) -> dict[str, Any]:
+        side = Side(terms.RAMP, (self.range or self.period / 2) * unit)
+        return _two_sided(side, side) | {"period": self.period * unit}

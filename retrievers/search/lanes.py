@@ -1,0 +1,148 @@
+"""A numba type for 32 float32 lanes, held in the processor's vector registers.
+
+A loop over an array would keep its running sums in memory, and vectorises only when LLVM can prove it
+safe. These few operations state the intent directly, on any processor that LLVM supports.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 32
+_I32, _F32 = ir.IntType(32), ir.FloatType()
+_FLOATS, _INTS = ir.VectorType(_F32, WIDTH), ir.VectorType(_I32, WIDTH)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+_LANES = _LanesType()
+
+
+def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make a numba function from one that emits LLVM code. A parameter type of None takes any array."""
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                value if wanted else context.make_array(given)(context, builder, value).data
+                for wanted, given, value in zip(parameters, signature.args, values, strict=True)
+            ]
+            return emit(builder, *arguments)
+
+        def typed(*given: Any) -> Any:
+            return result(*(wanted or kind for wanted, kind in zip(parameters, given, strict=True))), generate
+
+        # numba reads the number of arguments from the function's signature.
+        by_count = {
+            1: lambda _, a: typed(a),
+            2: lambda _, a, b: typed(a, b),
+            3: lambda _, a, b, c: typed(a, b, c),
+            5: lambda _, a, b, c, d, e: typed(a, b, c, d, e),
+        }
+        return intrinsic(by_count[len(parameters)])
+
+    return decorate
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined)
+    return builder.shuffle_vector(builder.insert_element(empty, value, _I32(0)), empty, _INTS(None))
+
+
+def _read(builder: Any, data: Any, offset: Any, vector: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()), align=4)
+
+
+@_operation(_LANES, None, types.int64)
+def load(builder: Any, data: Any, offset: Any) -> Any:
+    """The lanes that start at a flat offset of a float32 array."""
+    return _read(builder, data, offset, _FLOATS)
+
+
+@_operation(types.void, None, types.int64, _LANES)
+def store(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
+    builder.store(lanes, builder.bitcast(builder.gep(data, [offset]), _FLOATS.as_pointer()), align=4)
+
+
+@_operation(_LANES, types.float32)
+def repeat(builder: Any, value: Any) -> Any:
+    return _repeat(builder, value)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def minus(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fsub(a, b)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def times(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fmul(a, b)
+
+
+@_operation(_LANES, _LANES, _LANES, _LANES)
+def times_plus(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _FLOATS, a, b, c)
+
+
+@_operation(_LANES, _LANES)
+def magnitude(builder: Any, a: Any) -> Any:
+    return _call(builder, f"llvm.fabs.v{WIDTH}f32", _FLOATS, a)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    """Gives ``b`` where ``a`` is NaN, which is how a missing value gets the full loss."""
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_operation(_LANES, None, types.int64, types.int32, _LANES, _LANES)
+def where_bits(builder: Any, data: Any, offset: Any, bits: Any, a: Any, b: Any) -> Any:
+    """``a`` where the 32-bit words at the offset have any of ``bits``, else ``b``."""
+    shared = builder.and_(_read(builder, data, offset, _INTS), _repeat(builder, bits))
+    return builder.select(builder.icmp_signed("==", shared, _INTS(None)), b, a)
+
+
+@_operation(types.int64, _LANES, types.float32)
+def at_most(builder: Any, a: Any, limit: Any) -> Any:
+    """A bit for each lane that does not exceed the limit."""
+    passing = builder.fcmp_ordered("<=", a, _repeat(builder, limit))
+    return builder.zext(builder.bitcast(passing, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+@_operation(types.int64, _LANES)
+def least_lane(builder: Any, a: Any) -> Any:
+    """The lane with the least value, to 18 bits. Values must not be negative.
+
+    Such floats sort as their bits do, so each lane's number can ride along in the lowest bits.
+    """
+    tagged = builder.or_(builder.and_(builder.bitcast(a, _INTS), _INTS([-WIDTH] * WIDTH)), _INTS(list(range(WIDTH))))
+    least = _call(builder, f"llvm.vector.reduce.smin.v{WIDTH}i32", _I32, tagged)
+    return builder.zext(builder.and_(least, _I32(WIDTH - 1)), ir.IntType(64))
+
+
+@_operation(types.int64, types.int64)
+def first_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(0))

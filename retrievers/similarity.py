@@ -1,0 +1,84 @@
+"""What "similar" means for a case base: a measure and a weight for each attribute, and their aggregation."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import frozen
+
+from casebase.errors import InputError, ModelError, unknown
+from casebase.schema import Attribute, Schema
+from casebase.settings import check_number
+from retrievers.measures import Cosine, Function, Measure, measure_for
+from retrievers.search import terms
+
+AGGREGATIONS = {"mean": terms.MEAN, "euclidean": terms.EUCLIDEAN, "min": terms.MINIMUM, "max": terms.MAXIMUM}
+MAX_WEIGHT = 1e12
+
+
+@frozen
+class Local:
+    """How one problem attribute is compared. ``missing`` is the score of a case with no value."""
+
+    attribute: Attribute
+    column: int
+    measure: Measure
+    weight: float = 1.0
+    missing: float = 0.0
+
+
+@frozen
+class Similarity:
+    parts: tuple[Local, ...]
+    aggregation: str = "mean"
+
+    @classmethod
+    def from_schema(
+        cls, schema: Schema, aggregation: str = "mean", measures: Mapping[str, Any] | None = None, weights: Mapping[str, float] | None = None
+    ) -> "Similarity":
+        """Read the model's attributes. ``measures`` and ``weights`` replace those that they name."""
+        if aggregation not in list(AGGREGATIONS):
+            raise ModelError(f"retrieve.aggregation: {unknown('aggregation', aggregation, AGGREGATIONS)}", "aggregation")
+        given = {problem_column(schema, name): measure for name, measure in (measures or {}).items()}
+        weighted = dict(checked_weights(schema, weights))
+        parts = []
+        for attribute in schema:
+            column, settings = schema.position(attribute.name), dict(attribute.settings)
+            weight, missing = settings.pop("weight", 1.0), settings.pop("missing", 0.0)
+            check_number(f"attributes.{attribute.name}.weight", weight, 0, MAX_WEIGHT)
+            check_number(f"attributes.{attribute.name}.missing", missing, 0, 1)
+            measure = _as_measure(attribute, given.get(column, settings))
+            if attribute.role == "problem":
+                parts.append(Local(attribute, column, measure, float(weighted.get(column, weight)), float(missing)))
+        return cls(tuple(parts), aggregation)
+
+
+def _as_measure(attribute: Attribute, given: Any) -> Measure:
+    if isinstance(given, str | Mapping):
+        measure = measure_for(attribute, {"measure": given} if isinstance(given, str) else given)
+    else:
+        measure = given if isinstance(given, Measure) else Function(given)
+    if not measure.suits(attribute):
+        raise ModelError(f"{attribute.name}: {type(measure).__name__} cannot compare a {attribute.type}", attribute.name)
+    if isinstance(measure, Cosine) and attribute.type not in ("vector", "auto") and not measure.embed:
+        raise ModelError(f"attributes.{attribute.name}.embed is required for text", attribute.name)
+    return measure
+
+
+def problem_column(schema: Schema, name: str) -> int:
+    attribute = schema[name]
+    if attribute.role != "problem":
+        role = "a solution" if attribute.role == "solution" else "ignored"
+        raise InputError(f"{attribute.name} is {role}, so it takes no part in the similarity", attribute.name)
+    return schema.position(name)
+
+
+def checked_weights(schema: Schema, weights: Mapping[str, float] | None) -> tuple[tuple[int, float], ...]:
+    """Weights by column."""
+    if not weights:
+        return ()
+    for name, weight in weights.items():
+        try:
+            check_number(name, weight, 0, MAX_WEIGHT)
+        except ModelError as error:
+            raise InputError(f"the weight of {error}", name) from None
+    return tuple(sorted((problem_column(schema, name), float(weight)) for name, weight in weights.items()))

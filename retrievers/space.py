@@ -1,0 +1,139 @@
+"""What every retriever works in: the cases as columns, their similarity, and the exact search."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from casebase.columns import Columns, Problems
+from casebase.errors import InputError
+from casebase.progress import chunks
+from casebase.store.cache import Arrays, prefixed, within
+from retrievers.classes import Classes, describe
+from retrievers.classifier import Names, Training
+from retrievers.measures.curves import Linear
+from retrievers.planning import Planner
+from retrievers.queries import Hits, Queries, joined
+from retrievers.search import terms
+from retrievers.search.layout import Layout
+from retrievers.search.terms import PARTS, TERM, Plan, term
+from retrievers.similarity import Similarity
+
+_FEATURE_TYPES = ("number", "date", "category", "code", "boolean")
+
+
+class Space:
+    def __init__(self, columns: Columns, similarity: Similarity, saved: Arrays | None = None) -> None:
+        self.columns, self.similarity = columns, similarity
+        self.planner = Planner(similarity, columns)
+        # A retriever may set this, before the first search, to say where each case should be laid out.
+        self.positions: Callable[[np.ndarray], np.ndarray] = lambda _: columns.values
+        self._saved = saved
+        self._planned = -1
+
+    def state(self) -> Arrays:
+        edges = {"edges": self.classes.edges} if self.columns.schema.solution else {}
+        return prefixed("index", self.index.state()) | edges
+
+    @cached_property
+    def index(self) -> Layout:
+        content = within("index", self._saved) if self._saved else self.columns.ids()
+        return Layout(self.columns, lambda ids: (self.positions(ids), self._importance(ids)), content)
+
+    def search(self, queries: Queries, labels: np.ndarray | None = None, *, others: bool = False, prune: bool = True) -> Hits:
+        """The most similar cases, exactly.
+
+        With ``labels``, a query looks only in that class, or everywhere for -1. With ``others`` as well, it
+        looks only outside the class, which must not be a bin of numbers.
+        """
+        index = self.index
+        if self._planned != index.revision:
+            self.planner.set_spreads(np.maximum(index.extent()[:, 1] - index.extent()[:, 0], 0))
+            self._planned = index.revision
+        rows, size = len(queries.problems.values), self.planner.batch_size(queries.problems)
+        if rows <= size:
+            return self._search(queries, labels, others, prune)
+        parts = chunks("Searching", rows, size)
+        return joined([self._search(queries.take(p), None if labels is None else labels[p], others, prune) for p in parts])
+
+    def _search(self, queries: Queries, labels: np.ndarray | None, others: bool, prune: bool) -> Hits:
+        filters: tuple[Any, ...] = ()
+        if labels is not None:  # negative sources count from the end of the query's row
+            filters = (term(terms.OTHER if others else terms.BAND, self.classes.column, source=-2, upper=-1),)
+        plan, values = self.planner.plan(queries, filters)
+        if labels is not None:
+            values = np.hstack([values, self.classes.bands(labels)])
+        ids, losses, local = self.index.search(
+            plan, values, queries.k, skipped=queries.skipped, ceiling=1 - queries.min_similarity, prune=prune, local=queries.local
+        )
+        return Hits(ids, (PARTS - losses) / PARTS, local[:, :, : len(self.similarity.parts)] if queries.local else None)
+
+    def twins(self, problems: Problems, k: int, *, solved_alike: bool = False, skipped: np.ndarray | None = None) -> np.ndarray:
+        """The ids of cases that equal each problem in every attribute, the latest confirmed first."""
+        values = problems.values.copy()
+        values[:, self.columns.confirmed] = 1e16
+        return self.index.search(self._twin_plans[solved_alike], values, k, skipped=skipped).ids
+
+    @cached_property
+    def _twin_plans(self) -> list[Plan]:
+        schema = self.columns.schema
+        recency = term(terms.LINEAR, self.columns.confirmed, scale=1e-16)
+        return [
+            Plan(np.array([recency, *(term(terms.BAND, schema.position(a.name)) for a in compared)], TERM), np.zeros(0), terms.MEAN)
+            for compared in (schema.problem, schema.problem + schema.solution)
+        ]
+
+    def has_gaps(self, column: int) -> bool:
+        """Whether some case has no value in this column."""
+        return bool(int(self.index.extent()[column, 2]) & terms.MISSING)
+
+    @cached_property
+    def classes(self) -> Classes:
+        if not self.columns.schema.solution:
+            raise InputError("this needs a solution attribute, and the case base has none", "solution")
+        return Classes(self.columns, self._saved["edges"] if self._saved else None)
+
+    @cached_property
+    def features(self) -> list[int]:
+        """The columns that classifiers learn from: the weighted numbers, dates and categories."""
+        return [p.column for p in self.similarity.parts if p.weight and p.attribute.type in _FEATURE_TYPES]
+
+    def training(self, ids: np.ndarray) -> Training:
+        """These cases as a classifier takes them, without those that have no solution."""
+        labels = self.classes.of(ids)
+        ids, labels = ids[labels >= 0], labels[labels >= 0]
+        weights = {part.column: part.weight for part in self.similarity.parts}
+        return Training(
+            ids=ids,
+            values=self.columns.values[ids[:, None], self.features],
+            categorical=self.columns.coded[self.features],
+            labels=labels,
+            weights=np.array([weights[column] for column in self.features]),
+            ordered=self.classes.ordered,
+            targets=self.columns.values[ids, self.classes.column] if self.classes.attribute.numeric else None,
+        )
+
+    @cached_property
+    def names(self) -> Names:
+        def value(feature: int, number: float) -> str:
+            column = self.features[feature]
+            if self.columns.coded[column] and not 0 <= number < len(self.columns.vocabularies[column]):
+                return "missing" if number != number else "unseen"
+            return "missing" if number != number else describe(self.columns.value(column, number))
+
+        attributes = [self.columns.schema.names[column] for column in self.features]
+        return Names(attributes, self.classes.attribute.name, value, self.classes.name)
+
+    def _importance(self, ids: np.ndarray) -> np.ndarray:
+        """What a unit of difference in each column costs, which guides the cuts."""
+        scales = np.zeros(len(self.columns.coded))
+        values = self.columns.values
+        low = np.fmin.reduce(values[ids] if len(ids) < len(values) // 2 else values, axis=0, initial=np.inf)
+        high = np.fmax.reduce(values[ids] if len(ids) < len(values) // 2 else values, axis=0, initial=-np.inf)
+        for part in self.similarity.parts:
+            width = high[part.column] - low[part.column]
+            if isinstance(part.measure, Linear) and part.attribute.type == "number":
+                width = part.measure.range or width
+            scales[part.column] = part.weight / (width if part.attribute.numeric and width > 0 else 1)
+        return scales
