@@ -1,0 +1,1 @@
+"""The cross-covering network of Li, Zheng and Liu (2006)."""

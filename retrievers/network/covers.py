@@ -1,0 +1,115 @@
+"""The covers: an ordered set of caps, with an index that finds those which hold a point."""
+
+import numpy as np
+
+from casebase.arrays import with_room
+from casebase.store.cache import Arrays, prefixed, within
+from retrievers.network.lift import Lift
+from retrievers.search import terms
+from retrievers.search.layout import Layout
+from retrievers.search.terms import TERM, Plan, term
+
+_CANDIDATES = 8
+
+
+class Sphere:
+    """Lifted points by id, in a search tree. The last column is the caller's own."""
+
+    def __init__(self, lift: Lift, values: np.ndarray, content: np.ndarray | Arrays, last_is_class: bool) -> None:
+        self.values = values
+        self.coded = np.append(lift.categorical, [False, last_is_class])
+        distance = [
+            term(terms.EQUAL, column, weight=scale**2) if coded else term(terms.LINEAR, column, cap=np.inf)
+            for column, (coded, scale) in enumerate(zip(self.coded, [*lift.scale, 1.0], strict=False))
+        ]
+        last = term(terms.OTHER, len(distance)) if last_is_class else term(terms.LINEAR, len(distance), cap=np.inf)
+        self.plan = Plan(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
+        importance = np.append(np.where(lift.categorical, lift.scale, 1.0), [1.0, 0.0])
+        self.layout = Layout(self, lambda _: (self.values, importance), content)
+
+    def add(self, ids: np.ndarray, points: np.ndarray) -> None:
+        self.values = with_room(self.values, int(ids.max()) + 1)
+        self.values[ids] = points
+        self.layout.add(ids)
+
+    def state(self) -> Arrays:
+        return {"values": self.values} | prefixed("layout", self.layout.state())
+
+
+class Covers:
+    """Covers count from 1. Those of the build fire in order; each later one goes in front of all others.
+
+    With M at least the greatest squared radius, a cover gets the extra coordinate sqrt(M − r²). It then
+    holds a point exactly when the two are within sqrt(M), so the ordinary search finds it.
+    """
+
+    def __init__(self, lift: Lift, state: Arrays) -> None:
+        self._lift = lift
+        self.squared_radii, self.labels, self.sizes = state["squared_radii"], state["labels"], state["sizes"]
+        self._tally, self._reach = state["tally"], state["reach"]
+        content = within("layout", state) or np.flatnonzero(self.sizes)
+        self.centres = Sphere(lift, state["values"], content, last_is_class=False)
+
+    @classmethod
+    def built(cls, lift: Lift, centres: np.ndarray, squared_radii: np.ndarray, sizes: np.ndarray) -> "Covers":
+        """``centres`` has each cover's class in its last column, and an unused row 0."""
+        rows, reach = len(centres), max(squared_radii.max(), 0.25)
+        labels = centres[:, -1].astype(np.int64)
+        centres[:, -1] = np.sqrt(reach - squared_radii)
+        arrays = {"values": centres, "squared_radii": squared_radii, "labels": labels, "sizes": sizes}
+        roomy = {name: with_room(array, rows + 1) for name, array in arrays.items()}
+        return cls(lift, roomy | {"tally": np.array([rows, rows]), "reach": np.array([reach])})
+
+    def state(self) -> Arrays:
+        own = {"squared_radii": self.squared_radii, "labels": self.labels, "sizes": self.sizes}
+        return own | {"tally": self._tally, "reach": self._reach} | self.centres.state()
+
+    @property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.sizes))
+
+    def in_order(self) -> np.ndarray:
+        covers = np.flatnonzero(self.sizes)
+        return covers[np.argsort(self._ranks(covers))]
+
+    def add_in_front(self, point: np.ndarray, squared_radius: float, label: int) -> int:
+        cover = int(self._tally[1])
+        self._tally[1] += 1
+        self.squared_radii, self.labels, self.sizes = (with_room(a, cover + 1) for a in (self.squared_radii, self.labels, self.sizes))
+        self.squared_radii[cover], self.labels[cover] = min(squared_radius, self._reach[0]), label
+        self.centres.add(np.array([cover]), np.append(point[:-1], np.sqrt(self._reach[0] - self.squared_radii[cover])))
+        return cover
+
+    def first_firing(self, points: np.ndarray, k: int = _CANDIDATES) -> np.ndarray:
+        """For each point the first cover that holds it, or 0."""
+        sphere = self.centres
+        near = sphere.layout.search(sphere.plan, points, k, ceiling=float(np.sqrt(self._reach[0])) + 1e-9).ids
+        rows, places = near.nonzero()
+        covers = near[rows, places]
+        # The search's rounding is too coarse for the smallest covers, so each candidate is checked.
+        holds = self._lift.squared_distances(sphere.values[covers], points[rows]) < self.squared_radii[covers]
+        ranks = np.full(near.shape, np.inf)
+        ranks[rows[holds], places[holds]] = self._ranks(covers[holds])
+        first = ranks.min(axis=1)
+        first = np.where(first < np.inf, np.abs(first), 0).astype(np.int64)
+        if (crowded := np.flatnonzero(near[:, -1])).size:
+            first[crowded] = self.first_firing(points[crowded], 4 * k)
+        return first
+
+    def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each point a near cover of the best-placed class, and whether any cover holds the point.
+
+        Coordinates may be NaN. The few nearest covers vote, each by its size and its closeness.
+        """
+        sphere = self.centres
+        near = sphere.layout.search(sphere.plan, points, 2 * _CANDIDATES).ids
+        distances = np.sqrt(self._lift.squared_distances(sphere.values[near], points[:, None]))
+        radii = np.sqrt(self.squared_radii[near])
+        votes = np.where(near > 0, self.sizes[near] * (radii / (distances + 0.5 * radii + 1e-9)) ** 4 + 1e-300, 0)
+        labels = self.labels[near]
+        support = (votes[:, None, :] * (labels[:, None, :] == labels[:, :, None])).sum(axis=2) + 1e-6 * votes
+        best = np.where(near > 0, support, -1).argmax(axis=1)
+        return near[np.arange(len(near)), best], ((distances < radii) & (near > 0)).any(axis=1)
+
+    def _ranks(self, covers: np.ndarray) -> np.ndarray:
+        return np.where(covers < self._tally[0], covers, -covers)
