@@ -21,6 +21,7 @@ from casebase.mirror import RESAVE, Mirror
 from casebase.model import Model
 from casebase.progress import chunks
 from casebase.schema import HISTORY_KEY, Schema
+from casebase.store.cache import Cache
 from casebase.store.documents import CASES, RETIRED, Store
 from casebase.store.folder import FolderStore, write_folder
 from casebase.store.table import Database
@@ -169,7 +170,7 @@ class CaseBase:
                 ids = self._insert(table)
             if len(ids) > RESAVE and not self.store.in_transaction:
                 self._mirror.columns((ids, table))
-                self._mirror.save()
+                self._mirror.save(self.store.cache)
             return list(ids.tolist())
 
     def update(self, case_id: int, values: Mapping[str, Any], **history: Any) -> None:
@@ -235,6 +236,24 @@ class CaseBase:
         except OSError as error:
             raise InputError(f"cannot write {target}: {error.strerror}") from None
         return len(documents)
+
+    def fork(self) -> "CaseBase":
+        """A copy in memory, with the same ids, to try things on. It is quick: no case is parsed."""
+        with self.store.lock:
+            carried = self.packed_columns()
+            fork = CaseBase(self.store.fork())
+        fork.store.cache = carried
+        fork.columns()
+        fork.store.cache = None
+        return fork
+
+    def packed_columns(self) -> Cache:
+        """A cache from which a copy of this case base gets its columns."""
+        cache = Cache()
+        with self.store.lock:
+            self.columns()
+            self._mirror.save(cache)
+        return cache
 
     def compact(self) -> None:
         """Fold the journal into ``cases.json``, so that stock TinyDB sees every case."""

@@ -14,6 +14,7 @@ from casebase.errors import InputError
 from casebase.files.table import Column, Table
 from casebase.progress import chunks
 from casebase.schema import HISTORY_KEY, Attribute, Schema
+from casebase.store.cache import Cache
 from casebase.store.documents import Store
 from casebase.values import MAX_MAGNITUDE
 
@@ -42,12 +43,12 @@ class Mirror:
             self._columns.publish(ids, fingerprints)
             self._follower.caught_up(ids)
             if starting and len(ids) > min(RESAVE, self._columns.count // 2):
-                self.save()
+                self.save(store.cache)
         return self._columns
 
-    def save(self) -> None:
-        if self._store.cache:
-            self._store.cache.save("columns", self._stamp, self._columns.state())
+    def save(self, cache: Cache | None) -> None:
+        if cache:
+            cache.save("columns", self._stamp, self._columns.state())
 
     def _start(self) -> bool:
         store, schema = self._store, self._store.model.schema

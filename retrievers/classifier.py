@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import evolve, frozen
 
+from casebase.arrays import spread
 from casebase.errors import InputError
 from casebase.store.cache import Arrays
 
@@ -38,6 +39,15 @@ class Training:
         kinds = np.broadcast_to(categorical, columns).copy()
         return cls(np.arange(1, rows + 1), matrix, kinds, np.asarray(labels, np.int64), np.ones(columns), **rest)
 
+    def folds(self, limit: int = 3000) -> list[tuple["Training", "Training"]]:
+        """Splits of a sample into cases to fit and cases to test, for choosing a parameter."""
+        rows = spread(np.arange(len(self.ids)), limit)
+        # Dealing out the cases class by class gives every fold its share of each.
+        rows = rows[np.lexsort((np.random.default_rng(0).random(len(rows)), self.labels[rows]))]
+        fold = np.arange(len(rows)) % 4
+        used = range(0 if len(rows) < 12 else 4 if len(rows) < 1500 else 1)
+        return [(self.take(np.sort(rows[fold != i])), self.take(rows[fold == i])) for i in used]
+
     def take(self, rows: np.ndarray) -> "Training":
         targets = None if self.targets is None else self.targets[rows]
         return evolve(self, ids=self.ids[rows], values=self.values[rows], labels=self.labels[rows], targets=targets)
@@ -68,6 +78,10 @@ class Classifier(ABC):
 
     # Whether its best guess still picks the class to search when it abstains.
     routes_unsure = False
+    # Keys that only affect `classify`, so that a cached model outlives a change to them.
+    live_settings: tuple[str, ...] = ()
+    # The user's words, for settings that name a class. None when it is fitted on plain arrays.
+    names: Names | None = None
 
     @abstractmethod
     def fit(self, training: Training) -> None:

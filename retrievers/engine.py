@@ -19,12 +19,12 @@ class Engine:
     def __init__(self, columns: Columns, similarity: Similarity, retriever: Retriever, cache: Cache | None = None) -> None:
         self.columns, self.retriever = columns, retriever
         self.changes = 0  # since this engine started
-        self._similarity, self._cache = similarity, cache if hasattr(retriever, "state") else None
+        self._similarity, self._cache = similarity, cache
         if not self._restore():
             self._build()
-            self._save()
+            self.save(self._cache)
         elif self.follow() > RESAVE:
-            self._save()
+            self.save(self._cache)
 
     def follow(self) -> int:
         """Take in what has changed in the columns, and return how many cases that is."""
@@ -38,7 +38,7 @@ class Engine:
         # Scales and covers drift as a base grows. Building anew at each doubling is a constant cost per case.
         if changed > built or len(ids) > built // 8 + RESAVE or self._broken:
             self._build()
-            self._save()
+            self.save(self._cache)
             return 0
         gone, new = ids[follower.seen[ids] != 0], ids[follower.feed.fingerprints[ids] != 0]
         self._broken = True  # until this is through: an interrupt must not leave half a change in use
@@ -69,15 +69,16 @@ class Engine:
         name = re.sub(r"\W", "", getattr(self.retriever, "name", type(self.retriever).__name__))
         return f"index-{name}", digest(stamp)
 
-    def _save(self) -> None:
-        state = self.retriever.state() if self._cache and self.columns.count else None  # type: ignore[attr-defined]
-        if self._cache and state is not None:
+    def save(self, cache: Cache | None) -> None:
+        get_state = getattr(self.retriever, "state", None)
+        state = get_state() if cache and get_state and self.columns.count else None
+        if cache and state is not None:
             marks = np.array([vocabulary.mark() for vocabulary in self.columns.vocabularies.values()], np.int64)
             own = {"seen": self._follower.seen, "tally": self._tally, "marks": marks}
-            self._cache.save(*self._cache_key(), own | self.space.state() | prefixed("retriever", state))
+            cache.save(*self._cache_key(), own | self.space.state() | prefixed("retriever", state))
 
     def _restore(self) -> bool:
-        saved = self._cache.load(*self._cache_key()) if self._cache else None
+        saved = self._cache.load(*self._cache_key()) if self._cache and hasattr(self.retriever, "restore") else None
         if saved is None:
             return False
         with suppress(ValueError, KeyError):

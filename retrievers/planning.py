@@ -20,10 +20,11 @@ _KEPT_PLANS = 64
 
 class Planner:
     def __init__(self, similarity: Similarity, columns: Columns) -> None:
-        self._similarity, self._columns = similarity, columns
+        self._similarity = similarity
         self._tables = {
             part.column: ValueTables(part, columns) for part in similarity.parts if isinstance(part.measure, ValueMeasure)
         }
+        self._places = {part.column: place for place, part in enumerate(similarity.parts)}
         self._plans: dict[Any, Plan] = {}
         self._spreads = np.zeros(0)
 
@@ -56,7 +57,7 @@ class Planner:
 
     def _make(self, queries: Queries, filters: tuple[Any, ...]) -> Plan:
         weights = dict(queries.weights)
-        rows = [self._term(part, weights.get(part.column, part.weight)) for part in self._similarity.parts]
+        rows = [self._term(place, part, weights.get(part.column, part.weight)) for place, part in enumerate(self._similarity.parts)]
         intervals: list[float] = []
         for condition in queries.conditions:
             missing, size = 0.0 if condition.missing else np.inf, len(condition.intervals)
@@ -65,14 +66,14 @@ class Planner:
         aggregation = AGGREGATIONS[self._similarity.aggregation]
         return Plan(np.array([*rows, *filters], TERM), np.array(intervals, float), aggregation)
 
-    def _term(self, part: Local, weight: float) -> tuple[Any, ...]:
+    def _term(self, place: int, part: Local, weight: float) -> tuple[Any, ...]:
         fields: dict[str, Any] = {"kind": terms.TABLE if part.column in self._tables else terms.EQUAL}
         if isinstance(part.measure, Curve) and part.attribute.numeric:
             unit = dates.DAY if part.attribute.type == "date" else 1.0
             fields = part.measure.fields(self._spreads[part.column], unit)
         if fields["kind"] == terms.TABLE:  # its value is where its table starts, kept in a further column
             fields["source"] = len(self._spreads) + list(self._tables).index(part.column)
-        return term(column=part.column, weight=weight, missing=1 - part.missing, **fields)
+        return term(column=part.column, place=place, weight=weight, missing=1 - part.missing, **fields)
 
     def _with_tables(self, plan: Plan, problems: Problems) -> tuple[Plan, np.ndarray]:
         rows, parts, end = plan.terms.copy(), [plan.tables], len(plan.tables)
@@ -80,7 +81,7 @@ class Planner:
         values = np.empty((len(problems.values), width + len(self._tables)))
         values[:, :width] = problems.values
         for place, (column, tables) in enumerate(self._tables.items()):
-            row = rows[self._columns.schema.problem.index(self._columns.schema.attributes[column])]
+            row = rows[self._places[column]]
             row["size"] = tables.size
             if len(tables.grid):
                 row["start"], end = end, end + tables.size

@@ -47,4 +47,7 @@ def make_retriever(name: str, settings: Mapping[str, Any] | None = None) -> Retr
         factory = getattr(importlib.import_module(module), attribute)
     make = partial(configure, factory, settings or {}, f"retrievers.{name}")
     made = make()
-    return Routed(make, name, [factory.__module__, settings or {}]) if isinstance(made, Classifier) else made
+    if not isinstance(made, Classifier):
+        return made
+    fixed = {key: value for key, value in (settings or {}).items() if key not in made.live_settings}
+    return Routed(make, name, [type(made).__module__, fixed])

@@ -77,17 +77,22 @@ class Routed:
         return own | prefixed("model", state)
 
     def restore(self, space: Space, state: Arrays) -> None:
-        self._space, self._classifier = space, self._make()
+        self._space, self._classifier = space, self._new(space)
         self._classifier.restore(within("model", state))
         self._size, self._stale = state["tally"].tolist()
         self._unlearned = set(state["unlearned"].tolist())
+
+    def _new(self, space: Space) -> Classifier:
+        classifier = self._make()
+        classifier.names = space.names
+        return classifier
 
     def _fit(self) -> None:
         space = self._space
         training = space.training(space.columns.ids())
         if len(training.ids) and not space.features:
             raise InputError(f"{self.name} needs a number, date or category attribute; use the retriever cover", "retriever")
-        classifier = self._make() if len(training.ids) else None
+        classifier = self._new(space) if len(training.ids) else None
         if classifier:
             classifier.fit(training)
         self._classifier, self._size, self._stale, self._unlearned = classifier, len(training.ids), 0, set()

@@ -18,15 +18,21 @@ from retrievers.queries import Hits, Queries, joined
 from retrievers.search import terms
 from retrievers.search.layout import Layout
 from retrievers.search.terms import PARTS, TERM, Plan, term
+from retrievers.search.walk import Results
 from retrievers.similarity import Similarity
 
 _FEATURE_TYPES = ("number", "date", "category", "code", "boolean")
+_NO_FILTERS: tuple[Any, ...] = ()
+
+
+def _hits(results: Results, queries: Queries) -> Hits:
+    return Hits(results.ids, (PARTS - results.losses) / PARTS, results.local if queries.local else None)
 
 
 class Space:
     def __init__(self, columns: Columns, similarity: Similarity, saved: Arrays | None = None) -> None:
         self.columns, self.similarity = columns, similarity
-        self.planner = Planner(similarity, columns)
+        self._planner = Planner(similarity, columns)
         # A retriever may set this, before the first search, to say where each case should be laid out.
         self.positions: Callable[[np.ndarray], np.ndarray] = lambda _: columns.values
         self._saved = saved
@@ -47,27 +53,36 @@ class Space:
         With ``labels``, a query looks only in that class, or everywhere for -1. With ``others`` as well, it
         looks only outside the class, which must not be a bin of numbers.
         """
+
+        def find(rows: slice | None) -> Hits:
+            part, filters = queries if rows is None else queries.take(rows), _NO_FILTERS
+            if labels is not None:  # negative sources count from the end of the query's row
+                filters = (term(terms.OTHER if others else terms.BAND, self.classes.column, source=-2, upper=-1),)
+            plan, values = self._planner.plan(part, filters)
+            if labels is not None:
+                values = np.hstack([values, self.classes.bands(labels[rows or slice(None)])])
+            local, ceiling = part.local * len(self.similarity.parts), 1 - part.min_similarity
+            return _hits(self.index.search(plan, values, part.k, skipped=part.skipped, ceiling=ceiling, prune=prune, local=local), part)
+
+        return self._in_batches(queries, find)
+
+    def score(self, queries: Queries, ids: np.ndarray) -> Hits:
+        """The similarity of each query to the cases in its row of ``ids``. It is -inf where a filter fails."""
+
+        def find(rows: slice | None) -> Hits:
+            part = queries.take(rows or slice(None))
+            plan, values = self._planner.plan(part, _NO_FILTERS)
+            return _hits(self.index.score(plan, values, ids[rows or slice(None)], part.local * len(self.similarity.parts)), part)
+
+        return self._in_batches(queries, find)
+
+    def _in_batches(self, queries: Queries, find: Callable[[slice | None], Hits]) -> Hits:
         index = self.index
         if self._planned != index.revision:
-            self.planner.set_spreads(np.maximum(index.extent()[:, 1] - index.extent()[:, 0], 0))
+            self._planner.set_spreads(np.maximum(index.extent()[:, 1] - index.extent()[:, 0], 0))
             self._planned = index.revision
-        rows, size = len(queries.problems.values), self.planner.batch_size(queries.problems)
-        if rows <= size:
-            return self._search(queries, labels, others, prune)
-        parts = chunks("Searching", rows, size)
-        return joined([self._search(queries.take(p), None if labels is None else labels[p], others, prune) for p in parts])
-
-    def _search(self, queries: Queries, labels: np.ndarray | None, others: bool, prune: bool) -> Hits:
-        filters: tuple[Any, ...] = ()
-        if labels is not None:  # negative sources count from the end of the query's row
-            filters = (term(terms.OTHER if others else terms.BAND, self.classes.column, source=-2, upper=-1),)
-        plan, values = self.planner.plan(queries, filters)
-        if labels is not None:
-            values = np.hstack([values, self.classes.bands(labels)])
-        ids, losses, local = self.index.search(
-            plan, values, queries.k, skipped=queries.skipped, ceiling=1 - queries.min_similarity, prune=prune, local=queries.local
-        )
-        return Hits(ids, (PARTS - losses) / PARTS, local[:, :, : len(self.similarity.parts)] if queries.local else None)
+        rows, size = len(queries.problems.values), self._planner.batch_size(queries.problems)
+        return find(None) if rows <= size else joined([find(part) for part in chunks("Searching", rows, size)])
 
     def twins(self, problems: Problems, k: int, *, solved_alike: bool = False, skipped: np.ndarray | None = None) -> np.ndarray:
         """The ids of cases that equal each problem in every attribute, the latest confirmed first."""

@@ -25,6 +25,10 @@ def with_roles(table: Table, schema: Schema, stated: Collection[str]) -> Table:
         if attribute.role == "solution" and open_type and attribute.name not in stated and _is_class(column):
             codes, positions = np.unique(column.values, return_inverse=True)
             attribute = evolve(attribute, type="code")
+            notices.warning(
+                f"{attribute.name} holds a few whole numbers, so it is taken for a class. "
+                'If it is an amount, set its type to "number" in model.toml.'
+            )
             column = Column(attribute, positions, [attribute.parse(code) for code in codes])
         elif attribute.name not in schema and _is_row_id(column, first=not columns):
             notices.warning(

@@ -36,6 +36,20 @@ def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
 
 
 class Cache:
+    """Held in memory. This is how built indexes travel to another process."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, tuple[str, Arrays]] = {}
+
+    def load(self, name: str, stamp: Any) -> Arrays | None:
+        held, arrays = self._held.get(name, ("", {}))
+        return {key: array.copy() for key, array in arrays.items()} if held == digest(stamp) else None
+
+    def save(self, name: str, stamp: Any, arrays: Mapping[str, np.ndarray]) -> None:
+        self._held[name] = digest(stamp), {key: array.copy() for key, array in arrays.items()}
+
+
+class FolderCache(Cache):
     """A file is a line of JSON that lists the arrays, their bytes, and a checksum of both."""
 
     def __init__(self, folder: Path, guard: Callable[[], AbstractContextManager[bool]]) -> None:

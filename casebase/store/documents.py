@@ -66,6 +66,20 @@ class Store:
     def close(self) -> None:
         """Let go of the files."""
 
+    def fork(self) -> "Store":
+        """An in-memory store that starts as this one is now."""
+        fork = Store(self.model)
+        fork.feed, fork.tables, fork._entries = Feed(self.feed.fingerprints.copy()), self.tables.copy(), dict(self._entries)
+        fork.count, fork.highest_id, fork.sequence, fork.erasures = self.count, self.highest_id, self.sequence, self.erasures
+        fork._older_entry = self._older_entry  # type: ignore[method-assign]
+        return fork
+
+    def put(self, changes: Changes) -> None:
+        """Write documents as they are, under their own ids."""
+        with self.transaction():
+            for case_id, entry in changes.items():
+                self.stage(case_id, entry)
+
     def entry(self, case_id: int) -> Entry:
         if self._staged and case_id in self._staged:
             return self._staged[case_id]

@@ -17,7 +17,7 @@ from casebase.errors import StoreError
 from casebase.model import Model
 from casebase.progress import notices
 from casebase.store import edits, journal, snapshot
-from casebase.store.cache import Arrays, Cache
+from casebase.store.cache import Arrays, FolderCache
 from casebase.store.documents import CASES, Changes, Entry, Store
 from casebase.store.snapshot import Meta, Snapshot, damaged
 
@@ -55,7 +55,7 @@ class FolderStore(Store):
         self.folder = folder = folder.absolute()
         if not (folder / SNAPSHOT).exists() and not (folder / JOURNAL).exists():
             raise StoreError(f"{folder} is not a case base: it has no {SNAPSHOT}. Make one with: cbr init")
-        self.cache: Cache = Cache(folder / "cache", self._unchanged)
+        self.cache: FolderCache = FolderCache(folder / "cache", self._unchanged)
         self.torn = b""  # a last record that was never finished
         self._paths = [str(folder / name) for name in (SNAPSHOT, JOURNAL, MODEL)]
         self._seen: list[Signature] = [None] * 3
@@ -90,6 +90,11 @@ class FolderStore(Store):
 
     def _older_entry(self, case_id: int) -> Entry:
         return self._snapshot.entry(case_id)
+
+    def fork(self) -> Store:
+        fork = super().fork()
+        fork._older_entry = evolve(self._snapshot).entry  # type: ignore[method-assign]
+        return fork
 
     @contextmanager
     def _locked(self, writing: bool) -> Iterator[bool]:

@@ -55,9 +55,7 @@ def salvage(folder: Path, target: Path) -> Salvaged:
     store = Store(_model(folder, [entry for entry in changes.values() if entry.table], problems))
     store.highest_id = highest
     store.sequence = max([sequence, *(record.sequence for record in records)])
-    with store.transaction():
-        for case_id, entry in changes.items():
-            store.stage(case_id, entry)
+    store.put(changes)
     with durable.new_folder(target) as partial:
         write_folder(partial, store)
     return Salvaged(store.count, len(store.ids(RETIRED)), problems)

@@ -18,6 +18,7 @@ from retrievers.network.layers import Layers
 from retrievers.network.lift import Lift
 from retrievers.search.layout import scratch
 from retrievers.search.terms import PARTS
+from retrievers.search.walk import SCREENED
 
 
 @define(slots=False, eq=False)
@@ -44,9 +45,9 @@ class CoveringNetwork(Classifier):
     def search_cost(self) -> float:
         """How many block columns it takes, on average, to find a case's nearest rival."""
         cases, work = self._cases, scratch(len(self._cases.plan.terms))
-        sample, before = spread(cases.layout.ids(), 64), work.path[-1]
+        sample, before = spread(cases.layout.ids(), 64), work.path[SCREENED]
         cases.layout.search(cases.plan, cases.values[sample], 1)
-        return float((work.path[-1] - before) / len(sample) * len(cases.coded))
+        return float((work.path[SCREENED] - before) / len(sample) * len(cases.coded))
 
     def cover(self) -> None:
         """The second half of `fit`."""
@@ -177,7 +178,7 @@ class CoveringNetwork(Classifier):
 
     @cached_property
     def _cases(self) -> Sphere:
-        # Only a change needs the lifted cases, so a process that just answers never maps them.
+        # Only a change needs the lifted cases, so a process that just answers never touches them.
         saved = self._saved
         return Sphere(self.lift, saved["values"], within("layout", saved), last_is_class=True)
 

@@ -103,13 +103,14 @@ class Layout:
             self._refit(np.unique(slots // WIDTH), 0)
 
     def search(
-        self, plan: Plan, queries: np.ndarray, k: int, *, skipped: np.ndarray | None = None, ceiling: float = ANY_LOSS, prune: bool = True, local: bool = False
+        self, plan: Plan, queries: np.ndarray, k: int, *, skipped: np.ndarray | None = None, ceiling: float = ANY_LOSS, prune: bool = True, local: int = 0
     ) -> Results:
-        """The k cases of least loss for each query, none above ``ceiling``. Large batches use all threads."""
+        """The k cases of least loss for each query, none above ``ceiling``. Large batches use all threads.
+
+        ``local`` is the number of attributes to give similarities for, or 0.
+        """
         rows, terms = len(queries), len(plan.terms)
-        results = Results(
-            np.empty((rows, k), np.int64), np.empty((rows, k)), np.empty((rows, k, terms)) if local else _NO_LOCAL
-        )
+        results = _results(np.empty((rows, k), np.int64), local)
         skips = _NO_SKIPS if skipped is None else skipped
         ceiling = float(round(ceiling * PARTS))
 
@@ -124,6 +125,18 @@ class Layout:
             size = max(_THREAD_BATCH, rows // (8 * threads))
             list(_pool(os.getpid(), threads).map(run, [slice(start, start + size) for start in range(0, rows, size)]))
         return results
+
+    def score(self, plan: Plan, queries: np.ndarray, ids: np.ndarray, local: int) -> Results:
+        results = _results(np.ascontiguousarray(ids, np.int64), local)
+        if not _inside(results.ids, len(self.points.values)):
+            raise ValueError("not the id of a case")
+        walk.score(self.tree, self.points.values, plan, queries, scratch(len(plan.terms)), results)
+        return results
+
+    def sample(self, size: int, seed: int) -> np.ndarray:
+        """About this many ids at random, in time that does not grow with the layout."""
+        slots = np.random.default_rng(seed).integers(WIDTH, self.tree.shape[BLOCKS] * WIDTH, 2 * size)
+        return np.setdiff1d(self.tree.members.reshape(-1)[slots], [0]).astype(np.int64)
 
     def _worn(self, changes: int) -> bool:
         packed = self._tally[0]
@@ -186,10 +199,9 @@ class Layout:
     def _centres(self, level: int, entries: np.ndarray) -> np.ndarray:
         if not level:
             return self.points.values[entries]
-        slots = (self.tree.block_slots if level == 1 else self.tree.node_slots)[entries]
-        slots[-1] = 1  # the newcomer has no slot yet; node 0 lends one
-        self._hold(level, 1, entries[-1])
+        self._hold(level, 1, entries[-1])  # the newcomer has no slot yet; the unused node 0 lends one
         self._refit(entries[-1:], level - 1, level - 1)
+        slots = (self.tree.block_slots if level == 1 else self.tree.node_slots)[entries]
         low, high = self.tree.limits[slots, :, 0], self.tree.limits[slots, :, 1]
         with np.errstate(invalid="ignore"):
             return np.where(low <= high, np.where(self.points.coded, low, (low + high) / 2), np.nan)
@@ -230,6 +242,10 @@ def scratch(terms: int) -> walk.Scratch:
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits the pool without its threads."""
     return ThreadPoolExecutor(threads)
+
+
+def _results(ids: np.ndarray, local: int) -> Results:
+    return Results(ids, np.empty(ids.shape), np.empty((*ids.shape, local)) if local else _NO_LOCAL)
 
 
 def _inside(indexes: np.ndarray, end: int) -> bool:

@@ -31,6 +31,7 @@ TERM = np.dtype(
         ("column", "i4"),
         ("source", "i4"),  # where the query holds this term's value, or the start of its table
         ("upper", "i4"),  # the same for the upper end of a band
+        ("place", "i8"),  # among the problem attributes
         ("weight", "f8"),
         ("missing", "f8"),  # the loss of a case with no value
         ("scale", "f8"),  # a linear loss is min(distance * scale, cap)

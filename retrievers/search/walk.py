@@ -36,6 +36,8 @@ from retrievers.search.tree import BLOCKS, HEIGHT, NO_ID, ROOT, Tree
 
 _EPSILON = 1.2e-7  # twice the relative rounding error of float32
 _HUGE = 1e37
+_LEVELS = 24
+TERMS, SCREENED = _LEVELS, _LEVELS + 1  # how many terms the last query had; all groups screened so far
 _SCREEN = np.dtype([("offset", "i8"), ("value", "f4"), ("reach", "f4"), ("factor", "f4"), ("bit", "i4")])
 
 
@@ -46,23 +48,22 @@ class Scratch(NamedTuple):
     screens: np.ndarray  # the linear and equality terms, as the vector loops want them
     others: np.ndarray  # positions of the remaining terms
     scores: np.ndarray  # [level, lane] screened losses of the lanes not yet visited; one spare row
-    path: np.ndarray  # [level] the open group; the last cell counts the groups screened
+    path: np.ndarray  # [level] the open group; then the cells TERMS and SCREENED
 
 
 class Results(NamedTuple):
     ids: np.ndarray  # [query, k], 0 where there is no match
     losses: np.ndarray  # [query, k] in PARTS
-    local: np.ndarray  # [query, k, term], or empty
+    local: np.ndarray  # [query, k, attribute], or empty
 
 
 def scratch(terms: int) -> Scratch:
-    levels = 24
     return Scratch(
         np.zeros(terms, TERM),
         np.zeros(terms, _SCREEN),
         np.zeros(terms, np.int64),
-        np.zeros((levels, WIDTH), np.float32),
-        np.zeros(levels, np.int64),
+        np.zeros((_LEVELS, WIDTH), np.float32),
+        np.zeros(_LEVELS + 2, np.int64),
     )
 
 
@@ -210,7 +211,7 @@ def nearest(
     """Fill ``ids`` and ``losses`` with a heap of the best cases up to ``ceiling``, and return how many."""
     count, screens, others, error = _prepare(plan, tree.origin, tree.coded, query, work)
     aggregation, scores, path = plan.aggregation, work.scores, work.path
-    found, worst, worst_id = 0, ceiling, NO_ID
+    found, worst, worst_id, path[TERMS] = 0, ceiling, NO_ID, count
     floor, limit = _doubt(worst, error, count, aggregation)
     level = top = tree.shape[HEIGHT] if prune else 0
     group = tree.shape[ROOT] if prune else 1
@@ -222,7 +223,7 @@ def nearest(
             total = _fold(total, lanes.load(scores, 0), greater(term.weight, 1e-30), aggregation)
         lanes.store(scores, (level + 1) * WIDTH, total)
         path[level] = group
-        path[len(path) - 1] += 1
+        path[SCREENED] += 1
         while True:
             left = lanes.load(scores, (level + 1) * WIDTH)
             if not lanes.at_most(left, limit):
@@ -274,16 +275,31 @@ def search(
         for last in range(found - 1, 0, -1):
             case, value, ids[last], losses[last] = ids[last], losses[last], ids[0], losses[0]
             _sink(ids, losses, last, case, value)
-        if not len(results.local):
-            continue
-        given = 0
-        for position in range(len(plan.terms)):
-            source = queries[row, plan.terms[position].source]
-            for place in range(found):
-                local = math.nan
-                if plan.terms[position].kind < WITHIN and source == source:
-                    term = work.terms[given]
-                    value = points[ids[place], term.column]
-                    local = loss(term, plan.tables, value, value, PRESENT if value == value else MISSING)
-                results.local[row, place, position] = np.rint((1.0 - local) * PARTS) / PARTS
-            given += source == source
+        if len(results.local):
+            _local_similarities(points, plan.tables, work.terms, work.path[TERMS], ids, results.local[row])
+
+
+@helper
+def _local_similarities(points: np.ndarray, tables: np.ndarray, terms: np.ndarray, count: int, ids: np.ndarray, local: np.ndarray) -> None:
+    for place in range(len(ids)):
+        for attribute in range(local.shape[1]):
+            local[place, attribute] = math.nan
+        for position in range(count if ids[place] else 0):
+            term = terms[position]
+            if term.kind < WITHIN:
+                value = points[ids[place], term.column]
+                lost = loss(term, tables, value, value, PRESENT if value == value else MISSING)
+                local[place, term.place] = np.rint((1.0 - lost) * PARTS) / PARTS
+
+
+@kernel
+def score(tree: Tree, points: np.ndarray, plan: Plan, queries: np.ndarray, work: Scratch, results: Results) -> None:
+    """Fill in the losses of the cases that ``results`` already names."""
+    for row in range(len(queries)):
+        count, ids = _prepare(plan, tree.origin, tree.coded, queries[row], work)[0], results.ids[row]
+        for place in range(len(ids)):
+            results.losses[row, place] = math.nan
+            if count and ids[place]:
+                results.losses[row, place] = cost(work.terms, count, plan.tables, plan.aggregation, points, tree.limits, ids[place])
+        if len(results.local):
+            _local_similarities(points, plan.tables, work.terms, count, ids, results.local[row])

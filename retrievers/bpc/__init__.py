@@ -1,0 +1,1 @@
+"""BPC, base point classification: each class keeps a few points that outline it."""

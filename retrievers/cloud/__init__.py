@@ -1,0 +1,1 @@
+"""Cloud-model rules: conditions in words, such as "mass is high", with graded certainty."""

@@ -1,0 +1,1 @@
+"""Piecewise-linear classification by local training between close opposed prototypes."""
