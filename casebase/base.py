@@ -93,7 +93,7 @@ class CaseBase:
     def model(self) -> Model:
         with self.store.lock:
             self.store.refresh()
-            return self.store.model
+            return self.store.staged_model
 
     @property
     def schema(self) -> Schema:
@@ -119,23 +119,24 @@ class CaseBase:
         return self.get([case_id])[0]
 
     def __iter__(self) -> Iterator[Case]:
-        schema, documents = self._documents(CASES)
+        schema, documents = self._documents()
         return (Case.from_document(case_id, data, schema) for case_id, data in documents)
 
     def get(self, ids: Iterable[int]) -> list[Case]:
         with self.store.lock:
-            schema = self.schema
-            return [Case.from_document(i, self.store.entry(i).data, schema) for i in self._existing(ids, CASES)]
+            self.store.refresh()
+            return self._cases_of(ids, CASES)
 
     def ids(self, where: Where = None) -> list[int]:
         with self.store.lock:
             self.store.refresh()
             return list((matching(where, self.columns()) if where else self.store.ids(CASES)).tolist())
 
-    def retired(self) -> list[Case]:
+    def retired(self, ids: Iterable[int] | None = None) -> list[Case]:
         """The removed cases, which `restore` can bring back."""
-        schema, documents = self._documents(RETIRED)
-        return [Case.from_document(case_id, data, schema) for case_id, data in documents]
+        with self.store.lock:
+            self.store.refresh()
+            return self._cases_of(self.store.ids(RETIRED).tolist() if ids is None else ids, RETIRED)
 
     def search(self, query: Callable[[Mapping[str, Any]], bool]) -> list[Case]:
         """The cases that pass a TinyDB query. A missing value passes no comparison."""
@@ -225,7 +226,7 @@ class CaseBase:
         target = Path(path)
         if self.path and target.resolve().parent == self.path.resolve():
             raise InputError(f"{target} is inside the case base; export to another folder")
-        schema, documents = self._documents(CASES, where)
+        schema, documents = self._documents(where)
         records = (
             Case.from_document(case_id, data, schema).to_json()
             for part in chunks("Exporting", len(documents), 20_000)
@@ -237,10 +238,11 @@ class CaseBase:
             raise InputError(f"cannot write {target}: {error.strerror}") from None
         return len(documents)
 
-    def fork(self) -> "CaseBase":
-        """A copy in memory, with the same ids, to try things on. It is quick: no case is parsed."""
+    def fork(self, *, reread: bool = False) -> "CaseBase":
+        """A copy in memory, with the same ids, to try things on. Only with ``reread`` is any case parsed."""
         with self.store.lock:
-            carried = self.packed_columns()
+            self.store.refresh()
+            carried = None if reread else self.packed_columns()
             fork = CaseBase(self.store.fork())
         fork.store.cache = carried
         fork.columns()
@@ -265,10 +267,13 @@ class CaseBase:
             self.store.refresh()
             write_folder(folder, self.store)
 
-    def _documents(self, table: int, where: Where = None) -> tuple[Schema, list[tuple[int, bytes]]]:
+    def _cases_of(self, ids: Iterable[int], table: int) -> list[Case]:
+        schema = self.store.staged_model.schema
+        return [Case.from_document(i, self.store.entry(i).data, schema) for i in self._existing(ids, table)]
+
+    def _documents(self, where: Where = None) -> tuple[Schema, list[tuple[int, bytes]]]:
         with self.store.lock:
-            self.store.refresh()
-            ids = self.ids(where) if where else self.store.ids(table).tolist()
+            ids = self.ids(where)
             return self.store.model.schema, [(case_id, self.store.entry(case_id).data) for case_id in ids]
 
     def _parsed(self, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -89,6 +89,11 @@ class Columns:
             row[position] = self.number(position, value, unseen)
         return Problems(np.array([row], float), unseen)
 
+    def decode(self, problems: Problems, positions: list[int]) -> list[Mapping[str, Any]]:
+        """The values that each problem gives for these attributes."""
+        names = self.schema.names
+        return [{names[p]: self.value(p, row[p], problems.unseen) for p in positions if row[p] == row[p]} for row in problems.values.tolist()]
+
     def number(self, position: int, value: Any, unseen: Unseen | None) -> float:
         """A parsed value as a cell of the matrix. Without ``unseen``, a new value joins the vocabulary."""
         if value is None:
@@ -105,12 +110,12 @@ class Columns:
             return -len(unseen[position])
         return code
 
-    def value(self, position: int, number: float) -> Any:
+    def value(self, position: int, number: float, unseen: Mapping[int, list[Any]] | None = None) -> Any:
         """The inverse of `number`."""
         if number != number:
             return None
         if position in self.vocabularies:
-            return self.vocabularies[position].value(number)
+            return unseen[position][-1 - int(number)] if unseen and number < 0 else self.vocabularies[position].value(number)
         if self.schema.attributes[position].type == "date":
             return dates.from_number(number)
         return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)

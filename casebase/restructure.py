@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import orjson
 from attrs import evolve
 
 from casebase.base import CaseBase
@@ -91,9 +90,8 @@ def merge(cases: CaseBase, other: CaseBase) -> list[int]:
         cases.store.stage_model(model)
         schema = model.schema
 
-        def identity(values: Any) -> bytes:
-            given = [(a, values.get(a.name)) for a in schema if a.role != "ignored"]
-            return orjson.dumps([v if v is None else (a.kind.to_number or a.kind.key)(v) for a, v in given])
+        def identity(values: Any) -> tuple[Any, ...]:
+            return tuple(a.compared(values.get(a.name)) for a in schema if a.role != "ignored")
 
         known = {identity(case) for case in cases}
         added = []

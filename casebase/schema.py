@@ -7,7 +7,7 @@ from typing import Any
 from attrs import field, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
-from casebase.values import TYPES, ValueType, fold
+from casebase.values import TYPES, ValueType, fold, is_missing
 
 MAX_ATTRIBUTES = 2_000
 ROLES = ("problem", "solution", "ignored")
@@ -39,6 +39,10 @@ class Attribute:
         """Whether values lie on a number line (numbers and dates)."""
         return self.kind.to_number is not None
 
+    def compared(self, value: Any) -> Any:
+        """The form that equal parsed values share."""
+        return value if value is None else (self.kind.to_number or self.kind.key)(value)
+
     def parse(self, value: Any) -> Any:
         """Check a value and give it in this attribute's type, or None when it is missing.
 
@@ -46,6 +50,8 @@ class Attribute:
         3750
         """
         try:
+            if self.type == "auto" and not isinstance(value, str):  # its type is still to be learned
+                return None if is_missing(value) else value
             return TYPES[self.type].parse(value)
         except InputError as error:
             raise InputError(f"{self.name}: {error}", self.name) from None

@@ -14,6 +14,7 @@ import orjson
 from attrs import frozen
 
 from casebase import dates
+from casebase.errors import InputError
 
 MAX_TEXT = 1_000_000
 MAX_MAGNITUDE = 1e150  # so that differences and squares stay finite
@@ -23,6 +24,7 @@ _TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], True) | dict.fromkeys(
     ["false", "no", "f", "n", "0"], False
 )
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
 
 
 def fold(text: str) -> str:
@@ -69,6 +71,8 @@ def _text(value: Any) -> str:
 def _code(value: Any) -> int | str:
     text = _text(value)
     whole = text.strip().removesuffix(".0")
+    if _FRACTION.fullmatch(whole):
+        raise InputError(f"{whole} is not a class code. If these are amounts, give the attribute the type number")
     return int(whole) if _WHOLE.fullmatch(whole) else text
 
 
@@ -191,5 +195,5 @@ TYPES: dict[str, ValueType] = {
     "place": ValueType("latitude,longitude in degrees", _place, key=_vector_key, from_key=_vector_of),
     "vector": ValueType("a list of numbers", _vector, key=_vector_key, from_key=_vector_of),
     # An attribute with no value yet. The first value stored decides its type.
-    "auto": _TEXT,
+    "auto": ValueType("a value", _text, key=lambda v: fold(str(v)), keeps_words=True),
 }

@@ -18,6 +18,7 @@ class Queries(NamedTuple):
     min_similarity: float = 0.0
     skipped: np.ndarray | None = None  # an id for each problem to pass over, as in leave-one-out
     local: bool = False  # whether similarities per attribute are wanted
+    diversity: float = 0.0  # for the second stage; a retriever ignores it
 
     def take(self, rows: Any) -> "Queries":
         skipped = None if self.skipped is None else self.skipped[rows]

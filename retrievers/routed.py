@@ -55,11 +55,15 @@ class Routed:
         classifier = self.fitted()
         if classifier is None or hits.abstained is None:
             return [{} for _ in hits.ids]
-        reasons = classifier.evidence(self._features(queries), self._space.names)
-        for reason, abstained, case_id in zip(reasons, hits.abstained.tolist(), self._overruling(queries).tolist(), strict=True):
+        features, overruled = self._features(queries), self._overruling(queries)
+        reasons = classifier.evidence(features, self._space.names)
+        if (rows := np.flatnonzero(overruled)).size:
+            labels, unsure = classifier.classify(features[rows])
+            overruled[rows] *= unsure | (labels != self._space.classes.of(overruled[rows]))
+        for reason, abstained, case_id in zip(reasons, hits.abstained.tolist(), overruled.tolist(), strict=True):
             reason["abstained"] = abstained
             if case_id:
-                reason["text"] += f" But case {case_id} is the same problem, or newer than the model, and picks the class."
+                reason["text"] += f" Case {case_id} overrules that."
             elif abstained and not classifier.routes_unsure:
                 reason["text"] += f" So {self.name} abstains, and the plain search answers."
         return reasons
@@ -70,7 +74,8 @@ class Routed:
 
     def state(self) -> Arrays | None:
         classifier = self.fitted()
-        state = classifier.state() if classifier else None
+        # Without its settings, one classifier's cache could be taken for another's.
+        state = classifier.state() if classifier and self.settings is not None else None
         if state is None:
             return None
         own = {"tally": np.array([self._size, self._stale]), "unlearned": np.array([*self._unlearned], np.int64)}

@@ -37,6 +37,7 @@ class Space:
         self.positions: Callable[[np.ndarray], np.ndarray] = lambda _: columns.values
         self._saved = saved
         self._planned = -1
+        self._fixed_spreads: np.ndarray | None = None
 
     def state(self) -> Arrays:
         edges = {"edges": self.classes.edges} if self.columns.schema.solution else {}
@@ -61,7 +62,7 @@ class Space:
             plan, values = self._planner.plan(part, filters)
             if labels is not None:
                 values = np.hstack([values, self.classes.bands(labels[rows or slice(None)])])
-            local, ceiling = part.local * len(self.similarity.parts), 1 - part.min_similarity
+            local, ceiling = len(self.similarity.parts) if part.local else None, 1 - part.min_similarity
             return _hits(self.index.search(plan, values, part.k, skipped=part.skipped, ceiling=ceiling, prune=prune, local=local), part)
 
         return self._in_batches(queries, find)
@@ -72,14 +73,14 @@ class Space:
         def find(rows: slice | None) -> Hits:
             part = queries.take(rows or slice(None))
             plan, values = self._planner.plan(part, _NO_FILTERS)
-            return _hits(self.index.score(plan, values, ids[rows or slice(None)], part.local * len(self.similarity.parts)), part)
+            return _hits(self.index.score(plan, values, ids[rows or slice(None)], len(self.similarity.parts) if part.local else None), part)
 
         return self._in_batches(queries, find)
 
     def _in_batches(self, queries: Queries, find: Callable[[slice | None], Hits]) -> Hits:
         index = self.index
         if self._planned != index.revision:
-            self._planner.set_spreads(np.maximum(index.extent()[:, 1] - index.extent()[:, 0], 0))
+            self._planner.set_spreads(self.spreads())
             self._planned = index.revision
         rows, size = len(queries.problems.values), self._planner.batch_size(queries.problems)
         return find(None) if rows <= size else joined([find(part) for part in chunks("Searching", rows, size)])
@@ -98,6 +99,25 @@ class Space:
             Plan(np.array([recency, *(term(terms.BAND, schema.position(a.name)) for a in compared)], TERM), np.zeros(0), terms.MEAN)
             for compared in (schema.problem, schema.problem + schema.solution)
         ]
+
+    def spreads(self) -> np.ndarray:
+        """Each column's range."""
+        extent = self.index.extent()
+        return np.maximum(extent[:, 1] - extent[:, 0], 0) if self._fixed_spreads is None else self._fixed_spreads
+
+    def subset(self, ids: np.ndarray) -> "Space":
+        """A space of only these cases that keeps this one's ranges, so that its scores stay the same."""
+        space = Space(self.columns.subset(ids), self.similarity)
+        space._fixed_spreads = self.spreads()
+        return space
+
+    def neighbours(self, ids: np.ndarray, k: int) -> Hits:
+        """The nearest other cases of each of these cases."""
+        return self.search(Queries(self.columns.problems(ids), k, skipped=ids))
+
+    def affordable(self, queries: int) -> int:
+        """How many of this many trial queries are worth running. Each may cost a table over a large vocabulary."""
+        return max(min(queries, 100), min(queries, 8 * self._planner.batch_size(Problems(self.columns.values[:0]))))
 
     def has_gaps(self, column: int) -> bool:
         """Whether some case has no value in this column."""

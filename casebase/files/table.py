@@ -1,5 +1,6 @@
 """A source after reading: typed columns, ready to become cases or queries."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,10 @@ class Table:
         """Some of the rows, by slice or position."""
         count = len(range(self.rows)[rows] if isinstance(rows, slice) else rows)
         return Table(tuple(column.take(rows) for column in self.columns), count)
+
+    def without(self, names: Iterable[str]) -> "Table":
+        dropped = set(names)
+        return Table(tuple(column for column in self.columns if column.attribute.name not in dropped), self.rows)
 
     def records(self, rows: slice = slice(None)) -> list[dict[str, Any]]:
         """A dict for each row, without its missing values."""

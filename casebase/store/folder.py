@@ -78,6 +78,17 @@ class FolderStore(Store):
         with self.lock, self._exclusive():
             self._rewrite({}, None, erasing=False)
 
+    def verify(self) -> list[str]:
+        """Read the files again without trusting the cache. Raises on damage; returns lesser matters."""
+        with self.lock, self._locked(writing=False):
+            self.refresh()
+            if not self._edited and snapshot.scan(self._snapshot.memory, self._meta) is None:
+                raise damaged(self.folder / SNAPSHOT, "its content no longer matches its checksum")
+            self._load()
+            notes = [f"{SNAPSHOT} was changed by another program; the next write adopts that"] * self._edited
+            notes += [f"the last record of {JOURNAL} is incomplete, and is left out"] * bool(self.torn)
+            return notes + [f"{TORN} holds records that failed their checksum; read it, then delete it"] * (self.folder / TORN).exists()
+
     def close(self) -> None:
         with self.lock:
             if self._wrote and self._journal_end and len(self._snapshot.memory) < SMALL and not self._closed:

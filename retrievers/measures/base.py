@@ -9,7 +9,7 @@ from casebase.errors import ModelError, unknown
 from casebase.schema import Attribute
 
 LABELS = ("category", "code", "boolean", "text")
-_functions: dict[str, Callable[..., Any]] = {}
+named_functions: dict[str, Callable[..., Any]] = {}
 
 
 class Measure:
@@ -69,19 +69,19 @@ class ValueMeasure(Measure):
 
 def register_function(name: str, function: Callable[..., Any]) -> None:
     """Give a Python function a name that ``model.toml`` can use. A model file never imports anything."""
-    _functions[name] = function
+    named_functions[name] = function
 
 
 def registered(key: str, function: Any) -> Callable[..., Any]:
     """A function, or the one that a program registered or an installed package offers under this name."""
     if callable(function):
         return function
-    if isinstance(function, str) and function in _functions:
-        return _functions[function]
+    if isinstance(function, str) and function in named_functions:
+        return named_functions[function]
     from importlib.metadata import entry_points
 
     offered = {point.name: point for point in entry_points(group="cbr.functions")}
     if isinstance(function, str) and function in offered:
         return offered[function].load()
-    problem = unknown("function", function, [*_functions, *offered])
+    problem = unknown("function", function, [*named_functions, *offered])
     raise ModelError(f"{key}: {problem}. Name one with cbr.register_function first", key)

@@ -46,7 +46,7 @@ class CoveringNetwork(Classifier):
         """How many block columns it takes, on average, to find a case's nearest rival."""
         cases, work = self._cases, scratch(len(self._cases.plan.terms))
         sample, before = spread(cases.layout.ids(), 64), work.path[SCREENED]
-        cases.layout.search(cases.plan, cases.values[sample], 1)
+        self.nearest_rivals(sample)
         return float((work.path[SCREENED] - before) / len(sample) * len(cases.coded))
 
     def cover(self) -> None:
@@ -112,10 +112,15 @@ class CoveringNetwork(Classifier):
             if not cover or covers.labels[cover] != label:
                 if cover and keep_outvoted:
                     continue
-                rival = cases.layout.search(cases.plan, cases.values[case_id : case_id + 1], 1).losses[0, 0] / PARTS
+                rival = self.nearest_rivals(np.array([case_id]))[1][0]
                 cover = covers.add_in_front(point[0], 1e-6 if np.isnan(rival) else max(rival**2 / 2, POINT), label)
             self.owners[case_id] = cover
             covers.sizes[cover] += 1
+
+    def nearest_rivals(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each case the nearest one of another class, and its distance on the sphere."""
+        found = self._cases.layout.search(self._cases.plan, self._cases.values[ids], 1)
+        return found.ids[:, 0], found.losses[:, 0] / PARTS
 
     def route(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each query's cover, and whether a cover fires. When none does, it is a nearby one."""

@@ -64,7 +64,7 @@ class Layout:
         keys, self._scales = self._placement(ids)
         order, depths = cut(keys, ids, self.points.coded, self._scales, True)
         starts = np.concatenate([[0], np.flatnonzero(depths)])
-        levels = _levels(depths[starts])
+        levels = _levels(np.append(0, depths[starts[1:]]))
         self.tree = _empty_tree(self.points, ids)
         self._reserve(len(starts) + 1, sum(map(len, levels)) + 1)
         self._places = with_room(np.zeros(0, np.int64), len(self.points.values))
@@ -103,11 +103,11 @@ class Layout:
             self._refit(np.unique(slots // WIDTH), 0)
 
     def search(
-        self, plan: Plan, queries: np.ndarray, k: int, *, skipped: np.ndarray | None = None, ceiling: float = ANY_LOSS, prune: bool = True, local: int = 0
+        self, plan: Plan, queries: np.ndarray, k: int, *, skipped: np.ndarray | None = None, ceiling: float = ANY_LOSS, prune: bool = True, local: int | None = None
     ) -> Results:
         """The k cases of least loss for each query, none above ``ceiling``. Large batches use all threads.
 
-        ``local`` is the number of attributes to give similarities for, or 0.
+        ``local`` is the number of attributes to give similarities for.
         """
         rows, terms = len(queries), len(plan.terms)
         results = _results(np.empty((rows, k), np.int64), local)
@@ -126,7 +126,7 @@ class Layout:
             list(_pool(os.getpid(), threads).map(run, [slice(start, start + size) for start in range(0, rows, size)]))
         return results
 
-    def score(self, plan: Plan, queries: np.ndarray, ids: np.ndarray, local: int) -> Results:
+    def score(self, plan: Plan, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Results:
         results = _results(np.ascontiguousarray(ids, np.int64), local)
         if not _inside(results.ids, len(self.points.values)):
             raise ValueError("not the id of a case")
@@ -244,8 +244,8 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
 
 
-def _results(ids: np.ndarray, local: int) -> Results:
-    return Results(ids, np.empty(ids.shape), np.empty((*ids.shape, local)) if local else _NO_LOCAL)
+def _results(ids: np.ndarray, local: int | None) -> Results:
+    return Results(ids, np.empty(ids.shape), _NO_LOCAL if local is None else np.empty((*ids.shape, local)))
 
 
 def _inside(indexes: np.ndarray, end: int) -> bool:

@@ -1,0 +1,93 @@
+"""The strategies as scikit-learn classifiers. Each takes its strategy's parameters, and ``categorical``."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import OrdinalEncoder
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from retrievers.bpc.classifier import BasePoints
+from retrievers.classifier import Classifier, Names, Training, Verdicts
+from retrievers.cloud.classifier import CloudRules
+from retrievers.network.classifier import CoveringNetwork
+from retrievers.piecewise.classifier import Piecewise
+from retrievers.sr.classifier import SetRules
+
+
+class StrategyClassifier(ClassifierMixin, BaseEstimator):
+    """``predict`` gives the strategy's own best guess, also where ``abstains`` is true.
+
+    ``categorical`` lists the positions of columns that hold codes. A frame's non-numeric columns need no listing.
+    """
+
+    strategy: type[Classifier]
+
+    def fit(self, X: Any, y: Any) -> "StrategyClassifier":
+        types = X.dtypes if hasattr(X, "iloc") else ()
+        words = [place for place, dtype in enumerate(types) if getattr(dtype, "kind", "O") not in "iufb"]
+        self._coded = sorted({*words, *(() if self.categorical is None else self.categorical)})
+        X, y = validate_data(self, X, y, dtype=None if self._coded else float, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if self._coded:
+            self._encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1).fit(X[:, self._coded])
+        self.model_ = self._new_model()
+        self.model_.fit(Training.of(self._numbers(X), labels, np.isin(range(X.shape[1]), self._coded)))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        labels = self._verdicts(X).labels
+        return self.classes_[labels]
+
+    def abstains(self, X: Any) -> np.ndarray:
+        return self._verdicts(X).abstained
+
+    def _verdicts(self, X: Any) -> Verdicts:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=None if self._coded else float, ensure_all_finite="allow-nan")
+        return self.model_.classify(self._numbers(X))
+
+    def _numbers(self, X: np.ndarray) -> np.ndarray:
+        if self._coded:
+            X = X.astype(object)
+            X[:, self._coded] = self._encoder.transform(X[:, self._coded])
+        return np.array(X, float, order="C")
+
+    def _new_model(self) -> Classifier:
+        model = self.strategy(**{key: value for key, value in self.get_params().items() if key != "categorical"})
+        columns = [f"x{place}" for place in range(self.n_features_in_)]
+        model.names = Names(columns, "y", lambda _, value: str(value), lambda label: str(self.classes_[label]))
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | ({"model_": self.model_.state()} if "model_" in state else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state:
+            self.model_ = self._new_model()
+            self.model_.restore({name: np.array(array) for name, array in state["model_"].items()})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _adapter(name: str, strategy: Any) -> Any:
+    """scikit-learn wants each parameter in the constructor, stored unchecked."""
+    defaults = {field.name: field.default for field in attrs.fields(strategy)} | {"categorical": None}
+    fields = {key: attrs.field(default=default) for key, default in defaults.items()}
+    body = {"strategy": strategy, "__doc__": strategy.__doc__, "__module__": __name__}
+    return attrs.make_class(name, fields, (StrategyClassifier,), body, eq=False, repr=False, getstate_setstate=False)
+
+
+CoverClassifier = _adapter("CoverClassifier", CoveringNetwork)
+BpcClassifier = _adapter("BpcClassifier", BasePoints)
+SrClassifier = _adapter("SrClassifier", SetRules)
+CloudClassifier = _adapter("CloudClassifier", CloudRules)
+PiecewiseClassifier = _adapter("PiecewiseClassifier", Piecewise)

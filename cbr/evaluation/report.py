@@ -1,0 +1,130 @@
+"""Scores of answers against the truth."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from attrs import asdict, field, frozen
+
+from casebase import dates
+from casebase.columns import Columns, Problems
+from cbr.solver import Answers
+
+_CURVE_POINTS = 10
+
+
+@frozen
+class ClassScores:
+    """An unanswered problem counts as wrong. ``confusion[truth][answer]`` counts the cases."""
+
+    accuracy: float
+    classes: dict[str, dict[str, float]]  # precision, recall, f1 and cases
+    confusion: dict[str, dict[str, int]]
+
+    @property
+    def merit(self) -> float:
+        return self.accuracy
+
+    def __str__(self) -> str:
+        return f"accuracy {self.accuracy:.1%}"
+
+
+@frozen
+class NumberScores:
+    """Over the answered problems; for dates, in days. ``within_interval`` is the share that the intervals held."""
+
+    mae: float
+    rmse: float
+    within_interval: float
+
+    @property
+    def merit(self) -> float:
+        return -self.mae
+
+    def __str__(self) -> str:
+        return f"MAE {self.mae:,.5g}"
+
+
+Scores = ClassScores | NumberScores
+
+
+@frozen(kw_only=True)
+class Report:
+    """``curve`` is a replay's learning curve: the accuracy or MAE over each stretch of arrivals."""
+
+    method: str
+    retriever: str
+    tested: int
+    scores: dict[str, Scores]
+    unanswered: int
+    abstained: int
+    novel: int
+    confidence: float  # the mean; near the accuracy when it is well calibrated
+    seconds: float
+    curve: list[dict[str, float]] = field(factory=list)
+
+    @property
+    def main(self) -> Any:
+        """The scores of the first solution attribute."""
+        return next(iter(self.scores.values()))
+
+    @property
+    def accuracy(self) -> float:
+        return self.main.accuracy
+
+    @property
+    def mae(self) -> float:
+        return self.main.mae
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def report(columns: Columns, truth: Problems, answers: Answers, method: str, retriever: str, seconds: float) -> Report:
+    positions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]
+
+    def scores(place: int, rows: Any) -> Scores:
+        column, known = positions[place], truth.take(rows)
+        given = ~np.isnan(known.values[:, column])
+        wanted, got = known.values[given, column], answers.values[rows, place][given]
+        if columns.coded[column]:
+            return _class_scores(columns, column, known, wanted, got)
+        unit = dates.DAY if columns.schema.attributes[column].type == "date" else 1
+        errors, (low, high) = (got - wanted)[~np.isnan(got)] / unit, answers.intervals[rows, place][given].T
+        return NumberScores(_mean(np.abs(errors)), _mean(errors**2) ** 0.5, _mean((low <= wanted) & (wanted <= high)))
+
+    tested = len(truth.values)
+    stretches = np.array_split(np.arange(tested), min(_CURVE_POINTS, tested)) if method == "replay" else []
+    return Report(
+        method=method,
+        retriever=retriever,
+        tested=tested,
+        scores={columns.schema.names[column]: scores(place, slice(None)) for place, column in enumerate(positions)},
+        unanswered=int(np.isnan(answers.values).all(axis=1).sum()),
+        abstained=int(answers.abstained.sum()),
+        novel=int(answers.novel.sum()),
+        confidence=_mean(answers.confidence),
+        seconds=seconds,
+        curve=[{"cases": int(rows[-1]) + 1, "accuracy" if columns.coded[positions[0]] else "mae": abs(scores(0, rows).merit)} for rows in stretches],
+    )
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else float("nan")
+
+
+def _class_scores(columns: Columns, column: int, truth: Problems, wanted: np.ndarray, got: np.ndarray) -> ClassScores:
+    names = {-np.inf: "(no answer)"}
+    got = np.where(got >= 0, got, -np.inf)
+    for code in np.setdiff1d(np.append(wanted, got), [-np.inf]).tolist():
+        names[code] = str(columns.value(column, code, truth.unseen))
+    confusion: dict[str, Counter[str]] = {}
+    answered: Counter[str] = Counter()
+    for (true, answer), count in sorted(Counter(zip(wanted.tolist(), got.tolist(), strict=True)).items()):
+        confusion.setdefault(names[true], Counter())[names[answer]] += count
+        answered[names[answer]] += count
+    classes = {}
+    for name, row in sorted(confusion.items()):
+        right, cases = row[name], row.total()
+        classes[name] = {"precision": right / max(answered[name], 1), "recall": right / cases, "f1": 2 * right / (cases + answered[name]), "cases": cases}
+    return ClassScores(_mean(wanted == got), classes, {name: dict(confusion[name]) for name in classes})

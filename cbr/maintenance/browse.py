@@ -1,0 +1,131 @@
+"""See what is in a case base: pages of cases, one case in its setting, and totals."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from casebase.base import CaseBase
+from casebase.case import Case, to_json
+from casebase.conditions import Where, matching
+from casebase.errors import InputError
+from casebase.settings import check_number
+from casebase.store.documents import RETIRED
+from cbr.maintenance.competence import competence_of
+from cbr.matches import Match, as_matches
+from cbr.reasoner import Reasoner
+from retrievers.network.classifier import CoveringNetwork
+from retrievers.queries import Queries
+
+_ASKED_FOR_HELP = 2000  # how many of a case's nearest are checked for depending on it
+
+
+def record(case: Case) -> dict[str, Any]:
+    """A case as JSON, with its id and history."""
+    return {"id": case.id, "case": case.to_json(), "history": case.history.to_json()}
+
+
+@frozen
+class Page:
+    total: int
+    offset: int
+    cases: list[Case]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"total": self.total, "offset": self.offset, "cases": [record(case) for case in self.cases]}
+
+
+def page(cases: CaseBase, where: Where = None, *, sort: str | None = None, limit: int = 20, offset: int = 0, retired: bool = False) -> Page:
+    """Some of the cases. ``sort`` names an attribute, with a minus before it for descending order."""
+    check_number("limit", limit, 0, whole=True)
+    check_number("offset", offset, 0, whole=True)
+    with cases.store.lock:
+        if retired:
+            if where or sort:
+                raise InputError("retired cases are listed by id, with no filter or sort", "retired")
+            cases.store.refresh()
+            ids = cases.store.ids(RETIRED)
+            return Page(len(ids), offset, cases.retired(ids[offset : offset + limit].tolist()))
+        ids = _ordered(cases, where, sort) if where or sort else np.array(cases.ids())
+        return Page(len(ids), offset, cases.get(ids[offset : offset + limit].tolist()))
+
+
+def _ordered(cases: CaseBase, where: Where, sort: str | None) -> np.ndarray:
+    columns = cases.columns()
+    ids = matching(where, columns)
+    if not sort:
+        return ids
+    descending = sort.startswith("-") and sort not in columns.schema
+    name = sort[descending:]
+    if name == "id" and name not in columns.schema:
+        return ids[::-1] if descending else ids
+    column = columns.schema.position(name)
+    keys = columns.values[ids, column]
+    if columns.coded[column]:
+        words = columns.vocabularies[column].keys
+        ranks = np.argsort(sorted(range(len(words)), key=words.__getitem__))
+        keys = np.append(ranks, np.nan)[np.nan_to_num(keys, nan=-1).astype(np.int64)]
+    return ids[np.argsort(-keys if descending else keys, kind="stable")]
+
+
+@frozen
+class Profile:
+    """``solves`` is the case's coverage set, and ``solved_by`` its reachability set."""
+
+    case: Case
+    neighbours: list[Match]
+    solves: list[int]
+    solved_by: list[int]
+
+    def to_json(self) -> dict[str, Any]:
+        near = [match.to_json() for match in self.neighbours]
+        return record(self.case) | {"neighbours": near, "solves": self.solves, "solved_by": self.solved_by}
+
+
+def profile(reasoner: Reasoner, case_id: int, k: int = 5) -> Profile:
+    """A case, retired or not, with its neighbours and what it helps to solve."""
+    cases = reasoner.cases
+    check_number("k", k, 1, 1000, whole=True)
+    with cases.store.lock:
+        solver = reasoner.solver()
+        if cases.store.entry(case_id).table == RETIRED:
+            return Profile(cases.retired([case_id])[0], [], [], [])
+        case, space, own = cases[case_id], solver.space, np.array([case_id])
+        near = as_matches(space.search(Queries(space.columns.problems(own), k, skipped=own, local=True)), cases.store)[0]
+        if not space.columns.schema.solution:
+            return Profile(case, near, [], [])
+        around = space.neighbours(own, space.affordable(_ASKED_FOR_HELP)).ids[0]
+        model = competence_of(space, solver.estimator, np.sort(np.append(own, around[around > 0])))
+        return Profile(case, near, model.coverage(case_id), model.reachability(case_id))
+
+
+def stats(reasoner: Reasoner) -> dict[str, Any]:
+    """Counts of cases, classes, missing values and covers, and the cases confirmed in each month."""
+    cases = reasoner.cases
+    with cases.store.lock:
+        solver = reasoner.solver()
+        columns, ids = solver.space.columns, solver.space.columns.ids()
+        attributes, classes = {}, {}
+        for column, attribute in enumerate(columns.schema):
+            values = columns.values[ids, column]
+            distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+            entry = {"type": attribute.type, "role": attribute.role, "missing": len(ids) - int(counts.sum()), "distinct": len(distinct)}
+            if attribute.numeric and len(distinct):
+                entry |= to_json({"min": columns.value(column, distinct[0]), "max": columns.value(column, distinct[-1])})
+            elif attribute.role == "solution":
+                order = np.argsort(-counts, kind="stable")
+                classes[attribute.name] = {str(columns.value(column, distinct[i])): int(counts[i]) for i in order}
+            attributes[attribute.name] = entry
+        network = getattr(solver.engine.retriever, "fitted", lambda: None)()
+        sizes = network.covers.sizes[network.covers.sizes > 0] if isinstance(network, CoveringNetwork) else np.zeros(0)
+        confirmed = columns.values[ids, columns.confirmed]
+        months = confirmed[~np.isnan(confirmed)].astype(np.int64).astype("datetime64[us]").astype("datetime64[M]")
+        return {
+            "cases": len(ids),
+            "retired": len(cases.store.ids(RETIRED)),
+            "attributes": attributes,
+            "classes": classes,
+            "covers": {"count": len(sizes), "median": float(np.median(sizes)), "largest": int(sizes.max())} if len(sizes) else None,
+            "growth": {"imported": len(ids) - len(months), **Counter(map(str, np.sort(months)))},
+        }

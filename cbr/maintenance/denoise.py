@@ -1,0 +1,59 @@
+"""Find cases whose solution is probably wrong."""
+
+import numpy as np
+
+from cbr.maintenance.competence import inverted, neighbours
+from cbr.maintenance.job import Job, Removals
+
+_SPARE = 12  # further neighbours, which move up as nearer ones are removed
+
+
+def renn(job: Job, unanimous: bool = False, rounds: int = 100) -> Removals:
+    """Repeated edited nearest neighbour (Tomek): drop every case that its neighbours outvote, until none is."""
+    space, ids, removals = job.working_space(), job.ids, {}
+    near, due = np.zeros((len(ids), job.k), np.int64), np.ones(len(ids), bool)
+    for _ in range(rounds):
+        near[due] = neighbours(space, ids[due], job.k)
+        agreeing, found = job.judge.solves(near, ids[:, None]).sum(axis=1), np.count_nonzero(near, axis=1)
+        noisy = agreeing < found if unanimous else 2 * agreeing < found
+        if not noisy.any():
+            break
+        for case_id, agree, count in zip(ids[noisy].tolist(), agreeing[noisy].tolist(), found[noisy].tolist(), strict=True):
+            removals[case_id] = f"{count - agree} of its {count} nearest cases have another solution"
+        space.index.remove(ids[noisy])
+        due = np.isin(near[~noisy], ids[noisy]).any(axis=1)  # only these have new neighbours
+        ids, near = ids[~noisy], near[~noisy]
+    return removals
+
+
+def bbnr(job: Job) -> Removals:
+    """Blame-based noise reduction (Delany and Cunningham).
+
+    A case that helps to get others wrong goes, worst first, if all that it helps to get right stay right.
+    """
+    ids, k = job.ids, job.k
+    near = neighbours(job.working_space(), ids, k + _SPARE)
+    agrees = job.judge.solves(near, ids[:, None])
+    voters, listed = inverted(near), ids.tolist()
+    gone = np.zeros(len(job.space.columns.values), bool)
+    gone[0] = True
+
+    def outcomes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For these cases: who votes now, and whether the vote is right."""
+        voting = ~gone[near[rows]]
+        voting &= voting.cumsum(axis=1) <= k
+        return voting, 2 * (voting & agrees[rows]).sum(axis=1) > voting.sum(axis=1)
+
+    voting, right = outcomes(np.arange(len(ids)))
+    blame = np.bincount(near[voting & ~agrees & ~right[:, None]], minlength=len(gone))
+    removals: Removals = {}
+    for case_id in np.argsort(-blame, kind="stable")[: np.count_nonzero(blame)].tolist():
+        rows = np.array([row for row in voters[case_id] if listed[row] not in removals], np.int64)
+        voting, right = outcomes(rows)
+        own = voting & (near[rows] == case_id)
+        harmed, helped = (own & ~agrees[rows]).any(axis=1) & ~right, (own & agrees[rows]).any(axis=1) & right
+        gone[case_id] = True
+        gone[case_id] = harmed.any() and outcomes(rows[helped])[1].all()
+        if gone[case_id]:
+            removals[case_id] = f"it misleads case {listed[rows[harmed][0]]}, and no case needs it"
+    return removals

@@ -1,0 +1,98 @@
+"""Find what is wrong with a case base: in its files, its model, and its cases."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from attrs import asdict, frozen
+
+from casebase.base import CaseBase
+from casebase.columns import Columns
+from casebase.errors import InputError, shown
+from casebase.store.folder import FolderStore
+from cbr.configuration import Choices, Configuration
+from cbr.maintenance.dedupe import equal_groups
+from cbr.reuse.estimator import Estimator
+from retrievers.measures import Linear
+from retrievers.measures.base import ValueMeasure
+from retrievers.similarity import Local
+from retrievers.space import Space
+
+_LISTED = 20
+_FAR = 5  # an outlier lies this many times the usual span beyond it
+
+
+@frozen
+class Finding:
+    """An ``error`` keeps the case base from working; a ``warning`` may make its answers worse."""
+
+    level: str
+    kind: str
+    message: str
+    ids: tuple[int, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def check(cases: CaseBase) -> list[Finding]:
+    """Read everything afresh, and report. It changes nothing."""
+    findings = []
+    with cases.store.lock:
+        if isinstance(cases.store, FolderStore):
+            findings += [Finding("warning", "store", message) for message in cases.store.verify()]
+        try:
+            columns = cases.fork(reread=True).columns()
+        except InputError as error:
+            return [*findings, Finding("error", "value", str(error))]
+        model = cases.model
+    try:
+        configuration = Configuration(model, Choices())
+        configuration.retriever()
+        Estimator(Space(columns, configuration.similarity), configuration.blend)
+    except InputError as error:
+        return [*findings, Finding("error", "model", str(error))]
+    ids = columns.ids()
+    findings += _repeats(columns, ids)
+    for part in configuration.similarity.parts:
+        findings += [*_outliers(columns, ids, part), *_strangers(columns, ids, part)]
+    for attribute in columns.schema.solution:
+        if len(unsolved := ids[np.isnan(columns.values[ids, columns.schema.position(attribute.name)])]):
+            findings.append(_warning("unsolved", f"no value for {attribute.name}", unsolved))
+    return findings
+
+
+def _warning(kind: str, message: str, ids: np.ndarray) -> Finding:
+    return Finding("warning", kind, f"{len(ids):,} case{'s' * (len(ids) != 1)}: {message}", tuple(ids[:_LISTED].tolist()))
+
+
+def _repeats(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:
+    problems = equal_groups(columns, ids, columns.schema.problem)
+    firsts = np.unique(equal_groups(columns, ids, columns.schema.problem + columns.schema.solution), return_index=True)[1]
+    if len(firsts) < len(ids):
+        yield _warning("duplicate", "the same as an earlier case; cbr maintain dedupe retires them", np.delete(ids, firsts))
+    clashing = np.flatnonzero(np.bincount(problems[firsts])[problems] > 1) if len(ids) else []
+    if len(clashing):
+        yield _warning("conflict", "identical problems with different solutions", ids[clashing][np.argsort(problems[clashing], kind="stable")])
+
+
+def _outliers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:
+    values = columns.values[ids, part.column]
+    if part.measure != Linear() or (~np.isnan(values)).sum() < 10:
+        return
+    low, high = np.nanquantile(values, 0.02, method="higher"), np.nanquantile(values, 0.98, method="lower")
+    far = (values < low - _FAR * (high - low)) | (values > high + _FAR * (high - low))
+    if high > low and far.any():
+        usual = " to ".join(str(columns.value(part.column, end)) for end in (low, high))
+        yield _warning("outlier", f"{part.attribute.name} is far from the usual {usual}, which flattens its range; mend them, set range in model.toml, or run cbr tune", ids[far])
+
+
+def _strangers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:
+    if not isinstance(part.measure, ValueMeasure) or part.attribute.numeric:
+        return
+    values = columns.values[ids, part.column]
+    keys = columns.vocabularies[part.column].keys
+    codes = [code for code in np.unique(values[~np.isnan(values)]).tolist() if not part.measure.knows(keys[int(code)])]
+    if codes:
+        listed = ", ".join(shown(columns.value(part.column, code)) for code in codes[:_LISTED])
+        yield _warning("unknown value", f"the measure of {part.attribute.name} does not list {listed}", ids[np.isin(values, codes)])

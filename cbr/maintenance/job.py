@@ -1,0 +1,24 @@
+"""What a maintenance algorithm is given, and what it returns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cbr.reuse.estimator import Estimator
+from retrievers.space import Space
+
+Removals = dict[int, str]  # why each case should go
+
+
+class Job(NamedTuple):
+    space: Space
+    ids: np.ndarray  # the cases to consider
+    judge: Estimator  # says whether one case's solution will do for another
+    k: int
+
+    def working_space(self, ids: np.ndarray | None = None) -> Space:
+        """A space whose index the algorithm may add to and remove from."""
+        return self.space.subset(self.ids if ids is None else ids)
+
+    def all_but(self, kept: np.ndarray, reason: str) -> Removals:
+        return dict.fromkeys(np.setdiff1d(self.ids, kept).tolist(), reason)

@@ -1,0 +1,112 @@
+"""Everything that ``import cbr`` offers."""
+
+from casebase.base import CaseBase
+from casebase.case import Case, History
+from casebase.conditions import Between
+from casebase.errors import CbrError, DamagedStoreError, InputError, MissingExtraError, ModelError, StoreError, UnknownCaseError
+from casebase.model import Model
+from casebase.restructure import add_attribute, drop_attribute, merge, rename_attribute, retype_attribute
+from casebase.schema import Attribute, Schema
+from casebase.store.salvage import salvage
+from cbr.discovery import discover
+from cbr.evaluation.methods import compare, evaluate
+from cbr.evaluation.report import Report
+from cbr.maintenance.browse import page, profile, stats
+from cbr.maintenance.health import check
+from cbr.maintenance.plan import competence, maintain
+from cbr.matches import Batch, Match
+from cbr.plots import plot
+from cbr.proposal import Adjustment, Proposal, Revision
+from cbr.reasoner import Reasoner
+from cbr.retain import KeepAll, KeepSurprising, KeepWithin, Retainer, keep
+from cbr.reuse.adaptation import Differences, Proportional
+from cbr.reuse.settings import Blend, Constraint, Reuser
+from cbr.revise import Reviser
+from cbr.tuning.tune import tune
+from retrievers.checks import check_retriever
+from retrievers.classifier import Classifier, Verdicts
+from retrievers.measures import (
+    Asymmetric, Containment, Cosine, Cyclic, EditDistance, Equal, Exponential, Function, GreatCircle, Jaccard, JaroWinkler,
+    Linear, Ordered, Sigmoid, Table, Taxonomy, TfIdf, Threshold, register_function,
+)
+from retrievers.protocol import Retriever
+from retrievers.queries import Hits
+from retrievers.registry import register_retriever, retriever_names
+
+__all__ = [
+    "Adjustment",
+    "Asymmetric",
+    "Attribute",
+    "Batch",
+    "Between",
+    "Blend",
+    "Case",
+    "CaseBase",
+    "CbrError",
+    "Classifier",
+    "Constraint",
+    "Containment",
+    "Cosine",
+    "Cyclic",
+    "DamagedStoreError",
+    "Differences",
+    "EditDistance",
+    "Equal",
+    "Exponential",
+    "Function",
+    "GreatCircle",
+    "History",
+    "Hits",
+    "InputError",
+    "Jaccard",
+    "JaroWinkler",
+    "KeepAll",
+    "KeepSurprising",
+    "KeepWithin",
+    "Linear",
+    "Match",
+    "MissingExtraError",
+    "Model",
+    "ModelError",
+    "Ordered",
+    "Proportional",
+    "Proposal",
+    "Reasoner",
+    "Report",
+    "Retainer",
+    "Retriever",
+    "Reuser",
+    "Reviser",
+    "Revision",
+    "Schema",
+    "Sigmoid",
+    "StoreError",
+    "Table",
+    "Taxonomy",
+    "TfIdf",
+    "Threshold",
+    "UnknownCaseError",
+    "Verdicts",
+    "add_attribute",
+    "check",
+    "check_retriever",
+    "compare",
+    "competence",
+    "discover",
+    "drop_attribute",
+    "evaluate",
+    "keep",
+    "maintain",
+    "merge",
+    "page",
+    "plot",
+    "profile",
+    "register_function",
+    "register_retriever",
+    "rename_attribute",
+    "retriever_names",
+    "retype_attribute",
+    "salvage",
+    "stats",
+    "tune",
+]

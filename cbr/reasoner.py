@@ -1,0 +1,214 @@
+"""The 4R cycle: retrieve, reuse, revise, retain."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+
+from casebase.base import CaseBase
+from casebase.columns import Problems
+from casebase.conditions import Where
+from casebase.errors import InputError, UnknownCaseError
+from casebase.files.table import Table
+from casebase.model import Model
+from casebase.progress import report
+from cbr.configuration import Choices, Configuration, step
+from cbr.matches import Batch, Match, as_hits
+from cbr.proposal import Proposal, Revision
+from cbr.revise import Accept, revision, revision_of
+from cbr.solver import Problem, Solver
+from retrievers.classifier import Evidence
+from retrievers.queries import Hits, Queries, joined
+
+_PARTITION_MATCHES = 250_000  # in one partition of a batch, which bounds its working memory
+_PARTITION_PROPOSALS = 20_000
+
+
+class Reasoner:
+    """Answers problems from a case base, and sees every change to it at the next query.
+
+    ``retriever`` is a name, with ``parameters`` for it, or an object. ``reuse``, ``revise`` and ``retain``
+    are objects with a method of that name, or functions. ``measures`` and ``weights`` are by attribute, and
+    the other keywords are the keys of ``[retrieve]``. Whatever is given here goes before ``model.toml``.
+
+    >>> cases = CaseBase.in_memory([{"fever": 39.5, "illness": "flu"}, {"fever": 36.8, "illness": "none"}], solution="illness")
+    >>> reasoner = Reasoner(cases)
+    >>> proposal = reasoner.solve({"fever": 39})
+    >>> proposal.solution
+    {'illness': 'flu'}
+    >>> reasoner.retain(reasoner.revise(proposal, {"illness": "cold"}))
+    3
+    """
+
+    def __init__(
+        self, cases: CaseBase, retriever: Any = None, *, reuse: Any = None, revise: Any = None, retain: Any = None,
+        parameters: Mapping[str, Any] | None = None, measures: Mapping[str, Any] | None = None, weights: Mapping[str, float] | None = None, **retrieve: Any,
+    ) -> None:
+        self.cases = cases
+        self.choices = Choices(retriever=retriever, parameters=parameters, reuse=reuse, revise=revise, retain=retain, measures=measures, weights=weights, retrieve=retrieve)
+        self._revise = step(revise or Accept(), "revise")
+        self._configuration = Configuration(cases.model, self.choices)
+        self._configuration.retriever()  # a wrong name or parameter shows now
+        self._solver: Solver | None = None
+
+    def on(self, cases: CaseBase, **changes: Any) -> "Reasoner":
+        """A reasoner with the same choices, but for ``changes``, on another case base."""
+        return Reasoner(cases, **(self.choices.keywords() | changes))
+
+    @property
+    def configuration(self) -> Configuration:
+        return self._configured(self.cases.model)
+
+    @property
+    def retriever_name(self) -> str:
+        retriever = self.configuration.retriever()
+        return str(getattr(retriever, "name", type(retriever).__name__))
+
+    @property
+    def exact(self) -> bool:
+        """Whether the retriever gives the plain nearest cases, with no model of its own between."""
+        return bool(getattr(self.configuration.retriever(), "exact", False))
+
+    def _configured(self, model: Model) -> Configuration:
+        if self._configuration.model is not model:
+            self._configuration = Configuration(model, self.choices)
+        return self._configuration
+
+    def solver(self) -> Solver:
+        """The working parts, brought up to date. Hold ``cases.store.lock`` while using them."""
+        store = self.cases.store
+        with store.lock:
+            columns, solver = self.cases.columns(), self._solver
+            configuration = self._configured(store.model)
+            if solver is None or solver.configuration is not configuration or solver.engine.columns is not columns:
+                solver = self._solver = Solver(store, columns, configuration)
+            solver.engine.follow()
+            return solver
+
+    def retrieve(
+        self, problem: Problem, k: int | None = None, *, weights: Mapping[str, float] | None = None, where: Where = None,
+        min_similarity: float | None = None, diversity: float | None = None,
+    ) -> list[Match]:
+        """The k most similar cases, on the attributes that the problem gives. Ties go to the lowest id."""
+        with self.cases.store.lock:
+            solver = self.solver()
+            return solver.matches(self._one(solver, problem, k, weights, where, min_similarity, diversity)[1])[0]
+
+    def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
+        with self.cases.store.lock:
+            solver = self.solver()
+            parsed, queries = self._one(solver, problem, len(matches) or 1)
+            for match in matches:
+                if match.id not in self.cases:
+                    raise UnknownCaseError(f"case {match.id} was removed after it was retrieved; retrieve again")
+            hits = as_hits([matches], queries.k, len(solver.space.similarity.parts))
+            if not self.exact:
+                hits = hits._replace(abstained=solver.retrieve(queries).abstained)
+            return solver.reuse(queries, [parsed], hits, [list(matches)])[0]
+
+    def solve(
+        self, problem: Problem, k: int | None = None, *, weights: Mapping[str, float] | None = None, where: Where = None,
+        min_similarity: float | None = None, diversity: float | None = None,
+    ) -> Proposal:
+        """Retrieve and reuse. It never writes."""
+        with self.cases.store.lock:
+            solver = self.solver()
+            parsed, queries = self._one(solver, problem, k, weights, where, min_similarity, diversity)
+            return solver.solve(queries, [parsed])[0]
+
+    def revise(self, proposal: Proposal, solution: Problem | None = None, *, reject: bool = False) -> Revision:
+        """Correct the proposal to ``solution``, reject it, or else leave it to the reviser, which by default accepts."""
+        verdict = False if reject else self._revise(proposal) if solution is None else solution
+        return revision(self.cases.schema, proposal, verdict)
+
+    def retain(self, confirmed: Revision | Problem) -> int | None:
+        """Store a revised proposal, or a case given with its solution. None if it was rejected or not worth keeping."""
+        if isinstance(confirmed, Proposal):
+            raise InputError("only a confirmed answer is retained; pass the proposal through revise first")
+        with self.cases.store.lock:
+            solver = self.solver()  # any slow catching up happens before other processes are locked out
+            if not isinstance(confirmed, Revision):
+                confirmed = revision_of(solver.space.columns.schema, confirmed)
+            return None if confirmed.rejected else solver.configuration.retain(confirmed, self)
+
+    def retrieve_many(self, problems: Any, k: int | None = None, **options: Any) -> Batch:
+        """Retrieve for each row of a source. Takes the options of `retrieve`, and those of `partitions`."""
+        hits = joined(list(self.partitions(_hits, problems, k, **options)))
+        return Batch(hits.ids, hits.similarities)
+
+    def solve_many(self, problems: Any, k: int | None = None, **options: Any) -> list[Proposal]:
+        return list(self.iter_solve(problems, k, **options))
+
+    def iter_retrieve(self, problems: Any, k: int | None = None, **options: Any) -> Iterator[list[Match]]:
+        """Each row's matches, as they are found. A CSV, JSON Lines or Parquet file may be larger than memory."""
+        return (matches for part in self.partitions(_matches, problems, k, **options) for matches in part)
+
+    def iter_solve(self, problems: Any, k: int | None = None, **options: Any) -> Iterator[Proposal]:
+        return (proposal for part in self.partitions(_proposals, problems, k, **options) for proposal in part)
+
+    def explain(self) -> list[Evidence]:
+        """What the retriever has learned: its covers, regions, rules or boundaries."""
+        with self.cases.store.lock:
+            return getattr(self.solver().engine.retriever, "explain", list)()
+
+    def partitions(
+        self, work: Callable[[Solver, Queries, Table], Any], problems: Any, k: int | None = None, *, client: Any = None, read: Mapping[str, Any] | None = None, **options: Any
+    ) -> Iterator[Any]:
+        """Run ``work`` on each partition of a source, here or on a Dask ``client``. ``read`` holds `ReadOptions`."""
+        from casebase.files.read import read_batches
+
+        with self.cases.store.lock:
+            solver = self.solver()
+            columns = solver.space.columns
+            wanted = solver.configuration.settings.queries(columns, Problems(columns.values[:0]), k, **options).k
+        rows = max(1, (_PARTITION_MATCHES if work is _hits and not client else _PARTITION_PROPOSALS) // wanted)
+        tables = read_batches(problems, columns.schema, rows, **(read or {}))
+        done, total = 0, len(problems) if hasattr(problems, "__len__") and not isinstance(problems, str) else 0
+        for result, count in self.run(_partition, ((work, table, k, options) for table in tables), client):
+            done += count
+            report("Answering", done, total)
+            yield result
+
+    def run(self, task: Callable[..., Any], arguments: Any, client: Any = None) -> Iterator[Any]:
+        """``task(reasoner, *each)`` for each tuple of arguments, in order, here or on a Dask client."""
+        if client is None:
+            return (task(self, *each) for each in arguments)
+        from cbr.cluster import run_on
+
+        return run_on(client, self, task, arguments)
+
+    def _one(self, solver: Solver, problem: Problem, k: int | None, *options: Any) -> tuple[Problem, Queries]:
+        columns = solver.space.columns
+        schema = columns.schema
+        if schema.problem:
+            parsed = schema.parse(problem)
+            for attribute in schema.solution:
+                parsed.pop(attribute.name, None)
+            if not any(parsed.get(attribute.name) is not None for attribute in schema.problem):
+                names = ", ".join(attribute.name for attribute in schema.problem[:20])
+                raise InputError(f"the problem gives no value to compare. Give any of: {names}", "problem")
+        else:  # a case base that has not met its attributes yet
+            parsed = dict(problem)
+        queries = solver.configuration.settings.queries(columns, columns.encode_one(parsed if schema.problem else {}), k, *options)
+        return parsed, queries._replace(k=columns.count or 1) if queries.k > columns.count else queries
+
+
+def _partition(reasoner: Reasoner, work: Any, table: Table, k: int | None, options: dict[str, Any]) -> tuple[Any, int]:
+    with reasoner.cases.store.lock:
+        solver = reasoner.solver()
+        columns = solver.space.columns
+        schema = columns.schema
+        table = table.without(attribute.name for attribute in schema.solution)
+        problems = columns.encode(table if schema.problem else Table((), table.rows))
+        return work(solver, solver.configuration.settings.queries(columns, problems, k, **options), table), table.rows
+
+
+def _hits(solver: Solver, queries: Queries, _: Table) -> Hits:
+    return solver.retrieve(queries)
+
+
+def _matches(solver: Solver, queries: Queries, _: Table) -> list[list[Match]]:
+    return solver.matches(queries)
+
+
+def _proposals(solver: Solver, queries: Queries, table: Table) -> list[Proposal]:
+    return solver.solve(queries, table.records())

@@ -1,0 +1,133 @@
+"""Retain, the fourth R: which confirmed cases are kept."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from attrs import field, frozen
+
+from casebase.case import History, now, to_json
+from casebase.errors import ModelError, unknown
+from casebase.intake import is_open
+from casebase.settings import configure, number
+from cbr.proposal import Revision
+from retrievers.queries import Queries
+
+if TYPE_CHECKING:
+    from cbr.reasoner import Reasoner
+
+_TWINS, _CANDIDATES = 32, 32
+
+
+class Retainer(Protocol):
+    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
+        """Store the case, through `keep`, and return its id; or return None to let it go."""
+
+
+def keep(confirmed: Revision, reasoner: "Reasoner") -> int:
+    """Store a confirmed case with its history. An exact duplicate gives the id that it already has."""
+    cases, values = reasoner.cases, {**confirmed.problem, **(confirmed.solution or {})}
+    with cases.transaction():
+        duplicate = _duplicate(reasoner, values)
+        if duplicate:
+            return duplicate
+        proposal = confirmed.proposal
+        history = History(
+            confirmed=now(),
+            corrected=confirmed.corrected,
+            proposed=to_json(proposal.solution) if proposal and proposal.solution and confirmed.corrected else None,
+            sources=[match.id for match in proposal.matches] if proposal else (),
+        )
+        return cases.add(values, history)
+
+
+def _duplicate(reasoner: "Reasoner", values: Mapping[str, Any]) -> int | None:
+    space = reasoner.solver().space
+    columns, schema = space.columns, space.columns.schema
+    if is_open(schema, values):
+        return None
+    problems = columns.encode_one(schema.parse(values))
+    row, twins = problems.values[0], space.twins(problems, _TWINS)[0]
+    if not twins[0]:
+        return None
+    # A row id or other ignored value makes a case distinct only if it is given.
+    alike = space.twins(problems, _TWINS, solved_alike=True)[0]
+    given = np.flatnonzero(~np.isnan(row))
+    duplicates = [i for i in alike.tolist() if i and (columns.values[i, given] == row[given]).all()]
+    if duplicates and np.setdiff1d(twins, [0, *alike]).size:
+        # Others answer the same problem differently. Confirming this case again lets it decide.
+        reasoner.cases.update(duplicates[0], {}, confirmed=now())
+    return duplicates[0] if duplicates else None
+
+
+@frozen
+class KeepAll:
+    """The default: keep every confirmed case."""
+
+    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
+        return keep(confirmed, reasoner)
+
+
+@frozen
+class KeepSurprising:
+    """Keep a case only if the system got it wrong, found it novel, or had a confidence ``below`` this."""
+
+    below: float = field(default=0.8, validator=number(0, 1))
+
+    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
+        proposal = confirmed.proposal or reasoner.solve(confirmed.problem)
+        unsure = proposal.novel or proposal.confidence < self.below or "identical" in proposal.evidence
+        if unsure or not reasoner.solver().estimator.agree(proposal.solution or {}, confirmed.solution or {}):
+            return keep(confirmed, reasoner)
+        return None
+
+
+@frozen
+class KeepWithin:
+    """Keep every case, and retire the least useful ones beyond ``capacity``.
+
+    A case is of little use when close neighbours give its solution. Looking at a sample keeps the cost constant.
+    """
+
+    capacity: int = field(validator=number(1, whole=True))
+
+    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
+        cases = reasoner.cases
+        case_id = keep(confirmed, reasoner)
+        while len(cases) > self.capacity and not cases.store.in_transaction:
+            with cases.transaction():  # under the lock, since another process may have made room
+                cases.remove(_least_useful(reasoner, len(cases) - self.capacity, case_id), reason="over capacity")
+        return case_id
+
+
+def _least_useful(reasoner: "Reasoner", excess: int, newcomer: int) -> list[int]:
+    solver = reasoner.solver()
+    space, columns = solver.space, solver.space.columns
+    wanted = _CANDIDATES + 4 * excess
+    ids = columns.ids() if columns.count <= 4 * wanted else space.index.sample(wanted, newcomer + columns.count)
+    ids = ids[ids != newcomer]
+    hits = space.neighbours(ids, 3)
+    agreeing = solver.estimator.solves(hits.ids, ids[:, None])
+    redundancy = agreeing @ [4.0, 2.0, 2.0] + np.nan_to_num(hits.similarities[:, 0])
+    if space.columns.schema.solution and not space.classes.attribute.numeric:
+        alone = space.search(Queries(columns.problems(ids), 1, skipped=ids), space.classes.of(ids)).ids[:, 0] == 0
+        redundancy -= 10 * alone  # a class's last case goes last
+    chosen: set[int] = set()
+    needed: set[int] = set()
+    for row in np.argsort(-redundancy, kind="stable")[: max(excess, 0)].tolist():
+        if ids[row] not in needed and hits.ids[row, 0] not in chosen:  # two cases must not excuse each other
+            chosen.add(int(ids[row]))
+            needed.add(int(hits.ids[row, 0]))
+    return sorted(chosen)
+
+
+POLICIES = {"all": KeepAll, "surprising": KeepSurprising, "capacity": KeepWithin}
+
+
+def policy_from(section: Mapping[str, Any]) -> Retainer:
+    """The section ``[retain]``."""
+    rest = dict(section)
+    name = rest.pop("policy", "capacity" if "capacity" in rest else "all")
+    if name not in list(POLICIES):
+        raise ModelError(f"retain.policy: {unknown('policy', name, POLICIES)}", "retain.policy")
+    return configure(POLICIES[name], rest, "retain", also=["policy"])

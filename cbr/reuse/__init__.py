@@ -1,0 +1,1 @@
+"""Reuse, the second R: from the matching cases to a proposal."""

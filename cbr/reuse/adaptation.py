@@ -1,0 +1,154 @@
+"""Adapt each case's numeric solution to the problem, before the cases are blended."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from attrs import field, frozen
+
+from casebase.arrays import spread
+from casebase.errors import ModelError
+from casebase.settings import one_of
+from retrievers.classes import describe
+from retrievers.queries import Queries
+from retrievers.space import Space
+
+_FOLDS, _SAMPLE, _PARTNERS, _MAX_TERMS = 5, 8000, 4, 400
+
+
+class Adapter(Protocol):
+    def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:
+        """The solution of each case in ``ids``, adapted to the query of its row."""
+
+    def reasons(self, problem: np.ndarray, ids: np.ndarray) -> list[str]: ...
+
+
+@frozen
+class Proportional:
+    """The solution grows in proportion to these attributes, as a price does with persons and nights."""
+
+    by: Sequence[str] = field(converter=lambda by: tuple(by) if isinstance(by, list | tuple) else (by,))
+
+    def fit(self, space: Space, column: int) -> Adapter:
+        schema = space.columns.schema
+        for name in self.by:
+            if name not in schema or schema[name].type not in ("number", "auto") or schema[name].role == "solution":
+                where = f"adaptation.{schema.names[column]}.by"
+                allowed = ", ".join(a.name for a in schema.problem if a.type == "number")
+                raise ModelError(f"{where}: {name!r} is not a number of the problem. Allowed: {allowed}", where)
+        return _Scaled(space, column, [schema.position(name) for name in self.by])
+
+
+@frozen
+class _Scaled:
+    space: Space
+    column: int
+    by: list[int]
+
+    def _ratios(self, problems: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        wanted, had = problems[..., None, self.by], self.space.columns.values[ids[..., None], self.by]
+        return np.divide(wanted, had, out=np.ones(had.shape), where=(np.abs(had) > 0) & ~np.isnan(wanted))
+
+    def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:
+        return self.space.columns.values[ids, self.column] * self._ratios(queries.problems.values, ids).prod(axis=2)
+
+    def reasons(self, problem: np.ndarray, ids: np.ndarray) -> list[str]:
+        names = [self.space.columns.schema.names[column] for column in self.by]
+        return [
+            ", ".join(f"× {ratio:.3g} for {name}" for name, ratio in zip(names, ratios, strict=True) if ratio != 1)
+            for ratios in self._ratios(problem, ids).tolist()
+        ]
+
+
+@frozen
+class Differences:
+    """Learn from neighbouring cases what a difference in each attribute does to the solution.
+
+    With ``relative``, the effects multiply rather than add, which suits prices.
+    """
+
+    relative: bool = field(default=False, validator=one_of(True, False))
+
+    def fit(self, space: Space, column: int) -> Adapter:
+        return _Learned(space, column, self.relative)
+
+
+class _Learned:
+    """An additive model, piecewise linear in each number, fitted to the differences within pairs of cases."""
+
+    def __init__(self, space: Space, column: int, relative: bool) -> None:
+        self._columns, self._column, self._relative = space.columns, column, relative
+        ids = space.columns.ids()
+        ids = spread(ids[~np.isnan(self._target(ids))], _SAMPLE)
+        self._terms = _terms(space, ids)
+        partners = space.neighbours(ids, _PARTNERS).ids
+        pairs = np.column_stack([np.repeat(ids, _PARTNERS), partners.ravel()])
+        self._pairs = pairs[~np.isnan(self._target(pairs[:, 1]))]
+        self._effects: dict[int, np.ndarray] = {}
+
+    def _target(self, ids: np.ndarray) -> np.ndarray:
+        values = self._columns.values[ids, self._column]
+        return np.log(np.where(values > 0, values, np.nan)) if self._relative else values
+
+    def _basis(self, rows: np.ndarray) -> np.ndarray:
+        columns, lows, highs, scales = self._terms
+        values = rows[..., columns.astype(np.int64)]
+        return np.where(lows == highs, (values == lows) + 0 * values, values.clip(lows, highs) - lows) * scales
+
+    def _gaps(self, problems: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        gaps = self._basis(problems) - self._basis(self._columns.values[ids])
+        gaps[np.isnan(gaps)] = 0
+        return gaps
+
+    def _fitted(self, fold: int) -> np.ndarray:
+        """The effects, learned without the cases of one fold. That keeps a left-out case out of its own answer."""
+        if fold not in self._effects:
+            first, second = self._pairs[(self._pairs % _FOLDS != fold).all(axis=1)].T
+            gaps = self._gaps(self._columns.values[first], second)
+            wanted, ridge = np.nan_to_num(self._target(first) - self._target(second)), 5 * np.eye(gaps.shape[1])
+            errors = wanted
+            for _ in range(3):  # reweighted least squares, so that odd cases do not pull
+                usual = np.abs(errors).mean() if len(errors) else 0
+                weights = np.sqrt((usual + 1e-300) / (np.maximum(np.abs(errors), usual) + 1e-300))
+                weighted = gaps * weights[:, None]
+                self._effects[fold] = np.linalg.solve(weighted.T @ weighted + ridge, weighted.T @ (wanted * weights))
+                errors = wanted - gaps @ self._effects[fold]
+        return self._effects[fold]
+
+    def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:
+        folds = np.full(len(ids), -1) if queries.skipped is None else queries.skipped % _FOLDS
+        changes, step = np.zeros(ids.shape), max(1, 2000 // ids.shape[1])
+        for fold in np.unique(folds).tolist():
+            every = np.flatnonzero(folds == fold)
+            for rows in np.split(every, range(step, len(every), step)):
+                changes[rows] = self._gaps(queries.problems.values[rows, None], ids[rows]) @ self._fitted(fold)
+        values = self._columns.values[ids, self._column]
+        return values * np.exp(changes) if self._relative else values + changes
+
+    def reasons(self, problem: np.ndarray, ids: np.ndarray) -> list[str]:
+        names, reasons = self._columns.schema.names, []
+        for parts in self._gaps(problem, ids) * self._fitted(-1):
+            effects = np.bincount(self._terms[0].astype(np.int64), parts)
+            largest = [column for column in np.argsort(-np.abs(effects))[:3].tolist() if effects[column]]
+            amounts = [f"{np.expm1(e):+.1%}" if self._relative else "+" * (e > 0) + describe(e) for e in effects[largest].tolist()]
+            reasons.append(", ".join(f"{amount} for {names[column]}" for amount, column in zip(amounts, largest, strict=True)))
+        return reasons
+
+
+def _terms(space: Space, ids: np.ndarray) -> np.ndarray:
+    """Rows of column, low, high and scale: a stretch of a number, or with low = high a category's value."""
+    terms, allowance = [], max(2, _MAX_TERMS // max(len(space.features), 1))
+    for column in space.features:
+        values = space.columns.values[ids, column]
+        values = values[~np.isnan(values)]
+        if space.columns.coded[column]:
+            codes, counts = np.unique(values, return_counts=True)
+            terms += [(column, code, code, 1.0) for code in codes[np.argsort(-counts, kind="stable")[: 6 * allowance]]]
+        elif len(values) and np.ptp(values):
+            pieces = int(np.clip(len(ids) // 600, 1, min(allowance, 12)))
+            knots = np.unique(np.quantile(values, np.linspace(0.001, 0.999, pieces + 1), method="nearest"))
+            terms += [(column, low, high, 2 / values.std()) for low, high in zip(knots, knots[1:], strict=False)]
+    return np.array(terms, float).reshape(-1, 4).T
+
+
+ADAPTATIONS = {"proportional": Proportional, "differences": Differences}

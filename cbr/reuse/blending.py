@@ -1,0 +1,84 @@
+"""The kernel that turns each query's matches into one value."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from retrievers.compiled import helper, kernel
+from retrievers.search.terms import lesser
+
+VOTE, MEAN, MEDIAN, BEST = range(4)
+# The columns of a blend: the value; its share of the weight (for a number, the mean deviation from it);
+# whether another class has as much; and the case that decides because it is the same problem, or 0.
+VALUE, AGREEMENT, TIED, TWIN = range(4)
+
+
+class Neighbours(NamedTuple):
+    problems: np.ndarray
+    ids: np.ndarray
+    similarities: np.ndarray
+    solutions: np.ndarray  # NaN where a match has none
+
+
+@helper
+def _weigh(near: Neighbours, row: int, points: np.ndarray, compared: np.ndarray, sharpness: float, weights: np.ndarray) -> int:
+    """Cases equal to the problem take all the weight; if a person confirmed any, the latest alone does."""
+    twins, latest, confirmed, closest, total = 0, 0, -math.inf, -1.0, 0.0
+    for place in range(len(weights)):
+        case, similarity = near.ids[row, place], near.similarities[row, place]
+        weights[place] = 0.0
+        if near.solutions[row, place] != near.solutions[row, place]:
+            continue
+        same = True
+        for column in compared:
+            asked, held = near.problems[row, column], points[case, column]
+            if asked != held and (asked == asked or held == held):
+                same = False
+                break
+        if same:
+            when = points[case, points.shape[1] - 1]
+            if not twins or when > confirmed:
+                latest, confirmed = place, when if when == when else -math.inf
+            twins += 1
+        closest = 1 - similarity if closest < 0 else closest
+        nearness = lesser((closest + 1e-6) / (1 - similarity + 1e-6), 1.0)
+        weights[place] = -1.0 if same else (similarity + 1e-12) * nearness**sharpness
+    for place in range(len(weights)):
+        if twins:
+            weights[place] = place == latest if confirmed > -math.inf else weights[place] < 0
+        total += weights[place]
+    for place in range(len(weights)):
+        weights[place] = weights[place] / total if total else 0.0
+    return near.ids[row, latest] if twins else 0
+
+
+@kernel
+def blend(near: Neighbours, points: np.ndarray, compared: np.ndarray, method: int, coded: bool, sharpness: float, given: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """With ``given``, the agreement is with those values instead."""
+    for row in range(len(out)):
+        twin, values = _weigh(near, row, points, compared, sharpness, weights), near.solutions[row]
+        answer, best, tied, first, offset = math.nan, -math.inf, False, math.nan, 0.0
+        for place in range(len(weights)):
+            if not weights[place]:
+                continue
+            value = values[place]
+            first = value if first != first else first
+            offset += weights[place] * (value - first)  # so that equal values give exactly that value
+            if method == MEAN or method == BEST or value == answer:
+                continue
+            # The vote's winner has the most weight; the median has the least weighted distance to the rest.
+            merit = 0.0
+            for other in range(len(weights)):
+                if weights[other]:
+                    merit += weights[other] * (values[other] == value if coded else -abs(values[other] - value))
+            if merit > best + 1e-12:
+                answer, best, tied = value, merit, False
+            elif merit >= best - 1e-12:
+                tied = coded
+        answer = given[row] if len(given) else first + offset if method == MEAN else first if method == BEST else answer
+        agreement = 0.0
+        for place in range(len(weights)):
+            if weights[place]:
+                agreement += weights[place] * (values[place] == answer if coded else abs(values[place] - answer))
+        out[row, VALUE], out[row, AGREEMENT], out[row, TIED], out[row, TWIN] = answer, agreement, tied, twin

@@ -1,0 +1,51 @@
+"""Revise, the third R: a person or a program accepts, corrects or rejects a proposal."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from casebase.errors import InputError, shown
+from casebase.schema import Schema
+from cbr.proposal import Proposal, Revision
+from cbr.reuse.proposing import parsed_solution
+
+Verdict = bool | Mapping[str, Any] | None
+
+
+class Reviser(Protocol):
+    def revise(self, proposal: Proposal) -> Verdict:
+        """True to accept, the right solution values to correct, or False or None to reject."""
+
+
+class Accept:
+    """The default: calling `Reasoner.revise` with no correction is the confirmation."""
+
+    def revise(self, proposal: Proposal) -> Verdict:
+        return True
+
+
+def revision(schema: Schema, proposal: Proposal, verdict: Verdict) -> Revision:
+    if verdict is None or verdict is False:
+        return Revision(proposal.problem, None, "rejected", proposal)
+    if verdict is not True and not isinstance(verdict, Mapping):
+        raise InputError(f"expected the right solution as a mapping of names to values, got {shown(verdict)}", "solution")
+    proposed = proposal.solution or {}
+    given = {} if verdict is True else parsed_solution(schema, verdict)
+    solution = proposed | given
+    if all(value is None for value in solution.values()):
+        raise InputError("nothing was proposed, so there is nothing to accept; give the solution", "solution")
+    corrected = any(schema[name].compared(value) != schema[name].compared(proposed.get(name)) for name, value in given.items())
+    return Revision(proposal.problem, solution, "corrected" if corrected else "accepted", proposal)
+
+
+def revision_of(schema: Schema, values: Mapping[str, Any]) -> Revision:
+    """A case that comes with its solution, as confirmed."""
+    parsed = schema.parse(values) if schema.problem else dict(values)
+    names = [name for name in parsed if name in schema and schema[name].role == "solution"]
+    solution = parsed_solution(schema, {name: parsed[name] for name in names})
+    if schema.solution and all(value is None for value in solution.values()):
+        wanted = schema.solution[0].name
+        raise InputError(f"a case is retained with its solution; give {wanted}", wanted)
+    problem = {name: value for name, value in parsed.items() if name not in names}
+    if all(value is None for value in problem.values()):
+        raise InputError("a case needs a problem as well as its solution", "problem")
+    return Revision(problem, solution, "accepted")

@@ -1,0 +1,1 @@
+"""Learn the weights, tables, scales and reuse settings that answer best."""

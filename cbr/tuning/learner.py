@@ -1,0 +1,171 @@
+"""One run of tuning on the cases that a reasoner sees."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from attrs import evolve
+
+from casebase import dates
+from casebase.arrays import spread
+from casebase.model import Model
+from cbr.configuration import Configuration
+from cbr.evaluation.holdout import solved_ids
+from cbr.reasoner import Reasoner
+from cbr.reuse.adaptation import Differences
+from cbr.reuse.blending import AGREEMENT
+from cbr.reuse.estimator import Estimator
+from cbr.reuse.settings import Blend
+from cbr.tuning.marks import untuned, with_tuned
+from cbr.tuning.metric import Metric, Pairs, learn_metric
+from retrievers.measures import Equal, Linear, Table
+from retrievers.queries import Queries
+from retrievers.similarity import Local
+from retrievers.space import Space
+
+_CELLS, _CASES, _ROUNDS, _MAX_TABLE = 2_500_000, 5000, 2, 60
+_KS = (1, 3, 5, 8, 12, 20, 32)
+_SHARPNESS = (0, 1, 2, 4, 8, 16)
+
+
+class Learner:
+    def __init__(self, reasoner: Reasoner) -> None:
+        self._base = untuned(reasoner.cases.model)
+        self._choices = reasoner.choices
+        configuration = Configuration(self._base, self._choices)
+        self._blend, self._k = configuration.blend, configuration.settings.k
+        columns = reasoner.cases.columns()
+        self._plain = Space(columns, configuration.similarity)
+        self._parts = parts = configuration.similarity.parts
+        self._target = self._plain.classes.column
+        self._numeric = not columns.coded[self._target]
+        self._solved = solved_ids(columns)
+        self._ids = spread(self._solved, self._plain.affordable(min(_CASES, _CELLS // (24 * len(parts)))))
+        self._candidates = int(min(np.clip(_CELLS // (len(self._ids) * len(parts)), 24, 96), columns.count - 1))
+        self._free = np.array([not self._pinned(part, weight=True) for part in parts])
+        self._scalable = np.array([part.measure == Linear() and not self._pinned(part) for part in parts])
+        tables = {place: self._value_differences(part) for place, part in enumerate(parts)}
+        self._tables = {place: table for place, table in tables.items() if table}
+
+    def model(self) -> Model:
+        """The model with everything that was learned."""
+        count = len(self._parts)
+        weights = np.array([part.weight for part in self._parts])
+        metric = Metric(np.log(np.maximum(weights, 1e-9)), np.array([0.5 * (place in self._tables) for place in range(count)]), 3.0)
+        space, blend = self._plain, self._blend
+        for turn in range(_ROUNDS + self._numeric):
+            metric = learn_metric(self._pairs(space, blend), metric, self._free, self._scalable)
+            settings = self._attribute_settings(metric)
+            similarity = Configuration(with_tuned(self._base, settings), self._choices).similarity
+            space = Space(space.columns, similarity)
+            if turn == 0:
+                blend = self._best_adaptation(space)
+        k, blend = self._best_reuse(space, blend)
+        chosen = {("retrieve", "k"): (k, self._k), ("reuse", "sharpness"): (blend.sharpness, self._blend.sharpness), ("reuse", "method"): (blend.method, self._blend.method)}
+        settings |= {path: value for path, (value, usual) in chosen.items() if value != usual}
+        for name in blend.adaptation.keys() - self._blend.adaptation.keys():
+            settings |= {("adaptation", name, "method"): "differences", ("adaptation", name, "relative"): blend.adaptation[name].relative}
+        return with_tuned(self._base, settings)
+
+    def _pinned(self, part: Local, weight: bool = False) -> bool:
+        name, settings = part.attribute.name, part.attribute.settings.keys()
+        if weight:
+            return "weight" in settings or name in (self._choices.weights or ())
+        return bool(settings - {"weight", "missing"}) or name in (self._choices.measures or ())
+
+    def _value_differences(self, part: Local) -> dict[str, dict[str, float]]:
+        """For each pair of values, how differently the solution is spread among their cases, from 0 to 1."""
+        if part.measure != Equal() or part.attribute.type not in ("category", "code") or self._pinned(part):
+            return {}
+        columns = self._plain.columns
+        ids = self._solved[~np.isnan(columns.values[self._solved, part.column])]
+        codes, rows = np.unique(columns.values[ids, part.column], return_inverse=True)
+        _, labels = np.unique(self._plain.classes.of(ids), return_inverse=True)
+        if not 2 < len(codes) <= _MAX_TABLE:
+            return {}
+        counts = np.zeros((len(codes), labels.max() + 1))
+        np.add.at(counts, (rows, labels), 1)
+        counts += 2 * counts.sum(axis=0) / counts.sum()  # a rare value is drawn toward the usual spread
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        shares = shares.cumsum(axis=1) if self._numeric else shares
+        gaps = np.array([np.abs(shares - row).sum(axis=1) for row in shares])
+        gaps /= gaps.max() or 1
+        names = [str(columns.value(part.column, code)) for code in codes]
+        return {a: dict(zip(names[i + 1 :], gaps[i, i + 1 :].tolist(), strict=True)) for i, a in enumerate(names[:-1])}
+
+    def _table(self, place: int, share: float) -> dict[str, dict[str, float]]:
+        return {a: {b: round(share * (1 - gap), 2) for b, gap in row.items()} for a, row in self._tables[place].items()}
+
+    def _queries(self, k: int) -> Queries:
+        return Queries(self._plain.columns.problems(self._ids), k, skipped=self._ids)
+
+    def _pairs(self, space: Space, blend: Blend) -> Pairs:
+        queries = self._queries(self._candidates)._replace(local=True)
+        hits = space.neighbours(self._ids, self._candidates)
+        values = Estimator(space, blend).estimate(queries, hits)[0].adapted
+        truth = queries.problems.values[:, self._target, None]
+        usable = ~np.isnan(values)
+        rows = usable.any(axis=1)
+
+        def losses(under: Space) -> np.ndarray:
+            local = under.score(queries, hits.ids).local
+            assert local is not None
+            return np.nan_to_num(1 - local[rows].transpose(2, 0, 1).astype(np.float32, order="C"))
+
+        parts = [evolve(p, measure=Table(self._table(i, 1))) if i in self._tables else p for i, p in enumerate(self._parts)]
+        tabled = losses(Space(space.columns, evolve(self._plain.similarity, parts=tuple(parts)))) if self._tables else None
+        outcomes = np.nan_to_num(values - truth) if self._numeric else values == truth
+        scale = (np.abs(outcomes[:, :5].mean(axis=1)).mean() or 1) if self._numeric else 1
+        alternatives = {place: tabled[place] for place in self._tables} if tabled is not None else {}
+        return Pairs(losses(self._plain), alternatives, usable[rows], (outcomes[rows] / scale).astype(np.float32), self._numeric)
+
+    def _attribute_settings(self, metric: Metric) -> dict[tuple[str, ...], Any]:
+        weights, spreads = np.exp(metric.log_weights), self._plain.spreads()
+        weights /= weights.mean() if self._free.all() else 1
+        settings: dict[tuple[str, ...], Any] = {}
+        for place, part in enumerate(self._parts):
+            path, shape = ("attributes", part.attribute.name), float(metric.shapes[place])
+            if self._free[place]:
+                settings[*path, "weight"] = _rounded(weights[place])
+            if place in self._tables and shape > 0.05:
+                settings |= {(*path, "measure"): "table", (*path, "table"): self._table(place, shape)}
+            elif self._scalable[place] and shape > 0.05 and spreads[part.column]:
+                unit = dates.DAY if part.attribute.type == "date" else 1
+                settings[*path, "range"] = _rounded(spreads[part.column] / unit / np.exp(shape), 3)
+        return settings
+
+    def _best_adaptation(self, space: Space) -> Blend:
+        name = space.columns.schema.names[self._target]
+        if not self._numeric or self._blend.adaptation or not space.features or self._choices.reuse:
+            return self._blend
+        positive = bool((space.columns.values[self._solved, self._target] > 0).all()) and space.classes.attribute.type == "number"
+        blends = [self._blend] + [evolve(self._blend, adaptation={name: Differences(relative)}) for relative in (False, True)[: 1 + positive]]
+        return min(blends, key=lambda blend: min(self._errors(space, blend, [(8, blend)])))
+
+    def _best_reuse(self, space: Space, blend: Blend) -> tuple[int, Blend]:
+        fixed = {*self._base.section("reuse"), *(("sharpness", "method") if self._choices.reuse else ())}
+        ks = [self._k] if "k" in {**self._base.section("retrieve"), **self._choices.retrieve} else _KS
+        sharpnesses = [blend.sharpness] if "sharpness" in fixed else _SHARPNESS
+        methods = ["vote", "median"] if self._numeric and "method" not in fixed else [blend.method]
+        options = [(k, evolve(blend, sharpness=s, method=m)) for k, s, m in product(ks, sharpnesses, methods)]
+        return options[int(np.argmin(self._errors(space, blend, options)))]
+
+    def _errors(self, space: Space, blend: Blend, options: list[tuple[int, Blend]]) -> list[float]:
+        """The leave-one-out error of each choice of k and blend."""
+        queries, estimator = self._queries(max(k for k, _ in options)), Estimator(space, blend)
+        hits = space.search(queries)
+        first, truth, errors = estimator.estimate(queries, hits)[0], queries.problems.values[:, self._target].copy(), []
+        for k, option in options:
+            near, adapted = hits.take(np.s_[:, :k]), first.adapted[:, :k]
+            answers = estimator.blended(self._target, option, queries, near, adapted)[:, 0]
+            if self._numeric:
+                errors.append(float(np.nanmean(np.abs(answers - truth))) * (1 + 1e-4 * k))
+                continue
+            # The true class's share of the vote steadies the count of mistakes, which is noisy on its own.
+            share = estimator.blended(self._target, option, queries, near, adapted, truth)[:, AGREEMENT]
+            errors.append(float(np.mean(answers != truth) + np.mean((1 - share) ** 2)) + 1e-5 * k)
+        return errors
+
+
+def _rounded(value: float, digits: int = 2) -> float:
+    return float(f"{value:.{digits}g}")

@@ -1,0 +1,45 @@
+"""Tuned keys carry a comment in the model file. Every other key is the user's, and is left alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tomlkit
+
+from casebase.model import Model, table_at
+
+MARK = "tuned"
+Settings = Mapping[tuple[str, ...], Any]  # by dotted path
+
+
+def untuned(model: Model) -> Model:
+    """The model without what an earlier tuning wrote."""
+
+    def strip(table: Any) -> None:
+        for key in list(table):
+            item = table.item(key) if hasattr(table, "item") else table[key]
+            if getattr(getattr(item, "trivia", None), "comment", "").lstrip("# ").strip() == MARK:
+                del table[key]
+            elif isinstance(item, Mapping) and len(item):
+                strip(item)
+                if not len(item):
+                    del table[key]
+
+    return model.edited(strip)
+
+
+def with_tuned(model: Model, settings: Settings) -> Model:
+    def edit(document: Any) -> None:
+        for (*path, key), value in settings.items():
+            table = table_at(document, *path)
+            if isinstance(table, tomlkit.items.InlineTable):  # it cannot hold comments, so it becomes a section
+                parent = table_at(document, *path[:-1])
+                parent[path[-1]] = parent.pop(path[-1]).unwrap()
+                table = parent[path[-1]]
+            item = tomlkit.table() if isinstance(value, Mapping) else tomlkit.item(value)
+            for name, row in value.items() if isinstance(value, Mapping) else ():
+                item[name] = tomlkit.inline_table()
+                item[name].update(row)
+            item.comment(MARK)
+            table[key] = item
+
+    return model.edited(edit)

@@ -1,0 +1,76 @@
+"""Tune a model, and judge the result on cases that the tuning never saw."""
+
+import difflib
+from typing import Any
+
+from attrs import field, frozen
+
+from casebase.base import CaseBase
+from casebase.errors import InputError, StoreError
+from casebase.model import Model
+from casebase.progress import report
+from cbr.evaluation.holdout import before_and_after, on_copy, solved_ids, trial_folds
+from cbr.evaluation.report import Report
+from cbr.reasoner import Reasoner
+from cbr.tuning.learner import Learner
+
+_LEAST_CASES = 20
+
+
+@frozen
+class Tuning:
+    """``model`` is the tuned model, or the present one if tuning found no gain."""
+
+    before: Report
+    after: Report
+    model: Model = field(repr=False)
+    _original: Model = field(repr=False)
+    _cases: CaseBase = field(repr=False)
+
+    @property
+    def improved(self) -> bool:
+        return self.model != self._original
+
+    @property
+    def changes(self) -> list[str]:
+        """The model file's changed lines, as a diff."""
+        texts = (model.text.splitlines() for model in (self._original, self.model))
+        return [line for line in difflib.unified_diff(*texts, lineterm="", n=2) if not line.startswith(("---", "+++", "@@"))]
+
+    def apply(self) -> bool:
+        """Write the tuned model. False if there is none."""
+        with self._cases.transaction():
+            if self._cases.model != self._original:
+                raise StoreError("the model was changed while it was being tuned; tune it again")
+            self._cases.set_model(self.model)
+        return self.improved
+
+    def to_json(self) -> dict[str, Any]:
+        return {"before": self.before.to_json(), "after": self.after.to_json(), "improved": self.improved, "model": self.model.text}
+
+
+def tune(subject: Reasoner | CaseBase, *, apply: bool = False) -> Tuning:
+    """Learn weights, value-difference tables, ranges, k and the reuse settings for the first solution attribute."""
+    cases, reasoner = subject.cases if isinstance(subject, Reasoner) else subject, on_copy(subject)
+    original, columns = reasoner.cases.model, reasoner.cases.columns()
+    solved_ids(columns, _LEAST_CASES)
+    if not original.schema.problem:
+        raise InputError("there is no problem attribute to tune")
+    models, runs = [], len(trial_folds(columns)) + 1
+
+    def learn(trial: Reasoner) -> None:
+        report("Tuning", len(models), runs)
+        models.append(Learner(trial).model())
+        trial.cases.set_model(models[-1])
+
+    before, after = before_and_after(reasoner, learn)
+    model = original
+    if after.main.merit > before.main.merit:
+        if runs > 2:  # a small base cannot spare the held-out cases
+            learn(reasoner)
+        model = models[-1]
+    report("Tuning", runs, runs)
+    tuning = Tuning(before, after, model, original, cases)
+    if apply:
+        tuning.apply()
+    return tuning
