@@ -50,7 +50,13 @@ class CaseBase:
 
     @classmethod
     def in_memory(
-        cls, source: Any = None, *, solution: Names = None, ignore: Names = None, model: ModelSource = None, **options: Any
+        cls,
+        source: Any = None,
+        *,
+        solution: Names = None,
+        ignore: Names = None,
+        model: ModelSource = None,
+        **options: Any,
     ) -> Self:
         first, table = intake.first_cases(source, solution, ignore, model, options)
         cases = cls(Store(first))
@@ -59,7 +65,14 @@ class CaseBase:
 
     @classmethod
     def create(
-        cls, path: PathName, source: Any = None, *, solution: Names = None, ignore: Names = None, model: ModelSource = None, **options: Any
+        cls,
+        path: PathName,
+        source: Any = None,
+        *,
+        solution: Names = None,
+        ignore: Names = None,
+        model: ModelSource = None,
+        **options: Any,
     ) -> Self:
         """Make a case base in a new folder, which appears only if all of ``source`` can be read."""
         with durable.new_folder(Path(path)) as folder:
@@ -144,7 +157,11 @@ class CaseBase:
             schema = self.schema
 
             def typed(document: Mapping[str, Any]) -> bool:
-                rich = {a.name: a.parse(document[a.name]) for a in schema if not a.kind.stored and a.name in document}
+                rich = {
+                    a.name: a.parse(document[a.name])
+                    for a in schema
+                    if not a.kind.stored and a.name in document
+                }
                 return query({**document, **rich})
 
             found = self._cases.search(typed if schema.has_rich_values else query)
@@ -160,7 +177,9 @@ class CaseBase:
             document = {name: value for name, value in self._parsed(values).items() if value is not None}
             if not document:
                 raise InputError("a case needs at least one value")
-            return self._cases.insert(document | {HISTORY_KEY: (history or History()).to_json() | {"added": now()}})
+            return self._cases.insert(
+                document | {HISTORY_KEY: (history or History()).to_json() | {"added": now()}}
+            )
 
     def add_many(self, source: Any, **options: Any) -> list[int]:
         """Import all of a source, or none of it."""
@@ -219,13 +238,15 @@ class CaseBase:
         with self.transaction():
             self.store.stage_model(model)
 
-    def export(self, path: PathName, where: Where = None) -> int:
-        """Write the cases to a file whose suffix names the format. Returns how many."""
+    def export(self, path: PathName, where: Where = None, *, force: bool = False) -> int:
+        """Write the cases to a file whose suffix names the format. Returns how many. ``force`` replaces a file."""
         from casebase.files.write import write_table
 
         target = Path(path)
         if self.path and target.resolve().parent == self.path.resolve():
             raise InputError(f"{target} is inside the case base; export to another folder")
+        if target.exists() and not force:
+            raise InputError(f"{target} already exists; pass --force to replace it", "force")
         schema, documents = self._documents(where)
         records = (
             Case.from_document(case_id, data, schema).to_json()
@@ -302,7 +323,11 @@ class CaseBase:
         for case_id in ids:
             document = orjson.loads(self.store.entry(case_id).data)
             history = document.pop(HISTORY_KEY, {})
-            history = {key: history[key] for key in history if key not in ("retired", "reason", "batch")} | mark
-            documents.append(target.document_class(document | ({HISTORY_KEY: history} if history else {}), case_id))
+            history = {
+                key: history[key] for key in history if key not in ("retired", "reason", "batch")
+            } | mark
+            documents.append(
+                target.document_class(document | ({HISTORY_KEY: history} if history else {}), case_id)
+            )
         source.remove(doc_ids=ids)
         target.insert_multiple(documents)

@@ -92,7 +92,10 @@ class Columns:
     def decode(self, problems: Problems, positions: list[int]) -> list[Mapping[str, Any]]:
         """The values that each problem gives for these attributes."""
         names = self.schema.names
-        return [{names[p]: self.value(p, row[p], problems.unseen) for p in positions if row[p] == row[p]} for row in problems.values.tolist()]
+        return [
+            {names[p]: self.value(p, row[p], problems.unseen) for p in positions if row[p] == row[p]}
+            for row in problems.values.tolist()
+        ]
 
     def number(self, position: int, value: Any, unseen: Unseen | None) -> float:
         """A parsed value as a cell of the matrix. Without ``unseen``, a new value joins the vocabulary."""
@@ -115,7 +118,11 @@ class Columns:
         if number != number:
             return None
         if position in self.vocabularies:
-            return unseen[position][-1 - int(number)] if unseen and number < 0 else self.vocabularies[position].value(number)
+            return (
+                unseen[position][-1 - int(number)]
+                if unseen and number < 0
+                else self.vocabularies[position].value(number)
+            )
         if self.schema.attributes[position].type == "date":
             return dates.from_number(number)
         return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)
@@ -132,4 +139,6 @@ class Columns:
     def _numbers(self, position: int, column: Column, unseen: Unseen | None) -> np.ndarray:
         if column.levels is None:
             return column.values
-        return np.array([self.number(position, level, unseen) for level in column.levels], float)[column.values]
+        return np.array([self.number(position, level, unseen) for level in column.levels], float)[
+            column.values
+        ]

@@ -44,7 +44,9 @@ def conditions(where: Where, columns: Columns) -> tuple[Condition, ...]:
     if isinstance(where, Mapping):
         tests = [(name, *test) for name, wanted in where.items() for test in _tests(name, wanted)]
     else:
-        tests = [test for text in ([where] if isinstance(where, str) else where) for test in _read(text, columns)]
+        tests = [
+            test for text in ([where] if isinstance(where, str) else where) for test in _read(text, columns)
+        ]
     return tuple(_condition(columns, *test) for test in tests)
 
 
@@ -71,7 +73,9 @@ def _tests(name: str, wanted: Any) -> list[tuple[str, Any]]:
 def _read(text: Any, columns: Columns) -> list[tuple[str, str, Any]]:
     match = _TEXT.fullmatch(text) if isinstance(text, str) else None
     if match is None:
-        raise InputError(f"expected a condition such as island=Dream or year>=2008, got {shown(text)}", "where")
+        raise InputError(
+            f"expected a condition such as island=Dream or year>=2008, got {shown(text)}", "where"
+        )
     name, operator, value = match[1].strip(), match[2].replace("==", "="), match[3].strip()
     position = columns.schema.position(name)
     attribute = columns.schema[name]

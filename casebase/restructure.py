@@ -27,7 +27,13 @@ def add_attribute(
         if default is not None and type == "auto":
             raise InputError("a default needs a type", "type")
         value = attribute.parse(default)
-        _change(cases, cases.model.with_attributes([attribute]), name, name, lambda old: old if value is None else value)
+        _change(
+            cases,
+            cases.model.with_attributes([attribute]),
+            name,
+            name,
+            lambda old: old if value is None else value,
+        )
 
 
 def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:

@@ -23,7 +23,9 @@ def configure(factory: Callable[..., T], table: Mapping[str, Any], where: str, a
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for key in table:
             if key not in parameters:
-                raise ModelError(f"{where}.{key}: {unknown('key', key, [*also, *parameters])}", f"{where}.{key}")
+                raise ModelError(
+                    f"{where}.{key}: {unknown('key', key, [*also, *parameters])}", f"{where}.{key}"
+                )
         for key, parameter in parameters.items():
             if parameter.default is parameter.empty and key not in table:
                 raise ModelError(f"{where}.{key} is required", f"{where}.{key}")

@@ -72,7 +72,9 @@ def _code(value: Any) -> int | str:
     text = _text(value)
     whole = text.strip().removesuffix(".0")
     if _FRACTION.fullmatch(whole):
-        raise InputError(f"{whole} is not a class code. If these are amounts, give the attribute the type number")
+        raise InputError(
+            f"{whole} is not a class code. If these are amounts, give the attribute the type number"
+        )
     return int(whole) if _WHOLE.fullmatch(whole) else text
 
 
@@ -177,12 +179,16 @@ def jsonable(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
-_TEXT = ValueType(f"text of at most {MAX_TEXT:,} characters", _text, key=fold, keeps_words=True, stored=(str,))
+_TEXT = ValueType(
+    f"text of at most {MAX_TEXT:,} characters", _text, key=fold, keeps_words=True, stored=(str,)
+)
 TYPES: dict[str, ValueType] = {
     "number": ValueType("a finite number such as 12.5", _number, to_number=float, stored=(int, float)),
     "date": ValueType("a date such as 2024-03-31", _date, to_number=dates.to_number),
     "category": _TEXT,
-    "code": ValueType("a whole-number code or a label", _code, key=lambda v: fold(str(v)), keeps_words=True, stored=(int,)),
+    "code": ValueType(
+        "a whole-number code or a label", _code, key=lambda v: fold(str(v)), keeps_words=True, stored=(int,)
+    ),
     "boolean": ValueType("true or false", _boolean, key=lambda v: str(v).lower(), stored=(bool,)),
     "text": _TEXT,
     "set": ValueType(

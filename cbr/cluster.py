@@ -26,7 +26,9 @@ class _Cargo(distributed.WorkerPlugin):  # type: ignore[name-defined]
             solver = reasoner.solver()
             self._cache = cases.packed_columns()
             solver.engine.save(self._cache)
-            self._entries = {case_id: cases.store.entry(case_id) for case_id in cases.store.ids(CASES).tolist()}
+            self._entries = {
+                case_id: cases.store.entry(case_id) for case_id in cases.store.ids(CASES).tolist()
+            }
             self._text, self._erasures = cases.store.model.text, cases.store.erasures
         self._keywords = reasoner.choices.keywords() | {"revise": None, "retain": None}
         self._functions = dict(measures.named_functions)
@@ -57,7 +59,9 @@ class _Sealed:
         self.values = values
 
 
-def run_on(client: Any, reasoner: Reasoner, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+def run_on(
+    client: Any, reasoner: Reasoner, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
+) -> Iterator[Any]:
     cargo = _Cargo(reasoner)
     client.register_plugin(cargo)
     running: deque[Any] = deque()

@@ -31,7 +31,9 @@ class Choices:
     measures: Mapping[str, Any] | None = None
     weights: Mapping[str, float] | None = None
     retrieve: Mapping[str, Any] = field(factory=dict)
-    _unbuilt: Any = field(init=False, default=Factory(lambda self: copy.deepcopy(self.retriever), takes_self=True))
+    _unbuilt: Any = field(
+        init=False, default=Factory(lambda self: copy.deepcopy(self.retriever), takes_self=True)
+    )
 
     def keywords(self) -> dict[str, Any]:
         """For another `Reasoner`. A retriever object holds an index, so the other gets a copy."""
@@ -45,12 +47,20 @@ class Configuration:
     def __init__(self, model: Model, choices: Choices) -> None:
         self.model, self._choices = model, choices
         named = {"retriever": choices.retriever} if isinstance(choices.retriever, str) else {}
-        self.settings = configure(RetrieveSettings, {**model.section("retrieve"), **choices.retrieve, **named}, "retrieve")
-        self.similarity = Similarity.from_schema(model.schema, self.settings.aggregation, choices.measures, choices.weights)
+        self.settings = configure(
+            RetrieveSettings, {**model.section("retrieve"), **choices.retrieve, **named}, "retrieve"
+        )
+        self.similarity = Similarity.from_schema(
+            model.schema, self.settings.aggregation, choices.measures, choices.weights
+        )
         for name, table in model.section("retrievers").items():
             make_retriever(name, table)
         reuse, retain = choices.reuse, choices.retain
-        self.blend = reuse if isinstance(reuse, Blend) else Blend.from_model(model, **({"method": reuse} if isinstance(reuse, str) else {}))
+        self.blend = (
+            reuse
+            if isinstance(reuse, Blend)
+            else Blend.from_model(model, **({"method": reuse} if isinstance(reuse, str) else {}))
+        )
         self.reuse = None if reuse is None or isinstance(reuse, Blend | str) else step(reuse, "reuse")
         if retain is None or isinstance(retain, str):
             retain = policy_from(model.section("retain") if retain is None else {"policy": retain})
@@ -63,8 +73,12 @@ class Configuration:
         if isinstance(given, Retriever):
             return given
         if not isinstance(given, str | None):
-            raise InputError("retriever must be a name, a Classifier, or have build, retrieve, add and remove", "retriever")
-        return make_retriever(name, {**self.model.section("retrievers").get(name, {}), **(self._choices.parameters or {})})
+            raise InputError(
+                "retriever must be a name, a Classifier, or have build, retrieve, add and remove", "retriever"
+            )
+        return make_retriever(
+            name, {**self.model.section("retrievers").get(name, {}), **(self._choices.parameters or {})}
+        )
 
 
 def step(given: Any, name: str) -> Any:

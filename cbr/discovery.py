@@ -36,7 +36,9 @@ def discover(reasoner: Reasoner, problems: Any, **options: Any) -> list[Group]:
 
     if not reasoner.cases.schema.problem:
         raise InputError("nothing is novel to a case base that has no attributes yet")
-    novel = [(row, p) for row, p in enumerate(reasoner.iter_solve(problems, **options)) if p.novel and p.problem]
+    novel = [
+        (row, p) for row, p in enumerate(reasoner.iter_solve(problems, **options)) if p.novel and p.problem
+    ]
     if not novel:
         return []
     # In a copy that also holds the novel problems, two are linked if one is among the other's nearest.
@@ -46,7 +48,12 @@ def discover(reasoner: Reasoner, problems: Any, **options: Any) -> list[Group]:
     rows, places = (near >= ids[0]).nonzero()
     links = coo_array((np.ones(len(rows)), (rows, near[rows, places] - ids[0])), shape=(len(ids),) * 2)
     members: dict[int, list[tuple[int, Proposal]]] = {}
-    for group, item in zip(csgraph.connected_components(links, directed=False)[1].tolist(), novel, strict=True):
+    for group, item in zip(
+        csgraph.connected_components(links, directed=False)[1].tolist(), novel, strict=True
+    ):
         members.setdefault(group, []).append(item)
-    groups = [Group([row for row, _ in items], [proposal for _, proposal in items], reasoner) for items in members.values()]
+    groups = [
+        Group([row for row, _ in items], [proposal for _, proposal in items], reasoner)
+        for items in members.values()
+    ]
     return sorted(groups, key=lambda group: -len(group.rows))

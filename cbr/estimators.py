@@ -33,7 +33,9 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if self._coded:
-            self._encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1).fit(X[:, self._coded])
+            self._encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1).fit(
+                X[:, self._coded]
+            )
         self.model_ = self._new_model()
         self.model_.fit(Training.of(self._numbers(X), labels, np.isin(range(X.shape[1]), self._coded)))
         return self
@@ -47,7 +49,9 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
 
     def _verdicts(self, X: Any) -> Verdicts:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=None if self._coded else float, ensure_all_finite="allow-nan")
+        X = validate_data(
+            self, X, reset=False, dtype=None if self._coded else float, ensure_all_finite="allow-nan"
+        )
         return self.model_.classify(self._numbers(X))
 
     def _numbers(self, X: np.ndarray) -> np.ndarray:
@@ -57,9 +61,13 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
         return np.array(X, float, order="C")
 
     def _new_model(self) -> Classifier:
-        model = self.strategy(**{key: value for key, value in self.get_params().items() if key != "categorical"})
+        model = self.strategy(
+            **{key: value for key, value in self.get_params().items() if key != "categorical"}
+        )
         columns = [f"x{place}" for place in range(self.n_features_in_)]
-        model.names = Names(columns, "y", lambda _, value: str(value), lambda label: str(self.classes_[label]))
+        model.names = Names(
+            columns, "y", lambda _, value: str(value), lambda label: str(self.classes_[label])
+        )
         return model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -83,7 +91,9 @@ def _adapter(name: str, strategy: Any) -> Any:
     defaults = {field.name: field.default for field in attrs.fields(strategy)} | {"categorical": None}
     fields = {key: attrs.field(default=default) for key, default in defaults.items()}
     body = {"strategy": strategy, "__doc__": strategy.__doc__, "__module__": __name__}
-    return attrs.make_class(name, fields, (StrategyClassifier,), body, eq=False, repr=False, getstate_setstate=False)
+    return attrs.make_class(
+        name, fields, (StrategyClassifier,), body, eq=False, repr=False, getstate_setstate=False
+    )
 
 
 CoverClassifier = _adapter("CoverClassifier", CoveringNetwork)

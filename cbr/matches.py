@@ -35,7 +35,12 @@ class Match:
         return {attribute.name: score for attribute, score in pairs if score == score}
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, "similarity": self.similarity, "case": self.case.to_json(), "local": self.local}
+        return {
+            "id": self.id,
+            "similarity": self.similarity,
+            "case": self.case.to_json(),
+            "local": self.local,
+        }
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Match) and self.to_json() == other.to_json()
@@ -59,7 +64,11 @@ def as_matches(hits: Hits, store: Store) -> list[list[Match]]:
     assert hits.local is not None
     schema, entry = store.model.schema, store.entry
     return [
-        [Match(i, similarity, local, entry(i).data, schema) for i, similarity, local in zip(*row, strict=True) if i]
+        [
+            Match(i, similarity, local, entry(i).data, schema)
+            for i, similarity, local in zip(*row, strict=True)
+            if i
+        ]
         for row in zip(hits.ids.tolist(), hits.similarities.tolist(), hits.local.tolist(), strict=True)
     ]
 
@@ -70,5 +79,9 @@ def as_hits(rows: Sequence[Sequence[Match]], k: int, attributes: int) -> Hits:
     local = np.full((len(rows), k, attributes), np.nan)
     for row, matches in enumerate(rows):
         for place, match in enumerate(matches[:k]):
-            ids[row, place], similarities[row, place], local[row, place] = match.id, match.similarity, match._local
+            ids[row, place], similarities[row, place], local[row, place] = (
+                match.id,
+                match.similarity,
+                match._local,
+            )
     return Hits(ids, similarities, local)

@@ -22,14 +22,20 @@ def plot(reasoner: Reasoner, path: PathName | None = None, attributes: Sequence[
         solver = reasoner.solver()
         space, classifier = solver.space, getattr(solver.engine.retriever, "fitted", lambda: None)()
         if classifier is None:
-            raise InputError(f"{reasoner.retriever_name} has learned nothing to draw from these cases", "retriever")
+            raise InputError(
+                f"{reasoner.retriever_name} has learned nothing to draw from these cases", "retriever"
+            )
         training, names = space.training(space.columns.ids()), space.names
-        numbers = {name: place for place, name in enumerate(names.attributes) if not training.categorical[place]}
+        numbers = {
+            name: place for place, name in enumerate(names.attributes) if not training.categorical[place]
+        }
         for name in attributes:
             if space.columns.schema[name].name not in numbers:
                 raise InputError(unknown("numeric attribute", name, numbers), name)
         chosen = [numbers[space.columns.schema[name].name] for name in attributes]
-        classifier.draw(figure, training, names, tuple(chosen or _most_telling(training, list(numbers.values()))))
+        classifier.draw(
+            figure, training, names, tuple(chosen or _most_telling(training, list(numbers.values())))
+        )
         if path is not None:
             _save(figure, Path(path))
     return figure
@@ -40,12 +46,16 @@ def _most_telling(training: Training, columns: list[int]) -> list[int]:
     values = training.values[:, columns]
     values = np.nan_to_num(values - np.nanmean(values, axis=0)) if len(columns) else values
     counts = np.maximum(np.bincount(training.labels), 1)
-    means = np.array([np.bincount(training.labels, column) / counts for column in values.T]).reshape(len(columns), len(counts))
+    means = np.array([np.bincount(training.labels, column) / counts for column in values.T]).reshape(
+        len(columns), len(counts)
+    )
     between = (means**2 @ counts) / np.maximum((values**2).sum(axis=0), 1e-300)
     if len(columns) < 2:
         return columns
     first = int(between.argmax())
-    overlap = (values.T @ values[:, first]) ** 2 / np.maximum((values**2).sum(axis=0) * (values[:, first] ** 2).sum(), 1e-300)
+    overlap = (values.T @ values[:, first]) ** 2 / np.maximum(
+        (values**2).sum(axis=0) * (values[:, first] ** 2).sum(), 1e-300
+    )
     gain = between * (1 - overlap)
     gain[first] = -1
     return [columns[first], columns[int(gain.argmax())]]

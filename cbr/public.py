@@ -3,7 +3,15 @@
 from casebase.base import CaseBase
 from casebase.case import Case, History
 from casebase.conditions import Between
-from casebase.errors import CbrError, DamagedStoreError, InputError, MissingExtraError, ModelError, StoreError, UnknownCaseError
+from casebase.errors import (
+    CbrError,
+    DamagedStoreError,
+    InputError,
+    MissingExtraError,
+    ModelError,
+    StoreError,
+    UnknownCaseError,
+)
 from casebase.model import Model
 from casebase.restructure import add_attribute, drop_attribute, merge, rename_attribute, retype_attribute
 from casebase.schema import Attribute, Schema
@@ -26,8 +34,25 @@ from cbr.tuning.tune import tune
 from retrievers.checks import check_retriever
 from retrievers.classifier import Classifier, Verdicts
 from retrievers.measures import (
-    Asymmetric, Containment, Cosine, Cyclic, EditDistance, Equal, Exponential, Function, GreatCircle, Jaccard, JaroWinkler,
-    Linear, Ordered, Sigmoid, Table, Taxonomy, TfIdf, Threshold, register_function,
+    Asymmetric,
+    Containment,
+    Cosine,
+    Cyclic,
+    EditDistance,
+    Equal,
+    Exponential,
+    Function,
+    GreatCircle,
+    Jaccard,
+    JaroWinkler,
+    Linear,
+    Ordered,
+    Sigmoid,
+    Table,
+    Taxonomy,
+    TfIdf,
+    Threshold,
+    register_function,
 )
 from retrievers.protocol import Retriever
 from retrievers.queries import Hits

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-
 from casebase.base import CaseBase
 from casebase.columns import Problems
 from casebase.conditions import Where
@@ -40,11 +39,29 @@ class Reasoner:
     """
 
     def __init__(
-        self, cases: CaseBase, retriever: Any = None, *, reuse: Any = None, revise: Any = None, retain: Any = None,
-        parameters: Mapping[str, Any] | None = None, measures: Mapping[str, Any] | None = None, weights: Mapping[str, float] | None = None, **retrieve: Any,
+        self,
+        cases: CaseBase,
+        retriever: Any = None,
+        *,
+        reuse: Any = None,
+        revise: Any = None,
+        retain: Any = None,
+        parameters: Mapping[str, Any] | None = None,
+        measures: Mapping[str, Any] | None = None,
+        weights: Mapping[str, float] | None = None,
+        **retrieve: Any,
     ) -> None:
         self.cases = cases
-        self.choices = Choices(retriever=retriever, parameters=parameters, reuse=reuse, revise=revise, retain=retain, measures=measures, weights=weights, retrieve=retrieve)
+        self.choices = Choices(
+            retriever=retriever,
+            parameters=parameters,
+            reuse=reuse,
+            revise=revise,
+            retain=retain,
+            measures=measures,
+            weights=weights,
+            retrieve=retrieve,
+        )
         self._revise = step(revise or Accept(), "revise")
         self._configuration = Configuration(cases.model, self.choices)
         self._configuration.retriever()  # a wrong name or parameter shows now
@@ -79,19 +96,31 @@ class Reasoner:
         with store.lock:
             columns, solver = self.cases.columns(), self._solver
             configuration = self._configured(store.model)
-            if solver is None or solver.configuration is not configuration or solver.engine.columns is not columns:
+            if (
+                solver is None
+                or solver.configuration is not configuration
+                or solver.engine.columns is not columns
+            ):
                 solver = self._solver = Solver(store, columns, configuration)
             solver.engine.follow()
             return solver
 
     def retrieve(
-        self, problem: Problem, k: int | None = None, *, weights: Mapping[str, float] | None = None, where: Where = None,
-        min_similarity: float | None = None, diversity: float | None = None,
+        self,
+        problem: Problem,
+        k: int | None = None,
+        *,
+        weights: Mapping[str, float] | None = None,
+        where: Where = None,
+        min_similarity: float | None = None,
+        diversity: float | None = None,
     ) -> list[Match]:
         """The k most similar cases, on the attributes that the problem gives. Ties go to the lowest id."""
         with self.cases.store.lock:
             solver = self.solver()
-            return solver.matches(self._one(solver, problem, k, weights, where, min_similarity, diversity)[1])[0]
+            return solver.matches(
+                self._one(solver, problem, k, weights, where, min_similarity, diversity)[1]
+            )[0]
 
     def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
         with self.cases.store.lock:
@@ -99,15 +128,23 @@ class Reasoner:
             parsed, queries = self._one(solver, problem, len(matches) or 1)
             for match in matches:
                 if match.id not in self.cases:
-                    raise UnknownCaseError(f"case {match.id} was removed after it was retrieved; retrieve again")
+                    raise UnknownCaseError(
+                        f"case {match.id} was removed after it was retrieved; retrieve again"
+                    )
             hits = as_hits([matches], queries.k, len(solver.space.similarity.parts))
             if not self.exact:
                 hits = hits._replace(abstained=solver.retrieve(queries).abstained)
             return solver.reuse(queries, [parsed], hits, [list(matches)])[0]
 
     def solve(
-        self, problem: Problem, k: int | None = None, *, weights: Mapping[str, float] | None = None, where: Where = None,
-        min_similarity: float | None = None, diversity: float | None = None,
+        self,
+        problem: Problem,
+        k: int | None = None,
+        *,
+        weights: Mapping[str, float] | None = None,
+        where: Where = None,
+        min_similarity: float | None = None,
+        diversity: float | None = None,
     ) -> Proposal:
         """Retrieve and reuse. It never writes."""
         with self.cases.store.lock:
@@ -115,7 +152,9 @@ class Reasoner:
             parsed, queries = self._one(solver, problem, k, weights, where, min_similarity, diversity)
             return solver.solve(queries, [parsed])[0]
 
-    def revise(self, proposal: Proposal, solution: Problem | None = None, *, reject: bool = False) -> Revision:
+    def revise(
+        self, proposal: Proposal, solution: Problem | None = None, *, reject: bool = False
+    ) -> Revision:
         """Correct the proposal to ``solution``, reject it, or else leave it to the reviser, which by default accepts."""
         verdict = False if reject else self._revise(proposal) if solution is None else solution
         return revision(self.cases.schema, proposal, verdict)
@@ -145,13 +184,28 @@ class Reasoner:
     def iter_solve(self, problems: Any, k: int | None = None, **options: Any) -> Iterator[Proposal]:
         return (proposal for part in self.partitions(_proposals, problems, k, **options) for proposal in part)
 
+    def warm_up(self) -> None:
+        """Load or build the index and compile the kernels now, so that the first query does not wait."""
+        with self.cases.store.lock:
+            solver = self.solver()
+            columns = solver.space.columns
+            queries = solver.configuration.settings.queries(columns, columns.problems(columns.ids()[:1]))
+            solver.solve(queries, solver.problems(queries))
+
     def explain(self) -> list[Evidence]:
         """What the retriever has learned: its covers, regions, rules or boundaries."""
         with self.cases.store.lock:
             return getattr(self.solver().engine.retriever, "explain", list)()
 
     def partitions(
-        self, work: Callable[[Solver, Queries, Table], Any], problems: Any, k: int | None = None, *, client: Any = None, read: Mapping[str, Any] | None = None, **options: Any
+        self,
+        work: Callable[[Solver, Queries, Table], Any],
+        problems: Any,
+        k: int | None = None,
+        *,
+        client: Any = None,
+        read: Mapping[str, Any] | None = None,
+        **options: Any,
     ) -> Iterator[Any]:
         """Run ``work`` on each partition of a source, here or on a Dask ``client``. ``read`` holds `ReadOptions`."""
         from casebase.files.read import read_batches
@@ -159,10 +213,17 @@ class Reasoner:
         with self.cases.store.lock:
             solver = self.solver()
             columns = solver.space.columns
-            wanted = solver.configuration.settings.queries(columns, Problems(columns.values[:0]), k, **options).k
-        rows = max(1, (_PARTITION_MATCHES if work is _hits and not client else _PARTITION_PROPOSALS) // wanted)
+            wanted = solver.configuration.settings.queries(
+                columns, Problems(columns.values[:0]), k, **options
+            ).k
+        rows = max(
+            1, (_PARTITION_MATCHES if work is _hits and not client else _PARTITION_PROPOSALS) // wanted
+        )
         tables = read_batches(problems, columns.schema, rows, **(read or {}))
-        done, total = 0, len(problems) if hasattr(problems, "__len__") and not isinstance(problems, str) else 0
+        done, total = (
+            0,
+            len(problems) if hasattr(problems, "__len__") and not isinstance(problems, str) else 0,
+        )
         for result, count in self.run(_partition, ((work, table, k, options) for table in tables), client):
             done += count
             report("Answering", done, total)
@@ -188,18 +249,24 @@ class Reasoner:
                 raise InputError(f"the problem gives no value to compare. Give any of: {names}", "problem")
         else:  # a case base that has not met its attributes yet
             parsed = dict(problem)
-        queries = solver.configuration.settings.queries(columns, columns.encode_one(parsed if schema.problem else {}), k, *options)
+        queries = solver.configuration.settings.queries(
+            columns, columns.encode_one(parsed if schema.problem else {}), k, *options
+        )
         return parsed, queries._replace(k=columns.count or 1) if queries.k > columns.count else queries
 
 
-def _partition(reasoner: Reasoner, work: Any, table: Table, k: int | None, options: dict[str, Any]) -> tuple[Any, int]:
+def _partition(
+    reasoner: Reasoner, work: Any, table: Table, k: int | None, options: dict[str, Any]
+) -> tuple[Any, int]:
     with reasoner.cases.store.lock:
         solver = reasoner.solver()
         columns = solver.space.columns
         schema = columns.schema
         table = table.without(attribute.name for attribute in schema.solution)
         problems = columns.encode(table if schema.problem else Table((), table.rows))
-        return work(solver, solver.configuration.settings.queries(columns, problems, k, **options), table), table.rows
+        return work(
+            solver, solver.configuration.settings.queries(columns, problems, k, **options), table
+        ), table.rows
 
 
 def _hits(solver: Solver, queries: Queries, _: Table) -> Hits:

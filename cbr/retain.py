@@ -35,7 +35,9 @@ def keep(confirmed: Revision, reasoner: "Reasoner") -> int:
         history = History(
             confirmed=now(),
             corrected=confirmed.corrected,
-            proposed=to_json(proposal.solution) if proposal and proposal.solution and confirmed.corrected else None,
+            proposed=to_json(proposal.solution)
+            if proposal and proposal.solution and confirmed.corrected
+            else None,
             sources=[match.id for match in proposal.matches] if proposal else (),
         )
         return cases.add(values, history)
@@ -96,7 +98,9 @@ class KeepWithin:
         case_id = keep(confirmed, reasoner)
         while len(cases) > self.capacity and not cases.store.in_transaction:
             with cases.transaction():  # under the lock, since another process may have made room
-                cases.remove(_least_useful(reasoner, len(cases) - self.capacity, case_id), reason="over capacity")
+                cases.remove(
+                    _least_useful(reasoner, len(cases) - self.capacity, case_id), reason="over capacity"
+                )
         return case_id
 
 
@@ -104,13 +108,17 @@ def _least_useful(reasoner: "Reasoner", excess: int, newcomer: int) -> list[int]
     solver = reasoner.solver()
     space, columns = solver.space, solver.space.columns
     wanted = _CANDIDATES + 4 * excess
-    ids = columns.ids() if columns.count <= 4 * wanted else space.index.sample(wanted, newcomer + columns.count)
+    ids = (
+        columns.ids() if columns.count <= 4 * wanted else space.index.sample(wanted, newcomer + columns.count)
+    )
     ids = ids[ids != newcomer]
     hits = space.neighbours(ids, 3)
     agreeing = solver.estimator.solves(hits.ids, ids[:, None])
     redundancy = agreeing @ [4.0, 2.0, 2.0] + np.nan_to_num(hits.similarities[:, 0])
     if space.columns.schema.solution and not space.classes.attribute.numeric:
-        alone = space.search(Queries(columns.problems(ids), 1, skipped=ids), space.classes.of(ids)).ids[:, 0] == 0
+        alone = (
+            space.search(Queries(columns.problems(ids), 1, skipped=ids), space.classes.of(ids)).ids[:, 0] == 0
+        )
         redundancy -= 10 * alone  # a class's last case goes last
     chosen: set[int] = set()
     needed: set[int] = set()

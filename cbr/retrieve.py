@@ -32,7 +32,15 @@ class RetrieveSettings:
     pool: int = field(default=4, validator=number(1, 1000, whole=True))
 
     def queries(
-        self, columns: Columns, problems: Problems, k: int | None = None, weights: Mapping[str, float] | None = None, where: Where = None, min_similarity: float | None = None, diversity: float | None = None, skipped: np.ndarray | None = None
+        self,
+        columns: Columns,
+        problems: Problems,
+        k: int | None = None,
+        weights: Mapping[str, float] | None = None,
+        where: Where = None,
+        min_similarity: float | None = None,
+        diversity: float | None = None,
+        skipped: np.ndarray | None = None,
     ) -> Queries:
         """Check a query's options, and fill in the defaults."""
         if k is not None and not (type(k) is int and 0 < k <= MAX_K):
@@ -63,6 +71,8 @@ def diversify(space: Space, queries: Queries, pool: Hits) -> Hits:
         picks.append(quality.argmax(axis=1))
         # Cases are compared on all of their attributes: what the query leaves open is where variety helps.
         picked = Problems(space.columns.values[pool.ids[rows, picks[-1]]])
-        distances += 1 - np.nan_to_num(space.score(Queries(picked, weights=queries.weights), pool.ids).similarities, nan=1)
+        distances += 1 - np.nan_to_num(
+            space.score(Queries(picked, weights=queries.weights), pool.ids).similarities, nan=1
+        )
     chosen = np.column_stack(picks)
     return pool._replace(abstained=None).take((rows[:, None], chosen))._replace(abstained=pool.abstained)

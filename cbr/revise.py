@@ -27,13 +27,18 @@ def revision(schema: Schema, proposal: Proposal, verdict: Verdict) -> Revision:
     if verdict is None or verdict is False:
         return Revision(proposal.problem, None, "rejected", proposal)
     if verdict is not True and not isinstance(verdict, Mapping):
-        raise InputError(f"expected the right solution as a mapping of names to values, got {shown(verdict)}", "solution")
+        raise InputError(
+            f"expected the right solution as a mapping of names to values, got {shown(verdict)}", "solution"
+        )
     proposed = proposal.solution or {}
     given = {} if verdict is True else parsed_solution(schema, verdict)
     solution = proposed | given
     if all(value is None for value in solution.values()):
         raise InputError("nothing was proposed, so there is nothing to accept; give the solution", "solution")
-    corrected = any(schema[name].compared(value) != schema[name].compared(proposed.get(name)) for name, value in given.items())
+    corrected = any(
+        schema[name].compared(value) != schema[name].compared(proposed.get(name))
+        for name, value in given.items()
+    )
     return Revision(proposal.problem, solution, "corrected" if corrected else "accepted", proposal)
 
 

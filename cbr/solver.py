@@ -47,20 +47,31 @@ class Solver:
     @property
     def estimator(self) -> Estimator:
         engine = self.engine
-        if self._estimator.space is not engine.space or engine.changes - self._learned_at > engine.columns.count // _RELEARN_SHARE:
-            self._estimator, self._learned_at = Estimator(engine.space, self.configuration.blend), engine.changes
+        if (
+            self._estimator.space is not engine.space
+            or engine.changes - self._learned_at > engine.columns.count // _RELEARN_SHARE
+        ):
+            self._estimator, self._learned_at = (
+                Estimator(engine.space, self.configuration.blend),
+                engine.changes,
+            )
         return self._estimator
 
     def retrieve(self, queries: Queries) -> Hits:
         settings = self.configuration.settings
         if not (queries.diversity or settings.rerank):
             return self._first_stage(queries)
-        pool = self._first_stage(queries._replace(k=queries.k * settings.pool, local=queries.local or bool(settings.rerank)))
+        pool = self._first_stage(
+            queries._replace(k=queries.k * settings.pool, local=queries.local or bool(settings.rerank))
+        )
         if not settings.rerank:
             return diversify(self.space, queries, pool)
         if queries.diversity:
             pool = diversify(self.space, queries._replace(k=max(queries.k, pool.ids.shape[1] // 2)), pool)
-        ranked = [list(settings.rerank(*pair)) for pair in zip(self.problems(queries), as_matches(pool, self._store), strict=True)]
+        ranked = [
+            list(settings.rerank(*pair))
+            for pair in zip(self.problems(queries), as_matches(pool, self._store), strict=True)
+        ]
         return as_hits(ranked, queries.k, len(self.space.similarity.parts))._replace(abstained=pool.abstained)
 
     def _first_stage(self, queries: Queries) -> Hits:
@@ -74,20 +85,33 @@ class Solver:
 
     def problems(self, queries: Queries) -> list[Problem]:
         """The queries' problems in the user's terms."""
-        return self.space.columns.decode(queries.problems, [part.column for part in self.space.similarity.parts])
+        return self.space.columns.decode(
+            queries.problems, [part.column for part in self.space.similarity.parts]
+        )
 
     def solve(self, queries: Queries, problems: Sequence[Problem]) -> list[Proposal]:
         queries = self._for_solving(queries, local=True)
         hits = self._with_twins(queries, self.retrieve(queries))
         return self.reuse(queries, problems, hits, as_matches(hits, self._store))
 
-    def reuse(self, queries: Queries, problems: Sequence[Problem], hits: Hits, matches: list[list[Match]]) -> list[Proposal]:
+    def reuse(
+        self, queries: Queries, problems: Sequence[Problem], hits: Hits, matches: list[list[Match]]
+    ) -> list[Proposal]:
         estimator, own = self.estimator, self.configuration.reuse
         estimates, judgement = self._estimates(queries, hits)
         explain = getattr(self.engine.retriever, "evidence", None)
         evidence = explain(queries, hits) if explain else [{} for _ in problems]
         proposals = [
-            propose(estimator, row, problem, queries.problems.values[row], matches[row], estimates, judgement, evidence[row])
+            propose(
+                estimator,
+                row,
+                problem,
+                queries.problems.values[row],
+                matches[row],
+                estimates,
+                judgement,
+                evidence[row],
+            )
             for row, problem in enumerate(problems)
         ]
         return [self._reused_by(own, proposal) for proposal in proposals] if own else proposals
@@ -98,13 +122,18 @@ class Solver:
         plain = self._for_solving(queries, local=False)
         hits = self._with_twins(plain, self.retrieve(plain))
         estimates, judgement = self._estimates(plain, hits)
-        values, confidence = np.column_stack([estimate.values for estimate in estimates]), judgement.confidence
+        values, confidence = (
+            np.column_stack([estimate.values for estimate in estimates]),
+            judgement.confidence,
+        )
         if configuration.reuse or configuration.blend.rules or configuration.blend.checks:
             for row, proposal in enumerate(self.solve(queries, self.problems(queries))):
                 values[row] = columns.encode_one(proposal.solution or {}).values[0, self.estimator.columns]
                 confidence[row] = proposal.confidence
         if hits.abstained is None:
-            return Answers(values, judgement.intervals, confidence, judgement.far, np.zeros(len(values), bool))
+            return Answers(
+                values, judgement.intervals, confidence, judgement.far, np.zeros(len(values), bool)
+            )
         return Answers(values, judgement.intervals, confidence, hits.abstained, hits.abstained)
 
     def _for_solving(self, queries: Queries, local: bool) -> Queries:
@@ -121,7 +150,11 @@ class Solver:
 
     def _with_twins(self, queries: Queries, hits: Hits) -> Hits:
         """Other perfect matches can crowd out a case that equals the problem. It takes the last place."""
-        rows = np.flatnonzero(hits.similarities[:, -1] >= 1) if not queries.diversity else np.flatnonzero(hits.similarities[:, 0] >= 1)
+        rows = (
+            np.flatnonzero(hits.similarities[:, -1] >= 1)
+            if not queries.diversity
+            else np.flatnonzero(hits.similarities[:, 0] >= 1)
+        )
         if not len(rows):
             return hits
         part, space = queries.take(rows), self.space
@@ -138,7 +171,9 @@ class Solver:
     def _reused_by(self, reuse: Any, default: Proposal) -> Proposal:
         result = reuse(default.problem, default.matches)
         if isinstance(result, Proposal):
-            return evolve(result, matches=result.matches or default.matches, evidence=default.evidence | result.evidence)
+            return evolve(
+                result, matches=result.matches or default.matches, evidence=default.evidence | result.evidence
+            )
         solution = parsed_solution(self.space.columns.schema, result) if result else None
         if solution == default.solution:
             return evolve(default, adjustments=())

@@ -30,8 +30,18 @@ def _example(count: int) -> list[dict[str, Any]]:
     random = np.random.default_rng(0)
     rows = []
     for number in range(count):
-        size, colour = number % 3 * 3 + random.normal(), ("red", "green", "blue")[(number + random.integers(2)) % 3]
-        rows.append({"size": size, "shade": random.random() if number % 11 else None, "colour": colour, "kind": "abc"[number % 3]})
+        size, colour = (
+            number % 3 * 3 + random.normal(),
+            ("red", "green", "blue")[(number + random.integers(2)) % 3],
+        )
+        rows.append(
+            {
+                "size": size,
+                "shade": random.random() if number % 11 else None,
+                "colour": colour,
+                "kind": "abc"[number % 3],
+            }
+        )
     return rows
 
 
@@ -81,13 +91,19 @@ def reports_the_true_similarity(make: Factory) -> None:
         queries = bench.queries(problem, weights=((0, 3.0),))
         hits = bench.engine.retriever.retrieve(queries)
         true = bench.engine.space.score(queries, hits.ids).similarities
-        _require(np.allclose(hits.similarities, true, atol=1e-6, equal_nan=True), "similarities differ from the model's")
+        _require(
+            np.allclose(hits.similarities, true, atol=1e-6, equal_nan=True),
+            "similarities differ from the model's",
+        )
 
 
 def honours_filters_and_thresholds(make: Factory) -> None:
     bench = _Bench(make)
     found = bench.found(_PROBLEMS[0], where={"colour": "blue"})
-    _require(found and all(bench.cases[i]["colour"] == "blue" for i in found), "a match fails the filter, or none is found")
+    _require(
+        found and all(bench.cases[i]["colour"] == "blue" for i in found),
+        "a match fails the filter, or none is found",
+    )
     _require(not bench.found(_PROBLEMS[3], min_similarity=0.9), "a match is below the minimum similarity")
     best = bench.found(_PROBLEMS[0])[0]
     _require(best not in bench.found(_PROBLEMS[0], skipped=np.array([best])), "a skipped case is returned")
@@ -99,10 +115,14 @@ def follows_adds_updates_and_removes(make: Factory) -> None:
     case_id = bench.cases.add(problem | {"kind": "new kind"})
     _require(bench.found(problem)[:1] == [case_id], "an added case is not its own best match")
     bench.cases.update(case_id, {"size": -40})
-    _require(bench.found(problem | {"size": -40})[:1] == [case_id], "an updated case is not its own best match")
+    _require(
+        bench.found(problem | {"size": -40})[:1] == [case_id], "an updated case is not its own best match"
+    )
     gone = [case_id, *bench.found(_PROBLEMS[0])]
     bench.cases.remove(set(gone))
-    _require(not set(gone) & {*bench.found(problem), *bench.found(_PROBLEMS[0])}, "a removed case is returned")
+    _require(
+        not set(gone) & {*bench.found(problem), *bench.found(_PROBLEMS[0])}, "a removed case is returned"
+    )
 
 
 def grows_from_empty_and_shrinks_to_empty(make: Factory) -> None:
@@ -128,7 +148,10 @@ def answers_a_batch_as_it_answers_one(make: Factory) -> None:
 
 def answers_the_same_on_every_run_and_from_the_cache(make: Factory) -> None:
     cache = Cache()
-    runs = [[bench.found(problem) for problem in _PROBLEMS] for bench in (_Bench(make), _Bench(make, cache=cache), _Bench(make, cache=cache))]
+    runs = [
+        [bench.found(problem) for problem in _PROBLEMS]
+        for bench in (_Bench(make), _Bench(make, cache=cache), _Bench(make, cache=cache))
+    ]
     _require(runs[0] == runs[1] == runs[2], "two runs on the same cases give different matches")
 
 

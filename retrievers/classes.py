@@ -30,7 +30,9 @@ class Classes:
             values = values[~np.isnan(values)]
             if len(values):
                 cuts = np.unique(np.quantile(values, np.arange(1, BINS) / BINS, method="higher"))
-                self.edges = cuts[cuts > values.min()] if cuts.max() > values.min() else np.nextafter(cuts, np.inf)
+                self.edges = (
+                    cuts[cuts > values.min()] if cuts.max() > values.min() else np.nextafter(cuts, np.inf)
+                )
         # A solution with a stated order is numbered in that order, with other values after it.
         self._order = [fold(str(value)) for value in self.attribute.settings.get("order", ())]
 
@@ -69,7 +71,9 @@ class Classes:
 
     def _ranks(self) -> np.ndarray:
         order, keys = self._order, self._columns.vocabularies[self.column].keys
-        return np.array([order.index(key) if key in order else len(order) + code for code, key in enumerate(keys)], int)
+        return np.array(
+            [order.index(key) if key in order else len(order) + code for code, key in enumerate(keys)], int
+        )
 
     def _codes(self, labels: np.ndarray) -> np.ndarray:
         if not self._order:

@@ -37,7 +37,9 @@ class Training:
         matrix = np.ascontiguousarray(values, float)
         rows, columns = matrix.shape
         kinds = np.broadcast_to(categorical, columns).copy()
-        return cls(np.arange(1, rows + 1), matrix, kinds, np.asarray(labels, np.int64), np.ones(columns), **rest)
+        return cls(
+            np.arange(1, rows + 1), matrix, kinds, np.asarray(labels, np.int64), np.ones(columns), **rest
+        )
 
     def folds(self, limit: int = 3000) -> list[tuple["Training", "Training"]]:
         """Splits of a sample into cases to fit and cases to test, for choosing a parameter."""
@@ -50,7 +52,9 @@ class Training:
 
     def take(self, rows: np.ndarray) -> "Training":
         targets = None if self.targets is None else self.targets[rows]
-        return evolve(self, ids=self.ids[rows], values=self.values[rows], labels=self.labels[rows], targets=targets)
+        return evolve(
+            self, ids=self.ids[rows], values=self.values[rows], labels=self.labels[rows], targets=targets
+        )
 
 
 @frozen

@@ -30,7 +30,9 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(("retrievers.", "cbr.")):
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(
+            ("retrievers.", "cbr.")
+        ):
             self.said = True
             notices.info("Compiling for this machine. This takes some seconds, and only the first time.")
 

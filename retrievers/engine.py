@@ -16,7 +16,9 @@ from retrievers.space import Space
 
 
 class Engine:
-    def __init__(self, columns: Columns, similarity: Similarity, retriever: Retriever, cache: Cache | None = None) -> None:
+    def __init__(
+        self, columns: Columns, similarity: Similarity, retriever: Retriever, cache: Cache | None = None
+    ) -> None:
         self.columns, self.retriever = columns, retriever
         self.changes = 0  # since this engine started
         self._similarity, self._cache = similarity, cache
@@ -73,12 +75,18 @@ class Engine:
         get_state = getattr(self.retriever, "state", None)
         state = get_state() if cache and get_state and self.columns.count else None
         if cache and state is not None:
-            marks = np.array([vocabulary.mark() for vocabulary in self.columns.vocabularies.values()], np.int64)
+            marks = np.array(
+                [vocabulary.mark() for vocabulary in self.columns.vocabularies.values()], np.int64
+            )
             own = {"seen": self._follower.seen, "tally": self._tally, "marks": marks}
             cache.save(*self._cache_key(), own | self.space.state() | prefixed("retriever", state))
 
     def _restore(self) -> bool:
-        saved = self._cache.load(*self._cache_key()) if self._cache and hasattr(self.retriever, "restore") else None
+        saved = (
+            self._cache.load(*self._cache_key())
+            if self._cache and hasattr(self.retriever, "restore")
+            else None
+        )
         if saved is None:
             return False
         with suppress(ValueError, KeyError):

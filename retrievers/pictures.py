@@ -31,14 +31,22 @@ def palette(training: Training) -> dict[int, str]:
     return {label: f"C{place % 10}" for place, label in enumerate(np.unique(training.labels).tolist())}
 
 
-def plane(figure: Any, training: Training, names: Names, pair: tuple[int, ...], title: str) -> tuple[Any, dict[int, str]]:
+def plane(
+    figure: Any, training: Training, names: Names, pair: tuple[int, ...], title: str
+) -> tuple[Any, dict[int, str]]:
     """Scatter the cases on two attributes. Returns the axes, and each class's colour."""
     cases = sample(training, pair)
     if len(pair) != 2 or not len(cases.ids):
         raise InputError("this picture needs cases with values for two numeric attributes")
     axes, colours = figure.add_subplot(), palette(training)
     for label in np.unique(cases.labels).tolist():
-        axes.scatter(*cases.values[cases.labels == label].T, s=12, color=colours[label], label=names.label(label), zorder=3)
+        axes.scatter(
+            *cases.values[cases.labels == label].T,
+            s=12,
+            color=colours[label],
+            label=names.label(label),
+            zorder=3,
+        )
     axes.set(xlabel=names.attributes[pair[0]], ylabel=names.attributes[pair[1]])
     axes.set_title(title + (", fitted on these two attributes" if len(names.attributes) > 2 else ""))
     if len(colours) <= 20:

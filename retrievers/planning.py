@@ -22,7 +22,9 @@ class Planner:
     def __init__(self, similarity: Similarity, columns: Columns) -> None:
         self._similarity = similarity
         self._tables = {
-            part.column: ValueTables(part, columns) for part in similarity.parts if isinstance(part.measure, ValueMeasure)
+            part.column: ValueTables(part, columns)
+            for part in similarity.parts
+            if isinstance(part.measure, ValueMeasure)
         }
         self._places = {part.column: place for place, part in enumerate(similarity.parts)}
         self._plans: dict[Any, Plan] = {}
@@ -39,7 +41,9 @@ class Planner:
         cells = 0
         for column, tables in self._tables.items():
             tables.refresh()
-            if tables.size * (tables.size + len(problems.unseen.get(column, ()))) > _TABLE_CELLS or len(tables.grid):
+            if tables.size * (tables.size + len(problems.unseen.get(column, ()))) > _TABLE_CELLS or len(
+                tables.grid
+            ):
                 cells += tables.size
         return max(1, _TABLE_CELLS // cells) if cells else 1 << 16
 
@@ -57,11 +61,16 @@ class Planner:
 
     def _make(self, queries: Queries, filters: tuple[Any, ...]) -> Plan:
         weights = dict(queries.weights)
-        rows = [self._term(place, part, weights.get(part.column, part.weight)) for place, part in enumerate(self._similarity.parts)]
+        rows = [
+            self._term(place, part, weights.get(part.column, part.weight))
+            for place, part in enumerate(self._similarity.parts)
+        ]
         intervals: list[float] = []
         for condition in queries.conditions:
             missing, size = 0.0 if condition.missing else np.inf, len(condition.intervals)
-            rows.append(term(terms.WITHIN, condition.column, start=len(intervals), size=size, missing=missing))
+            rows.append(
+                term(terms.WITHIN, condition.column, start=len(intervals), size=size, missing=missing)
+            )
             intervals += [high for _, high in condition.intervals] + [low for low, _ in condition.intervals]
         aggregation = AGGREGATIONS[self._similarity.aggregation]
         return Plan(np.array([*rows, *filters], TERM), np.array(intervals, float), aggregation)

@@ -45,4 +45,6 @@ class Hits(NamedTuple):
 def joined(parts: list[Hits]) -> Hits:
     if len(parts) == 1:
         return parts[0]
-    return Hits(*(None if arrays[0] is None else np.concatenate(arrays) for arrays in zip(*parts, strict=True)))  # type: ignore[arg-type]
+    return Hits(
+        *(None if arrays[0] is None else np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    )  # type: ignore[arg-type]

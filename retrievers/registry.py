@@ -35,7 +35,9 @@ def retriever_names() -> list[str]:
 def _with_plug_ins() -> dict[str, Any]:
     from importlib.metadata import entry_points
 
-    return _known | {point.name: point.value for point in entry_points(group="cbr.retrievers") if point.name not in _known}
+    return _known | {
+        point.name: point.value for point in entry_points(group="cbr.retrievers") if point.name not in _known
+    }
 
 
 def make_retriever(name: str, settings: Mapping[str, Any] | None = None) -> Retriever:

@@ -60,7 +60,9 @@ class Routed:
         if (rows := np.flatnonzero(overruled)).size:
             labels, unsure = classifier.classify(features[rows])
             overruled[rows] *= unsure | (labels != self._space.classes.of(overruled[rows]))
-        for reason, abstained, case_id in zip(reasons, hits.abstained.tolist(), overruled.tolist(), strict=True):
+        for reason, abstained, case_id in zip(
+            reasons, hits.abstained.tolist(), overruled.tolist(), strict=True
+        ):
             reason["abstained"] = abstained
             if case_id:
                 reason["text"] += f" Case {case_id} overrules that."
@@ -78,7 +80,10 @@ class Routed:
         state = classifier.state() if classifier and self.settings is not None else None
         if state is None:
             return None
-        own = {"tally": np.array([self._size, self._stale]), "unlearned": np.array([*self._unlearned], np.int64)}
+        own = {
+            "tally": np.array([self._size, self._stale]),
+            "unlearned": np.array([*self._unlearned], np.int64),
+        }
         return own | prefixed("model", state)
 
     def restore(self, space: Space, state: Arrays) -> None:
@@ -96,7 +101,10 @@ class Routed:
         space = self._space
         training = space.training(space.columns.ids())
         if len(training.ids) and not space.features:
-            raise InputError(f"{self.name} needs a number, date or category attribute; use the retriever cover", "retriever")
+            raise InputError(
+                f"{self.name} needs a number, date or category attribute; use the retriever cover",
+                "retriever",
+            )
         classifier = self._new(space) if len(training.ids) else None
         if classifier:
             classifier.fit(training)

@@ -33,11 +33,17 @@ class Similarity:
 
     @classmethod
     def from_schema(
-        cls, schema: Schema, aggregation: str = "mean", measures: Mapping[str, Any] | None = None, weights: Mapping[str, float] | None = None
+        cls,
+        schema: Schema,
+        aggregation: str = "mean",
+        measures: Mapping[str, Any] | None = None,
+        weights: Mapping[str, float] | None = None,
     ) -> "Similarity":
         """Read the model's attributes. ``measures`` and ``weights`` replace those that they name."""
         if aggregation not in list(AGGREGATIONS):
-            raise ModelError(f"retrieve.aggregation: {unknown('aggregation', aggregation, AGGREGATIONS)}", "aggregation")
+            raise ModelError(
+                f"retrieve.aggregation: {unknown('aggregation', aggregation, AGGREGATIONS)}", "aggregation"
+            )
         given = {problem_column(schema, name): measure for name, measure in (measures or {}).items()}
         weighted = dict(checked_weights(schema, weights))
         parts = []
@@ -48,7 +54,9 @@ class Similarity:
             check_number(f"attributes.{attribute.name}.missing", missing, 0, 1)
             measure = _as_measure(attribute, given.get(column, settings))
             if attribute.role == "problem":
-                parts.append(Local(attribute, column, measure, float(weighted.get(column, weight)), float(missing)))
+                parts.append(
+                    Local(attribute, column, measure, float(weighted.get(column, weight)), float(missing))
+                )
         return cls(tuple(parts), aggregation)
 
 
@@ -58,7 +66,9 @@ def _as_measure(attribute: Attribute, given: Any) -> Measure:
     else:
         measure = given if isinstance(given, Measure) else Function(given)
     if not measure.suits(attribute):
-        raise ModelError(f"{attribute.name}: {type(measure).__name__} cannot compare a {attribute.type}", attribute.name)
+        raise ModelError(
+            f"{attribute.name}: {type(measure).__name__} cannot compare a {attribute.type}", attribute.name
+        )
     if isinstance(measure, Cosine) and attribute.type not in ("vector", "auto") and not measure.embed:
         raise ModelError(f"attributes.{attribute.name}.embed is required for text", attribute.name)
     return measure

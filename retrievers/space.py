@@ -48,7 +48,9 @@ class Space:
         content = within("index", self._saved) if self._saved else self.columns.ids()
         return Layout(self.columns, lambda ids: (self.positions(ids), self._importance(ids)), content)
 
-    def search(self, queries: Queries, labels: np.ndarray | None = None, *, others: bool = False, prune: bool = True) -> Hits:
+    def search(
+        self, queries: Queries, labels: np.ndarray | None = None, *, others: bool = False, prune: bool = True
+    ) -> Hits:
         """The most similar cases, exactly.
 
         With ``labels``, a query looks only in that class, or everywhere for -1. With ``others`` as well, it
@@ -58,12 +60,19 @@ class Space:
         def find(rows: slice | None) -> Hits:
             part, filters = queries if rows is None else queries.take(rows), _NO_FILTERS
             if labels is not None:  # negative sources count from the end of the query's row
-                filters = (term(terms.OTHER if others else terms.BAND, self.classes.column, source=-2, upper=-1),)
+                filters = (
+                    term(terms.OTHER if others else terms.BAND, self.classes.column, source=-2, upper=-1),
+                )
             plan, values = self._planner.plan(part, filters)
             if labels is not None:
                 values = np.hstack([values, self.classes.bands(labels[rows or slice(None)])])
             local, ceiling = len(self.similarity.parts) if part.local else None, 1 - part.min_similarity
-            return _hits(self.index.search(plan, values, part.k, skipped=part.skipped, ceiling=ceiling, prune=prune, local=local), part)
+            return _hits(
+                self.index.search(
+                    plan, values, part.k, skipped=part.skipped, ceiling=ceiling, prune=prune, local=local
+                ),
+                part,
+            )
 
         return self._in_batches(queries, find)
 
@@ -73,7 +82,12 @@ class Space:
         def find(rows: slice | None) -> Hits:
             part = queries.take(rows or slice(None))
             plan, values = self._planner.plan(part, _NO_FILTERS)
-            return _hits(self.index.score(plan, values, ids[rows or slice(None)], len(self.similarity.parts) if part.local else None), part)
+            return _hits(
+                self.index.score(
+                    plan, values, ids[rows or slice(None)], len(self.similarity.parts) if part.local else None
+                ),
+                part,
+            )
 
         return self._in_batches(queries, find)
 
@@ -83,9 +97,13 @@ class Space:
             self._planner.set_spreads(self.spreads())
             self._planned = index.revision
         rows, size = len(queries.problems.values), self._planner.batch_size(queries.problems)
-        return find(None) if rows <= size else joined([find(part) for part in chunks("Searching", rows, size)])
+        return (
+            find(None) if rows <= size else joined([find(part) for part in chunks("Searching", rows, size)])
+        )
 
-    def twins(self, problems: Problems, k: int, *, solved_alike: bool = False, skipped: np.ndarray | None = None) -> np.ndarray:
+    def twins(
+        self, problems: Problems, k: int, *, solved_alike: bool = False, skipped: np.ndarray | None = None
+    ) -> np.ndarray:
         """The ids of cases that equal each problem in every attribute, the latest confirmed first."""
         values = problems.values.copy()
         values[:, self.columns.confirmed] = 1e16
@@ -96,14 +114,20 @@ class Space:
         schema = self.columns.schema
         recency = term(terms.LINEAR, self.columns.confirmed, scale=1e-16)
         return [
-            Plan(np.array([recency, *(term(terms.BAND, schema.position(a.name)) for a in compared)], TERM), np.zeros(0), terms.MEAN)
+            Plan(
+                np.array([recency, *(term(terms.BAND, schema.position(a.name)) for a in compared)], TERM),
+                np.zeros(0),
+                terms.MEAN,
+            )
             for compared in (schema.problem, schema.problem + schema.solution)
         ]
 
     def spreads(self) -> np.ndarray:
         """Each column's range."""
         extent = self.index.extent()
-        return np.maximum(extent[:, 1] - extent[:, 0], 0) if self._fixed_spreads is None else self._fixed_spreads
+        return (
+            np.maximum(extent[:, 1] - extent[:, 0], 0) if self._fixed_spreads is None else self._fixed_spreads
+        )
 
     def subset(self, ids: np.ndarray) -> "Space":
         """A space of only these cases that keeps this one's ranges, so that its scores stay the same."""
@@ -117,7 +141,9 @@ class Space:
 
     def affordable(self, queries: int) -> int:
         """How many of this many trial queries are worth running. Each may cost a table over a large vocabulary."""
-        return max(min(queries, 100), min(queries, 8 * self._planner.batch_size(Problems(self.columns.values[:0]))))
+        return max(
+            min(queries, 100), min(queries, 8 * self._planner.batch_size(Problems(self.columns.values[:0])))
+        )
 
     def has_gaps(self, column: int) -> bool:
         """Whether some case has no value in this column."""

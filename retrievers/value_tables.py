@@ -33,7 +33,11 @@ class ValueTables:
         before = self.size
         if self._vocabulary is None:
             values = columns.values[columns.ids(), column]
-            self.grid, self._scorer, self.size = np.unique(values[~np.isnan(values)]), self._measure.scorer(), 0
+            self.grid, self._scorer, self.size = (
+                np.unique(values[~np.isnan(values)]),
+                self._measure.scorer(),
+                0,
+            )
             new = self.grid.tolist()
         else:
             new = list(range(self.size, len(self._vocabulary)))

@@ -131,7 +131,9 @@ class ColumnReader:
             return "category" if given else "auto"
         if all(not isinstance(v, str) or (v.startswith("[") and _fits("set", v)) for v in telling):
             numeric = all(not isinstance(v, set | frozenset) and _fits("vector", v) for v in telling)
-            return "vector" if numeric and len({len(TYPES["vector"].parse(v)) for v in telling}) == 1 else "set"
+            return (
+                "vector" if numeric and len({len(TYPES["vector"].parse(v)) for v in telling}) == 1 else "set"
+            )
         texts = [str(v) for v in telling]
         if len(texts) <= 8 and {fold(text) for text in texts} <= {"true", "false"}:
             return "boolean"

@@ -42,7 +42,10 @@ def to_raw(
         header.pop()
     if len(header) > MAX_ATTRIBUTES:
         raise InputError(f"{len(header):,} columns; the limit is {MAX_ATTRIBUTES:,}")
-    body = (_fitted(line, header) if len(line[1]) != len(header) else line for line in chain(sample[start + 1 :], lines))
+    body = (
+        _fitted(line, header) if len(line[1]) != len(header) else line
+        for line in chain(sample[start + 1 :], lines)
+    )
     raw = _columns(header, islice(body, batch), usual_decimal)
     yield raw
     while raw.rows == batch and (raw := _columns(header, islice(body, batch), usual_decimal)).rows:

@@ -57,7 +57,9 @@ def _in_memory(source: Source) -> Raw:
     if hasattr(source, "columns") and hasattr(source, "dtypes"):
         return from_frame(source)
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
-        raise InputError(f"expected a path, a pandas or polars frame, or a list of dicts, got {shown(source)}")
+        raise InputError(
+            f"expected a path, a pandas or polars frame, or a list of dicts, got {shown(source)}"
+        )
     return from_records(source)
 
 

@@ -55,7 +55,9 @@ class Table:
 
     def without(self, names: Iterable[str]) -> "Table":
         dropped = set(names)
-        return Table(tuple(column for column in self.columns if column.attribute.name not in dropped), self.rows)
+        return Table(
+            tuple(column for column in self.columns if column.attribute.name not in dropped), self.rows
+        )
 
     def records(self, rows: slice = slice(None)) -> list[dict[str, Any]]:
         """A dict for each row, without its missing values."""

@@ -69,8 +69,17 @@ class Store:
     def fork(self) -> "Store":
         """An in-memory store that starts as this one is now."""
         fork = Store(self.model)
-        fork.feed, fork.tables, fork._entries = Feed(self.feed.fingerprints.copy()), self.tables.copy(), dict(self._entries)
-        fork.count, fork.highest_id, fork.sequence, fork.erasures = self.count, self.highest_id, self.sequence, self.erasures
+        fork.feed, fork.tables, fork._entries = (
+            Feed(self.feed.fingerprints.copy()),
+            self.tables.copy(),
+            dict(self._entries),
+        )
+        fork.count, fork.highest_id, fork.sequence, fork.erasures = (
+            self.count,
+            self.highest_id,
+            self.sequence,
+            self.erasures,
+        )
         fork._older_entry = self._older_entry  # type: ignore[method-assign]
         return fork
 

@@ -87,7 +87,11 @@ class FolderStore(Store):
             self._load()
             notes = [f"{SNAPSHOT} was changed by another program; the next write adopts that"] * self._edited
             notes += [f"the last record of {JOURNAL} is incomplete, and is left out"] * bool(self.torn)
-            return notes + [f"{TORN} holds records that failed their checksum; read it, then delete it"] * (self.folder / TORN).exists()
+            return (
+                notes
+                + [f"{TORN} holds records that failed their checksum; read it, then delete it"]
+                * (self.folder / TORN).exists()
+            )
 
     def close(self) -> None:
         with self.lock:
@@ -222,7 +226,9 @@ class FolderStore(Store):
 
     def _replay(self, records: list[journal.Record]) -> None:
         if records:
-            self._apply({key: e for record in records for key, e in record.changes.items()}, records[-1].sequence)
+            self._apply(
+                {key: e for record in records for key, e in record.changes.items()}, records[-1].sequence
+            )
 
     def _next_model(self, name: str) -> Path:
         return self.folder / f"{MODEL}.{name}.next"

@@ -84,7 +84,9 @@ def _note(index: Arrays, table: int, ids: list[int], ends: list[int], documents:
     spans[rows, 2] = ends
     spans[rows, 1] = spans[rows, 2] - np.fromiter(map(len, documents), np.int64, len(ids))
     if table == CASES:
-        index["fingerprints"][rows] = np.array([Entry(table, data).fingerprint for data in documents], np.uint64)
+        index["fingerprints"][rows] = np.array(
+            [Entry(table, data).fingerprint for data in documents], np.uint64
+        )
 
 
 def write(file: BinaryIO, tables: np.ndarray, entry: Callable[[int], Entry], meta: Meta) -> Arrays:

@@ -52,13 +52,19 @@ def deal(columns: Columns, ids: np.ndarray, count: int, seed: int = 0) -> list[n
 def trial_folds(columns: Columns) -> list[np.ndarray]:
     """The cases to hold out when judging a change: five folds of a small base, or one of a large one."""
     ids = solved_ids(columns)
-    return deal(columns, ids, 5) if len(ids) <= _SMALL else deal(columns, ids, max(5, len(ids) // _LARGEST_TEST))[:1]
+    return (
+        deal(columns, ids, 5)
+        if len(ids) <= _SMALL
+        else deal(columns, ids, max(5, len(ids) // _LARGEST_TEST))[:1]
+    )
 
 
 def answer(reasoner: Reasoner, problems: Problems, skipped: np.ndarray | None = None) -> Answers:
     with reasoner.cases.store.lock:
         solver = reasoner.solver()
-        return solver.answers(solver.configuration.settings.queries(solver.space.columns, problems, skipped=skipped))
+        return solver.answers(
+            solver.configuration.settings.queries(solver.space.columns, problems, skipped=skipped)
+        )
 
 
 def together(parts: Iterable[Answers]) -> Answers:
@@ -76,5 +82,7 @@ def before_and_after(reasoner: Reasoner, change: Callable[[Reasoner], None]) -> 
         change(trial)
         sides[1].append(answer(trial, columns.problems(fold)))
     truth = columns.problems(np.concatenate(folds))
-    before, after = (report(columns, truth, together(side), "held out", reasoner.retriever_name, 0.0) for side in sides)
+    before, after = (
+        report(columns, truth, together(side), "held out", reasoner.retriever_name, 0.0) for side in sides
+    )
     return before, after

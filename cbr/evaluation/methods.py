@@ -25,8 +25,15 @@ _REPLAY_STEPS = 200  # a replay learns case by case up to this size, and then in
 
 
 def evaluate(
-    subject: Reasoner | CaseBase, method: str | None = None, *, folds: int = 5, test: Any = None, sample: int | None = None, seed: int = 0,
-    client: Any = None, read: Mapping[str, Any] | None = None,
+    subject: Reasoner | CaseBase,
+    method: str | None = None,
+    *,
+    folds: int = 5,
+    test: Any = None,
+    sample: int | None = None,
+    seed: int = 0,
+    client: Any = None,
+    read: Mapping[str, Any] | None = None,
 ) -> Report:
     """Score the answers to problems that they were not learned from. The case base is not changed.
 
@@ -39,9 +46,13 @@ def evaluate(
     if method not in METHODS:
         raise InputError(unknown("method", method, METHODS), "method")
     if (method == "test") != (test is not None):
-        raise InputError("the method test needs test cases (--test FILE), and no other method takes them", "test")
+        raise InputError(
+            "the method test needs test cases (--test FILE), and no other method takes them", "test"
+        )
     if method == "loo" and not reasoner.exact:
-        raise InputError(f"{reasoner.retriever_name} learns from every case, so none can be left out; use kfold", "method")
+        raise InputError(
+            f"{reasoner.retriever_name} learns from every case, so none can be left out; use kfold", "method"
+        )
     check_number("folds", folds, 2, 1000, whole=True)
     check_number("sample", 1 if sample is None else sample, 1, whole=True)
     check_number("seed", seed, 0, whole=True)
@@ -57,18 +68,29 @@ def evaluate(
         answers = _replay(reasoner, ids, len(truth.values))
     else:
         stretches = chunks("Evaluating", len(truth.values), _PARTITION)
-        answers = reasoner.run(answer, ((truth.take(p), ids[p] if method == "loo" else None) for p in stretches), client)
-    return report(columns, truth, together(answers), method, reasoner.retriever_name, time.perf_counter() - started)
+        answers = reasoner.run(
+            answer, ((truth.take(p), ids[p] if method == "loo" else None) for p in stretches), client
+        )
+    return report(
+        columns, truth, together(answers), method, reasoner.retriever_name, time.perf_counter() - started
+    )
 
 
-def compare(subject: Reasoner | CaseBase, retrievers: list[str] | None = None, method: str | None = None, **options: Any) -> list[Report]:
+def compare(
+    subject: Reasoner | CaseBase,
+    retrievers: list[str] | None = None,
+    method: str | None = None,
+    **options: Any,
+) -> list[Report]:
     """Evaluate several retrievers on the same folds. By default all, leaving out any that cannot take these cases."""
     reasoner, reports = on_copy(subject), []
     method = method or ("kfold" if options.get("test") is None else "test")
     names = retrievers or [name for name in retriever_names() if name != "scan"]
     for done, name in enumerate(names, 1):
         try:
-            reports.append(evaluate(reasoner.on(reasoner.cases, retriever=name, parameters=None), method, **options))
+            reports.append(
+                evaluate(reasoner.on(reasoner.cases, retriever=name, parameters=None), method, **options)
+            )
         except InputError as error:
             if retrievers or error.field != "retriever":
                 raise
@@ -81,7 +103,10 @@ def _test_cases(reasoner: Reasoner, source: Any, read: Mapping[str, Any]) -> Pro
     from casebase.files.read import read_table
 
     columns = reasoner.cases.columns()
-    truth, solution = columns.encode(read_table(source, columns.schema, **read)), columns.schema.solution[0].name
+    truth, solution = (
+        columns.encode(read_table(source, columns.schema, **read)),
+        columns.schema.solution[0].name,
+    )
     truth = truth.take(~np.isnan(truth.values[:, columns.schema.position(solution)]))
     if not len(truth.values):
         raise InputError(f"no test case has a value for {solution}", "test")
@@ -98,6 +123,8 @@ def _replay(reasoner: Reasoner, ids: np.ndarray, count: int) -> Iterator[Answers
     while start < count:
         arriving = ids[start : min(start + max(1, start // _REPLAY_STEPS), count)]
         yield answer(learner, reasoner.cases.columns().problems(arriving))
-        learner.cases.store.put({case_id: reasoner.cases.store.entry(case_id) for case_id in arriving.tolist()})
+        learner.cases.store.put(
+            {case_id: reasoner.cases.store.entry(case_id) for case_id in arriving.tolist()}
+        )
         start += len(arriving)
         progress("Replaying", start, count)

@@ -80,7 +80,9 @@ class Report:
         return asdict(self)
 
 
-def report(columns: Columns, truth: Problems, answers: Answers, method: str, retriever: str, seconds: float) -> Report:
+def report(
+    columns: Columns, truth: Problems, answers: Answers, method: str, retriever: str, seconds: float
+) -> Report:
     positions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]
 
     def scores(place: int, rows: Any) -> Scores:
@@ -91,7 +93,9 @@ def report(columns: Columns, truth: Problems, answers: Answers, method: str, ret
             return _class_scores(columns, column, known, wanted, got)
         unit = dates.DAY if columns.schema.attributes[column].type == "date" else 1
         errors, (low, high) = (got - wanted)[~np.isnan(got)] / unit, answers.intervals[rows, place][given].T
-        return NumberScores(_mean(np.abs(errors)), _mean(errors**2) ** 0.5, _mean((low <= wanted) & (wanted <= high)))
+        return NumberScores(
+            _mean(np.abs(errors)), _mean(errors**2) ** 0.5, _mean((low <= wanted) & (wanted <= high))
+        )
 
     tested = len(truth.values)
     stretches = np.array_split(np.arange(tested), min(_CURVE_POINTS, tested)) if method == "replay" else []
@@ -99,13 +103,21 @@ def report(columns: Columns, truth: Problems, answers: Answers, method: str, ret
         method=method,
         retriever=retriever,
         tested=tested,
-        scores={columns.schema.names[column]: scores(place, slice(None)) for place, column in enumerate(positions)},
+        scores={
+            columns.schema.names[column]: scores(place, slice(None)) for place, column in enumerate(positions)
+        },
         unanswered=int(np.isnan(answers.values).all(axis=1).sum()),
         abstained=int(answers.abstained.sum()),
         novel=int(answers.novel.sum()),
         confidence=_mean(answers.confidence),
         seconds=seconds,
-        curve=[{"cases": int(rows[-1]) + 1, "accuracy" if columns.coded[positions[0]] else "mae": abs(scores(0, rows).merit)} for rows in stretches],
+        curve=[
+            {
+                "cases": int(rows[-1]) + 1,
+                "accuracy" if columns.coded[positions[0]] else "mae": abs(scores(0, rows).merit),
+            }
+            for rows in stretches
+        ],
     )
 
 
@@ -113,7 +125,9 @@ def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if len(values) else float("nan")
 
 
-def _class_scores(columns: Columns, column: int, truth: Problems, wanted: np.ndarray, got: np.ndarray) -> ClassScores:
+def _class_scores(
+    columns: Columns, column: int, truth: Problems, wanted: np.ndarray, got: np.ndarray
+) -> ClassScores:
     names = {-np.inf: "(no answer)"}
     got = np.where(got >= 0, got, -np.inf)
     for code in np.setdiff1d(np.append(wanted, got), [-np.inf]).tolist():
@@ -126,5 +140,10 @@ def _class_scores(columns: Columns, column: int, truth: Problems, wanted: np.nda
     classes = {}
     for name, row in sorted(confusion.items()):
         right, cases = row[name], row.total()
-        classes[name] = {"precision": right / max(answered[name], 1), "recall": right / cases, "f1": 2 * right / (cases + answered[name]), "cases": cases}
+        classes[name] = {
+            "precision": right / max(answered[name], 1),
+            "recall": right / cases,
+            "f1": 2 * right / (cases + answered[name]),
+            "cases": cases,
+        }
     return ClassScores(_mean(wanted == got), classes, {name: dict(confusion[name]) for name in classes})

@@ -36,7 +36,15 @@ class Page:
         return {"total": self.total, "offset": self.offset, "cases": [record(case) for case in self.cases]}
 
 
-def page(cases: CaseBase, where: Where = None, *, sort: str | None = None, limit: int = 20, offset: int = 0, retired: bool = False) -> Page:
+def page(
+    cases: CaseBase,
+    where: Where = None,
+    *,
+    sort: str | None = None,
+    limit: int = 20,
+    offset: int = 0,
+    retired: bool = False,
+) -> Page:
     """Some of the cases. ``sort`` names an attribute, with a minus before it for descending order."""
     check_number("limit", limit, 0, whole=True)
     check_number("offset", offset, 0, whole=True)
@@ -92,7 +100,9 @@ def profile(reasoner: Reasoner, case_id: int, k: int = 5) -> Profile:
         if cases.store.entry(case_id).table == RETIRED:
             return Profile(cases.retired([case_id])[0], [], [], [])
         case, space, own = cases[case_id], solver.space, np.array([case_id])
-        near = as_matches(space.search(Queries(space.columns.problems(own), k, skipped=own, local=True)), cases.store)[0]
+        near = as_matches(
+            space.search(Queries(space.columns.problems(own), k, skipped=own, local=True)), cases.store
+        )[0]
         if not space.columns.schema.solution:
             return Profile(case, near, [], [])
         around = space.neighbours(own, space.affordable(_ASKED_FOR_HELP)).ids[0]
@@ -110,22 +120,39 @@ def stats(reasoner: Reasoner) -> dict[str, Any]:
         for column, attribute in enumerate(columns.schema):
             values = columns.values[ids, column]
             distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-            entry = {"type": attribute.type, "role": attribute.role, "missing": len(ids) - int(counts.sum()), "distinct": len(distinct)}
+            entry = {
+                "type": attribute.type,
+                "role": attribute.role,
+                "missing": len(ids) - int(counts.sum()),
+                "distinct": len(distinct),
+            }
             if attribute.numeric and len(distinct):
-                entry |= to_json({"min": columns.value(column, distinct[0]), "max": columns.value(column, distinct[-1])})
+                entry |= to_json(
+                    {"min": columns.value(column, distinct[0]), "max": columns.value(column, distinct[-1])}
+                )
             elif attribute.role == "solution":
                 order = np.argsort(-counts, kind="stable")
-                classes[attribute.name] = {str(columns.value(column, distinct[i])): int(counts[i]) for i in order}
+                classes[attribute.name] = {
+                    str(columns.value(column, distinct[i])): int(counts[i]) for i in order
+                }
             attributes[attribute.name] = entry
         network = getattr(solver.engine.retriever, "fitted", lambda: None)()
-        sizes = network.covers.sizes[network.covers.sizes > 0] if isinstance(network, CoveringNetwork) else np.zeros(0)
+        sizes = (
+            network.covers.sizes[network.covers.sizes > 0]
+            if isinstance(network, CoveringNetwork)
+            else np.zeros(0)
+        )
         confirmed = columns.values[ids, columns.confirmed]
-        months = confirmed[~np.isnan(confirmed)].astype(np.int64).astype("datetime64[us]").astype("datetime64[M]")
+        months = (
+            confirmed[~np.isnan(confirmed)].astype(np.int64).astype("datetime64[us]").astype("datetime64[M]")
+        )
         return {
             "cases": len(ids),
             "retired": len(cases.store.ids(RETIRED)),
             "attributes": attributes,
             "classes": classes,
-            "covers": {"count": len(sizes), "median": float(np.median(sizes)), "largest": int(sizes.max())} if len(sizes) else None,
+            "covers": {"count": len(sizes), "median": float(np.median(sizes)), "largest": int(sizes.max())}
+            if len(sizes)
+            else None,
             "growth": {"imported": len(ids) - len(months), **Counter(map(str, np.sort(months)))},
         }

@@ -63,7 +63,10 @@ def crr(job: Job) -> Removals:
     """Conservative redundancy reduction (Delany and Cunningham): keep first the cases that cover least."""
     near = neighbours(job.working_space(), job.ids, job.k)
     agrees = job.judge.solves(near, job.ids[:, None])
-    coverage = inverted(near * (agrees & (2 * agrees.sum(axis=1, keepdims=True) > np.count_nonzero(near, axis=1, keepdims=True))))
+    coverage = inverted(
+        near
+        * (agrees & (2 * agrees.sum(axis=1, keepdims=True) > np.count_nonzero(near, axis=1, keepdims=True)))
+    )
     ids, kept = job.ids.tolist(), set()
     removals: Removals = {}
     for case_id in sorted(ids, key=lambda case_id: len(coverage.get(case_id, ()))):
@@ -78,11 +81,15 @@ def crr(job: Job) -> Removals:
 def boundary(job: Job) -> Removals:
     """Of each cover keep the k cases nearest to another class, and those nearest rivals."""
     if not job.space.features:
-        raise InputError("boundary needs a number, date or category attribute; choose another method", "method")
+        raise InputError(
+            "boundary needs a number, date or category attribute; choose another method", "method"
+        )
     network = CoveringNetwork()
     network.fit(job.space.training(job.ids))
     rivals, distances = network.nearest_rivals(job.ids)
     order = np.lexsort((distances, network.owners[job.ids]))
     owners = network.owners[job.ids[order]]
     edge = order[np.arange(len(order)) - np.searchsorted(owners, owners) < job.k]
-    return job.all_but(np.append(job.ids[edge], rivals[edge]), "it lies inside its cover, away from other classes")
+    return job.all_but(
+        np.append(job.ids[edge], rivals[edge]), "it lies inside its cover, away from other classes"
+    )

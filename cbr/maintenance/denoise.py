@@ -18,7 +18,9 @@ def renn(job: Job, unanimous: bool = False, rounds: int = 100) -> Removals:
         noisy = agreeing < found if unanimous else 2 * agreeing < found
         if not noisy.any():
             break
-        for case_id, agree, count in zip(ids[noisy].tolist(), agreeing[noisy].tolist(), found[noisy].tolist(), strict=True):
+        for case_id, agree, count in zip(
+            ids[noisy].tolist(), agreeing[noisy].tolist(), found[noisy].tolist(), strict=True
+        ):
             removals[case_id] = f"{count - agree} of its {count} nearest cases have another solution"
         space.index.remove(ids[noisy])
         due = np.isin(near[~noisy], ids[noisy]).any(axis=1)  # only these have new neighbours

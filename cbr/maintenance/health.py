@@ -63,17 +63,29 @@ def check(cases: CaseBase) -> list[Finding]:
 
 
 def _warning(kind: str, message: str, ids: np.ndarray) -> Finding:
-    return Finding("warning", kind, f"{len(ids):,} case{'s' * (len(ids) != 1)}: {message}", tuple(ids[:_LISTED].tolist()))
+    return Finding(
+        "warning", kind, f"{len(ids):,} case{'s' * (len(ids) != 1)}: {message}", tuple(ids[:_LISTED].tolist())
+    )
 
 
 def _repeats(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:
     problems = equal_groups(columns, ids, columns.schema.problem)
-    firsts = np.unique(equal_groups(columns, ids, columns.schema.problem + columns.schema.solution), return_index=True)[1]
+    firsts = np.unique(
+        equal_groups(columns, ids, columns.schema.problem + columns.schema.solution), return_index=True
+    )[1]
     if len(firsts) < len(ids):
-        yield _warning("duplicate", "the same as an earlier case; cbr maintain dedupe retires them", np.delete(ids, firsts))
+        yield _warning(
+            "duplicate",
+            "the same as an earlier case; cbr maintain dedupe retires them",
+            np.delete(ids, firsts),
+        )
     clashing = np.flatnonzero(np.bincount(problems[firsts])[problems] > 1) if len(ids) else []
     if len(clashing):
-        yield _warning("conflict", "identical problems with different solutions", ids[clashing][np.argsort(problems[clashing], kind="stable")])
+        yield _warning(
+            "conflict",
+            "identical problems with different solutions",
+            ids[clashing][np.argsort(problems[clashing], kind="stable")],
+        )
 
 
 def _outliers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:
@@ -84,7 +96,11 @@ def _outliers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Findin
     far = (values < low - _FAR * (high - low)) | (values > high + _FAR * (high - low))
     if high > low and far.any():
         usual = " to ".join(str(columns.value(part.column, end)) for end in (low, high))
-        yield _warning("outlier", f"{part.attribute.name} is far from the usual {usual}, which flattens its range; mend them, set range in model.toml, or run cbr tune", ids[far])
+        yield _warning(
+            "outlier",
+            f"{part.attribute.name} is far from the usual {usual}, which flattens its range; mend them, set range in model.toml, or run cbr tune",
+            ids[far],
+        )
 
 
 def _strangers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:
@@ -92,7 +108,15 @@ def _strangers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Findi
         return
     values = columns.values[ids, part.column]
     keys = columns.vocabularies[part.column].keys
-    codes = [code for code in np.unique(values[~np.isnan(values)]).tolist() if not part.measure.knows(keys[int(code)])]
+    codes = [
+        code
+        for code in np.unique(values[~np.isnan(values)]).tolist()
+        if not part.measure.knows(keys[int(code)])
+    ]
     if codes:
         listed = ", ".join(shown(columns.value(part.column, code)) for code in codes[:_LISTED])
-        yield _warning("unknown value", f"the measure of {part.attribute.name} does not list {listed}", ids[np.isin(values, codes)])
+        yield _warning(
+            "unknown value",
+            f"the measure of {part.attribute.name} does not list {listed}",
+            ids[np.isin(values, codes)],
+        )

@@ -23,7 +23,13 @@ from retrievers.space import Space
 TASKS: dict[str, dict[str, Callable[..., Removals]]] = {
     "dedupe": {"exact": dedupe.exact, "near": dedupe.near},
     "denoise": {"renn": denoise.renn, "bbnr": denoise.bbnr},
-    "condense": {"cnn": condense.cnn, "footprint": condense.footprint, "icf": condense.icf, "crr": condense.crr, "boundary": condense.boundary},
+    "condense": {
+        "cnn": condense.cnn,
+        "footprint": condense.footprint,
+        "icf": condense.icf,
+        "crr": condense.crr,
+        "boundary": condense.boundary,
+    },
 }
 
 
@@ -60,8 +66,15 @@ class Plan:
 
 
 def maintain(
-    subject: Reasoner | CaseBase, task: str, method: str | None = None, *, apply: bool = False, score: bool = True,
-    k: int | None = None, tolerance: float | None = None, **options: Any,
+    subject: Reasoner | CaseBase,
+    task: str,
+    method: str | None = None,
+    *,
+    apply: bool = False,
+    score: bool = True,
+    k: int | None = None,
+    tolerance: float | None = None,
+    **options: Any,
 ) -> Plan:
     """Plan a ``dedupe``, ``denoise`` or ``condense``. Nothing changes until the plan is applied.
 
@@ -79,14 +92,26 @@ def maintain(
 
     def removals(trial: Reasoner) -> Removals:
         job = _job(trial, k, tolerance, solved=task != "dedupe")
-        return _sparing_classes(job, configure(partial(TASKS[task][method], job), options, method)) if len(job.ids) > 1 else {}
+        return (
+            _sparing_classes(job, configure(partial(TASKS[task][method], job), options, method))
+            if len(job.ids) > 1
+            else {}
+        )
 
     found, before, after = removals(reasoner), None, None
     if score and columns.schema.solution and len(solved_ids(columns, 0)) >= 10:
-        before, after = before_and_after(reasoner, lambda trial: hide(trial.cases, np.array(list(removals(trial)), np.int64)))
+        before, after = before_and_after(
+            reasoner, lambda trial: hide(trial.cases, np.array(list(removals(trial)), np.int64))
+        )
     plan = Plan(
-        task=task, method=method, cases=columns.count, removals=dict(sorted(found.items())), before=before, after=after,
-        base=subject.cases if isinstance(subject, Reasoner) else subject, fingerprints=columns.feed.fingerprints,
+        task=task,
+        method=method,
+        cases=columns.count,
+        removals=dict(sorted(found.items())),
+        before=before,
+        after=after,
+        base=subject.cases if isinstance(subject, Reasoner) else subject,
+        fingerprints=columns.feed.fingerprints,
     )
     if apply:
         plan.apply()
@@ -103,14 +128,23 @@ def _job(reasoner: Reasoner, k: int | None, tolerance: float | None, solved: boo
     columns, configuration = reasoner.cases.columns(), reasoner.configuration
     space = Space(columns, configuration.similarity)
     blend = configuration.blend if tolerance is None else evolve(configuration.blend, tolerance=tolerance)
-    return Job(space, solved_ids(columns, 0) if solved else columns.ids(), Estimator(space, blend), k or min(configuration.settings.k, 100))
+    return Job(
+        space,
+        solved_ids(columns, 0) if solved else columns.ids(),
+        Estimator(space, blend),
+        k or min(configuration.settings.k, 100),
+    )
 
 
 def _sparing_classes(job: Job, removals: Removals) -> Removals:
     """No class loses its last case, and no case base does."""
     columns = job.space.columns
     for column in [*(column for column in job.judge.columns if columns.coded[column]), None]:
-        classes = np.zeros(len(job.ids)) if column is None else np.nan_to_num(columns.values[job.ids, column], nan=-1)
+        classes = (
+            np.zeros(len(job.ids))
+            if column is None
+            else np.nan_to_num(columns.values[job.ids, column], nan=-1)
+        )
         lost = ~np.isin(classes, [-1, *np.unique(classes[~np.isin(job.ids, list(removals))])])
         for case_id in job.ids[lost][np.unique(classes[lost], return_index=True)[1]].tolist():
             del removals[case_id]

@@ -32,10 +32,16 @@ class Proportional:
     def fit(self, space: Space, column: int) -> Adapter:
         schema = space.columns.schema
         for name in self.by:
-            if name not in schema or schema[name].type not in ("number", "auto") or schema[name].role == "solution":
+            if (
+                name not in schema
+                or schema[name].type not in ("number", "auto")
+                or schema[name].role == "solution"
+            ):
                 where = f"adaptation.{schema.names[column]}.by"
                 allowed = ", ".join(a.name for a in schema.problem if a.type == "number")
-                raise ModelError(f"{where}: {name!r} is not a number of the problem. Allowed: {allowed}", where)
+                raise ModelError(
+                    f"{where}: {name!r} is not a number of the problem. Allowed: {allowed}", where
+                )
         return _Scaled(space, column, [schema.position(name) for name in self.by])
 
 
@@ -50,12 +56,16 @@ class _Scaled:
         return np.divide(wanted, had, out=np.ones(had.shape), where=(np.abs(had) > 0) & ~np.isnan(wanted))
 
     def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:
-        return self.space.columns.values[ids, self.column] * self._ratios(queries.problems.values, ids).prod(axis=2)
+        return self.space.columns.values[ids, self.column] * self._ratios(queries.problems.values, ids).prod(
+            axis=2
+        )
 
     def reasons(self, problem: np.ndarray, ids: np.ndarray) -> list[str]:
         names = [self.space.columns.schema.names[column] for column in self.by]
         return [
-            ", ".join(f"× {ratio:.3g} for {name}" for name, ratio in zip(names, ratios, strict=True) if ratio != 1)
+            ", ".join(
+                f"× {ratio:.3g} for {name}" for name, ratio in zip(names, ratios, strict=True) if ratio != 1
+            )
             for ratios in self._ratios(problem, ids).tolist()
         ]
 
@@ -93,7 +103,9 @@ class _Learned:
     def _basis(self, rows: np.ndarray) -> np.ndarray:
         columns, lows, highs, scales = self._terms
         values = rows[..., columns.astype(np.int64)]
-        return np.where(lows == highs, (values == lows) + 0 * values, values.clip(lows, highs) - lows) * scales
+        return (
+            np.where(lows == highs, (values == lows) + 0 * values, values.clip(lows, highs) - lows) * scales
+        )
 
     def _gaps(self, problems: np.ndarray, ids: np.ndarray) -> np.ndarray:
         gaps = self._basis(problems) - self._basis(self._columns.values[ids])
@@ -105,13 +117,18 @@ class _Learned:
         if fold not in self._effects:
             first, second = self._pairs[(self._pairs % _FOLDS != fold).all(axis=1)].T
             gaps = self._gaps(self._columns.values[first], second)
-            wanted, ridge = np.nan_to_num(self._target(first) - self._target(second)), 5 * np.eye(gaps.shape[1])
+            wanted, ridge = (
+                np.nan_to_num(self._target(first) - self._target(second)),
+                5 * np.eye(gaps.shape[1]),
+            )
             errors = wanted
             for _ in range(3):  # reweighted least squares, so that odd cases do not pull
                 usual = np.abs(errors).mean() if len(errors) else 0
                 weights = np.sqrt((usual + 1e-300) / (np.maximum(np.abs(errors), usual) + 1e-300))
                 weighted = gaps * weights[:, None]
-                self._effects[fold] = np.linalg.solve(weighted.T @ weighted + ridge, weighted.T @ (wanted * weights))
+                self._effects[fold] = np.linalg.solve(
+                    weighted.T @ weighted + ridge, weighted.T @ (wanted * weights)
+                )
                 errors = wanted - gaps @ self._effects[fold]
         return self._effects[fold]
 
@@ -121,7 +138,9 @@ class _Learned:
         for fold in np.unique(folds).tolist():
             every = np.flatnonzero(folds == fold)
             for rows in np.split(every, range(step, len(every), step)):
-                changes[rows] = self._gaps(queries.problems.values[rows, None], ids[rows]) @ self._fitted(fold)
+                changes[rows] = self._gaps(queries.problems.values[rows, None], ids[rows]) @ self._fitted(
+                    fold
+                )
         values = self._columns.values[ids, self._column]
         return values * np.exp(changes) if self._relative else values + changes
 
@@ -130,8 +149,15 @@ class _Learned:
         for parts in self._gaps(problem, ids) * self._fitted(-1):
             effects = np.bincount(self._terms[0].astype(np.int64), parts)
             largest = [column for column in np.argsort(-np.abs(effects))[:3].tolist() if effects[column]]
-            amounts = [f"{np.expm1(e):+.1%}" if self._relative else "+" * (e > 0) + describe(e) for e in effects[largest].tolist()]
-            reasons.append(", ".join(f"{amount} for {names[column]}" for amount, column in zip(amounts, largest, strict=True)))
+            amounts = [
+                f"{np.expm1(e):+.1%}" if self._relative else "+" * (e > 0) + describe(e)
+                for e in effects[largest].tolist()
+            ]
+            reasons.append(
+                ", ".join(
+                    f"{amount} for {names[column]}" for amount, column in zip(amounts, largest, strict=True)
+                )
+            )
         return reasons
 
 
@@ -143,11 +169,16 @@ def _terms(space: Space, ids: np.ndarray) -> np.ndarray:
         values = values[~np.isnan(values)]
         if space.columns.coded[column]:
             codes, counts = np.unique(values, return_counts=True)
-            terms += [(column, code, code, 1.0) for code in codes[np.argsort(-counts, kind="stable")[: 6 * allowance]]]
+            terms += [
+                (column, code, code, 1.0)
+                for code in codes[np.argsort(-counts, kind="stable")[: 6 * allowance]]
+            ]
         elif len(values) and np.ptp(values):
             pieces = int(np.clip(len(ids) // 600, 1, min(allowance, 12)))
             knots = np.unique(np.quantile(values, np.linspace(0.001, 0.999, pieces + 1), method="nearest"))
-            terms += [(column, low, high, 2 / values.std()) for low, high in zip(knots, knots[1:], strict=False)]
+            terms += [
+                (column, low, high, 2 / values.std()) for low, high in zip(knots, knots[1:], strict=False)
+            ]
     return np.array(terms, float).reshape(-1, 4).T
 
 

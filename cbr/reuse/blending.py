@@ -22,7 +22,14 @@ class Neighbours(NamedTuple):
 
 
 @helper
-def _weigh(near: Neighbours, row: int, points: np.ndarray, compared: np.ndarray, sharpness: float, weights: np.ndarray) -> int:
+def _weigh(
+    near: Neighbours,
+    row: int,
+    points: np.ndarray,
+    compared: np.ndarray,
+    sharpness: float,
+    weights: np.ndarray,
+) -> int:
     """Cases equal to the problem take all the weight; if a person confirmed any, the latest alone does."""
     twins, latest, confirmed, closest, total = 0, 0, -math.inf, -1.0, 0.0
     for place in range(len(weights)):
@@ -54,7 +61,17 @@ def _weigh(near: Neighbours, row: int, points: np.ndarray, compared: np.ndarray,
 
 
 @kernel
-def blend(near: Neighbours, points: np.ndarray, compared: np.ndarray, method: int, coded: bool, sharpness: float, given: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def blend(
+    near: Neighbours,
+    points: np.ndarray,
+    compared: np.ndarray,
+    method: int,
+    coded: bool,
+    sharpness: float,
+    given: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
     """With ``given``, the agreement is with those values instead."""
     for row in range(len(out)):
         twin, values = _weigh(near, row, points, compared, sharpness, weights), near.solutions[row]
@@ -71,14 +88,26 @@ def blend(near: Neighbours, points: np.ndarray, compared: np.ndarray, method: in
             merit = 0.0
             for other in range(len(weights)):
                 if weights[other]:
-                    merit += weights[other] * (values[other] == value if coded else -abs(values[other] - value))
+                    merit += weights[other] * (
+                        values[other] == value if coded else -abs(values[other] - value)
+                    )
             if merit > best + 1e-12:
                 answer, best, tied = value, merit, False
             elif merit >= best - 1e-12:
                 tied = coded
-        answer = given[row] if len(given) else first + offset if method == MEAN else first if method == BEST else answer
+        answer = (
+            given[row]
+            if len(given)
+            else first + offset
+            if method == MEAN
+            else first
+            if method == BEST
+            else answer
+        )
         agreement = 0.0
         for place in range(len(weights)):
             if weights[place]:
-                agreement += weights[place] * (values[place] == answer if coded else abs(values[place] - answer))
+                agreement += weights[place] * (
+                    values[place] == answer if coded else abs(values[place] - answer)
+                )
         out[row, VALUE], out[row, AGREEMENT], out[row, TIED], out[row, TWIN] = answer, agreement, tied, twin

@@ -38,7 +38,9 @@ class ClassCalibration:
 
     def _features(self, blends: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         share = blends[:, AGREEMENT] + self._softening
-        return np.log(share / (1 + 2 * self._softening - share)), np.log((1 - best) / self._usual_distance + 0.5)
+        return np.log(share / (1 + 2 * self._softening - share)), np.log(
+            (1 - best) / self._usual_distance + 0.5
+        )
 
     def judge(self, blends: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, None]:
         odds, distance = self._features(blends, best)
@@ -50,7 +52,9 @@ class ClassCalibration:
 class NumberCalibration:
     """Conformal intervals: errors are measured against how much the matches disagree, and how far they are."""
 
-    def __init__(self, blends: np.ndarray, best: np.ndarray, truth: np.ndarray, tolerance: float, level: float) -> None:
+    def __init__(
+        self, blends: np.ndarray, best: np.ndarray, truth: np.ndarray, tolerance: float, level: float
+    ) -> None:
         errors, twins = np.abs(blends[:, VALUE] - truth), blends[:, TWIN] > 0
         self._tolerance, self._twin = tolerance, _twin_confidence(errors[twins] <= tolerance)
         self._floor = (0.3 * float(np.median(errors)) or 0.3 * float(errors.mean())) if len(errors) else 0.0
@@ -66,7 +70,9 @@ class NumberCalibration:
     def judge(self, blends: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The chance of being within the tolerance, and half the width of the interval."""
         scale = self._scale(blends, best)
-        chance = (np.searchsorted(self._scores, self._tolerance / scale, "right") + 0.5) / (len(self._scores) + 1)
+        chance = (np.searchsorted(self._scores, self._tolerance / scale, "right") + 0.5) / (
+            len(self._scores) + 1
+        )
         settled = (blends[:, TWIN] > 0) & (blends[:, AGREEMENT] == 0)
         return np.where(settled, self._twin, chance), scale * self._reach
 

@@ -47,15 +47,21 @@ class Estimator:
         schema = space.columns.schema
         self.columns = [schema.position(attribute.name) for attribute in schema.solution]
         self._compared = np.array([part.column for part in space.similarity.parts], np.int64)
-        self._adaptation = {self._solution("adaptation", name): method for name, method in blend.adaptation.items()}
-        self._constraints = {self._solution("constraints", name): limit for name, limit in blend.constraints.items()}
+        self._adaptation = {
+            self._solution("adaptation", name): method for name, method in blend.adaptation.items()
+        }
+        self._constraints = {
+            self._solution("constraints", name): limit for name, limit in blend.constraints.items()
+        }
         for column, constraint in self._constraints.items():
             constraint.check(schema.attributes[column])
         self._calibrations: dict[Any, Any] = {}
 
     def _solution(self, section: str, name: str) -> int:
         schema = self.space.columns.schema
-        allowed = [a.name for a in schema.solution if a.numeric or a.type == "auto" or section == "constraints"]
+        allowed = [
+            a.name for a in schema.solution if a.numeric or a.type == "auto" or section == "constraints"
+        ]
         if name not in schema or schema[name].name not in allowed:
             what = "solution" if section == "constraints" else "numeric solution"
             raise ModelError(f"{section}.{name}: {unknown(what, name, allowed)}", f"{section}.{name}")
@@ -64,7 +70,11 @@ class Estimator:
     @cached_property
     def adapters(self) -> dict[int, Adapter]:
         coded = self.space.columns.coded
-        return {column: method.fit(self.space, column) for column, method in self._adaptation.items() if not coded[column]}
+        return {
+            column: method.fit(self.space, column)
+            for column, method in self._adaptation.items()
+            if not coded[column]
+        }
 
     def usable(self) -> tuple[Condition, ...]:
         """Filters that keep out of the matches those cases which could not give an answer."""
@@ -90,12 +100,32 @@ class Estimator:
             estimates.append(Estimate(blends, adapted, self.constrained(column, blends[:, VALUE])))
         return estimates
 
-    def blended(self, column: int, blend: Blend, queries: Queries, hits: Hits, solutions: np.ndarray, given: np.ndarray = _NOT_GIVEN) -> np.ndarray:
+    def blended(
+        self,
+        column: int,
+        blend: Blend,
+        queries: Queries,
+        hits: Hits,
+        solutions: np.ndarray,
+        given: np.ndarray = _NOT_GIVEN,
+    ) -> np.ndarray:
         columns = self.space.columns
         coded, blends = bool(columns.coded[column]), np.empty((len(solutions), 4))
         method = _METHODS.get(blend.method, blending.VOTE if coded else blending.MEAN)
-        near = Neighbours(*map(np.ascontiguousarray, (queries.problems.values, hits.ids, hits.similarities, solutions)))
-        blending.blend(near, columns.values, self._compared, method, coded, float(blend.sharpness), given, np.empty(solutions.shape[1]), blends)
+        near = Neighbours(
+            *map(np.ascontiguousarray, (queries.problems.values, hits.ids, hits.similarities, solutions))
+        )
+        blending.blend(
+            near,
+            columns.values,
+            self._compared,
+            method,
+            coded,
+            float(blend.sharpness),
+            given,
+            np.empty(solutions.shape[1]),
+            blends,
+        )
         return blends
 
     def constrained(self, column: int, values: np.ndarray) -> np.ndarray:
@@ -103,11 +133,17 @@ class Estimator:
         if constraint is None or columns.coded[column]:
             return values
         attribute = columns.schema.attributes[column]
-        low, high = (columns.number(column, attribute.parse(end), {}) for end in (constraint.min, constraint.max))
+        low, high = (
+            columns.number(column, attribute.parse(end), {}) for end in (constraint.min, constraint.max)
+        )
         if constraint.step:
             step = constraint.step * self._unit(column)
             low, high = np.ceil(low / step - 1e-9) * step, np.floor(high / step + 1e-9) * step
-            values, low, high = np.round(np.rint(values / step) * step, 10), np.round(low, 10), np.round(high, 10)
+            values, low, high = (
+                np.round(np.rint(values / step) * step, 10),
+                np.round(low, 10),
+                np.round(high, 10),
+            )
         return np.where(values < low, low, np.where(values > high, high, values))
 
     def _unit(self, column: int) -> float:
@@ -134,7 +170,9 @@ class Estimator:
         return same
 
     def agree(self, proposed: Mapping[str, Any], confirmed: Mapping[str, Any]) -> bool:
-        ours, theirs = (self.space.columns.encode_one(solution).values[0] for solution in (proposed, confirmed))
+        ours, theirs = (
+            self.space.columns.encode_one(solution).values[0] for solution in (proposed, confirmed)
+        )
         return all(self._same(column, ours[column], theirs[column]) for column in self.columns)
 
     def _same(self, column: int, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -143,7 +181,11 @@ class Estimator:
     def judge(self, queries: Queries, hits: Hits, estimates: list[Estimate]) -> Judgement:
         """``hits`` are those of the plain search."""
         rows, best = len(hits.ids), hits.similarities[:, 0]
-        confidence, far, intervals = np.ones(rows), np.ones(rows, bool), np.full((rows, len(estimates), 2), np.nan)
+        confidence, far, intervals = (
+            np.ones(rows),
+            np.ones(rows, bool),
+            np.full((rows, len(estimates), 2), np.nan),
+        )
         for absent, part in self._by_pattern(queries.problems.values):
             threshold, calibrations = self._calibration(queries, absent)
             far[part] = ~(best[part] >= threshold)
@@ -164,7 +206,10 @@ class Estimator:
             return [((), slice(None))]
         patterns, groups, sizes = np.unique(absent, axis=0, return_inverse=True, return_counts=True)
         parts = np.split(np.argsort(groups.ravel(), kind="stable"), np.cumsum(sizes)[:-1])
-        return [(tuple(self._compared[pattern].tolist()), part) for pattern, part in zip(patterns, parts, strict=True)]
+        return [
+            (tuple(self._compared[pattern].tolist()), part)
+            for pattern, part in zip(patterns, parts, strict=True)
+        ]
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -184,7 +229,9 @@ class Estimator:
             best, calibrations = hits.similarities[:, 0], []
             for column, estimate in zip(self.columns, self.estimate(trial, hits), strict=True):
                 known = ~np.isnan(values[:, column] + estimate.values)
-                make: Callable[..., Any] = ClassCalibration if self.space.columns.coded[column] else NumberCalibration
+                make: Callable[..., Any] = (
+                    ClassCalibration if self.space.columns.coded[column] else NumberCalibration
+                )
                 rest = (k,) if make is ClassCalibration else (self.tolerance(column), self.blend.level)
                 calibrations.append(make(estimate.blends[known], best[known], values[known, column], *rest))
             self._calibrations[key] = novelty_threshold(best), calibrations

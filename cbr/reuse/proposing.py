@@ -25,24 +25,41 @@ def parsed_solution(schema: Schema, solution: Mapping[str, Any]) -> dict[str, An
 
 
 def propose(
-    estimator: Estimator, row: int, problem: Mapping[str, Any], asked: np.ndarray, matches: list[Match], estimates: list[Estimate], judgement: Judgement, evidence: Evidence
+    estimator: Estimator,
+    row: int,
+    problem: Mapping[str, Any],
+    asked: np.ndarray,
+    matches: list[Match],
+    estimates: list[Estimate],
+    judgement: Judgement,
+    evidence: Evidence,
 ) -> Proposal:
     """``asked`` is the problem as a row of the columns."""
     columns = estimator.space.columns
     solution, intervals, adjustments = {}, {}, []
     for place, (column, estimate) in enumerate(zip(estimator.columns, estimates, strict=True)):
-        name, blended, value = columns.schema.names[column], estimate.blends[row].tolist(), float(estimate.values[row])
+        name, blended, value = (
+            columns.schema.names[column],
+            estimate.blends[row].tolist(),
+            float(estimate.values[row]),
+        )
         solution[name] = _as_stored(estimator, column, value, matches, estimate.adapted[row].tolist())
         if value != value:
             continue
         if blended[TWIN]:
             case_id = int(blended[TWIN])
             text = f"Case {case_id} is the same problem, and decides. {evidence.get('text', '')}"
-            evidence = evidence if "identical" in evidence else evidence | {"identical": case_id, "text": text.strip()}
+            evidence = (
+                evidence
+                if "identical" in evidence
+                else evidence | {"identical": case_id, "text": text.strip()}
+            )
         elif column in estimator.adapters:
             adjustments += _adaptations(estimator, column, asked, matches, estimate.adapted[row].tolist())
         if value != blended[VALUE]:
-            adjustments.append(Adjustment(name, None, columns.value(column, blended[VALUE]), solution[name], "constraint"))
+            adjustments.append(
+                Adjustment(name, None, columns.value(column, blended[VALUE]), solution[name], "constraint")
+            )
         low, high = judgement.intervals[row, place].tolist()
         if low == low:
             intervals[name] = columns.value(column, low), columns.value(column, high)
@@ -58,11 +75,15 @@ def propose(
         adjustments=adjustments,
     )
     if answered and (estimator.blend.rules or estimator.blend.checks):
-        return _checked(estimator, _ruled(estimator, proposal), [estimate.adapted[row] for estimate in estimates])
+        return _checked(
+            estimator, _ruled(estimator, proposal), [estimate.adapted[row] for estimate in estimates]
+        )
     return proposal
 
 
-def _as_stored(estimator: Estimator, column: int, value: float, matches: list[Match], solutions: list[float]) -> Any:
+def _as_stored(
+    estimator: Estimator, column: int, value: float, matches: list[Match], solutions: list[float]
+) -> Any:
     """A class is spelled as in the best case that has it."""
     columns = estimator.space.columns
     if columns.coded[column] and value in solutions:
@@ -70,7 +91,9 @@ def _as_stored(estimator: Estimator, column: int, value: float, matches: list[Ma
     return columns.value(column, value)
 
 
-def _adaptations(estimator: Estimator, column: int, asked: np.ndarray, matches: list[Match], adapted: list[float]) -> list[Adjustment]:
+def _adaptations(
+    estimator: Estimator, column: int, asked: np.ndarray, matches: list[Match], adapted: list[float]
+) -> list[Adjustment]:
     columns = estimator.space.columns
     name, used = columns.schema.names[column], matches[: 1 if estimator.blend.method == "best" else None]
     reasons = estimator.adapters[column].reasons(asked, np.array([match.id for match in used]))
@@ -82,7 +105,11 @@ def _adaptations(estimator: Estimator, column: int, asked: np.ndarray, matches: 
 
 
 def _changed(proposal: Proposal, changes: Mapping[str, Any], reason: str) -> Proposal:
-    solution, adjustments, intervals = dict(proposal.solution or {}), list(proposal.adjustments), dict(proposal.intervals)
+    solution, adjustments, intervals = (
+        dict(proposal.solution or {}),
+        list(proposal.adjustments),
+        dict(proposal.intervals),
+    )
     for name, value in changes.items():
         if value != solution[name]:
             adjustment = Adjustment(name, None, solution[name], value, reason)
@@ -119,14 +146,25 @@ def _checked(estimator: Estimator, proposal: Proposal, adapted: list[np.ndarray]
     columns = estimator.space.columns
 
     def passes(solution: Mapping[str, Any]) -> bool:
-        return None not in solution.values() and all(check(proposal.problem, solution) for check in estimator.blend.checks)
+        return None not in solution.values() and all(
+            check(proposal.problem, solution) for check in estimator.blend.checks
+        )
 
     if not estimator.blend.checks or passes(proposal.solution or {}):
         return proposal
     for place, match in enumerate(proposal.matches):
-        own = {columns.schema.names[c]: columns.value(c, float(values[place])) for c, values in zip(estimator.columns, adapted, strict=True)}
+        own = {
+            columns.schema.names[c]: columns.value(c, float(values[place]))
+            for c, values in zip(estimator.columns, adapted, strict=True)
+        }
         own |= _within_constraints(estimator, own)
         if passes(own):
             stand_in = _changed(proposal, own, f"the blend fails a check; case {match.id} passes")
             return evolve(stand_in, confidence=min(proposal.confidence, 1 - proposal.confidence))
-    return evolve(proposal, solution=None, confidence=0.0, intervals={}, evidence=proposal.evidence | {"text": "No match passes the checks."})
+    return evolve(
+        proposal,
+        solution=None,
+        confidence=0.0,
+        intervals={},
+        evidence=proposal.evidence | {"text": "No match passes the checks."},
+    )

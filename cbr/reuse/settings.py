@@ -35,7 +35,9 @@ class Constraint:
         usable = ["min", "max", "step"] if attribute.numeric else ["allowed"]
         for key in given if attribute.type != "auto" else ():
             if key not in usable:
-                raise ModelError(f"{where}.{key}: {unknown(f'{attribute.type} constraint', key, usable)}", where)
+                raise ModelError(
+                    f"{where}.{key}: {unknown(f'{attribute.type} constraint', key, usable)}", where
+                )
         if not isinstance(self.allowed, list | tuple | set | None):
             raise ModelError(f"{where}.allowed: expected a list, got {shown(self.allowed)}", where)
         if {"min", "max"} <= {*given} and attribute.parse(self.min) > attribute.parse(self.max):
@@ -44,7 +46,9 @@ class Constraint:
 
 def _functions(key: str) -> Any:
     def convert(given: Any) -> tuple[Any, ...]:
-        return tuple(registered(key, item) for item in (given if isinstance(given, list | tuple) else [given]))
+        return tuple(
+            registered(key, item) for item in (given if isinstance(given, list | tuple) else [given])
+        )
 
     return field(default=(), converter=convert)
 
@@ -80,8 +84,13 @@ class Blend:
             if method not in list(ADAPTATIONS):
                 raise ModelError(f"adaptation.{name}.method: {unknown('method', method, ADAPTATIONS)}", name)
             adaptation[name] = configure(ADAPTATIONS[method], rest, f"adaptation.{name}", also=["method"])
-        constraints = {name: configure(Constraint, table, f"constraints.{name}") for name, table in model.section("constraints").items()}
+        constraints = {
+            name: configure(Constraint, table, f"constraints.{name}")
+            for name, table in model.section("constraints").items()
+        }
         section = model.section("reuse")
         for key in {"adaptation", "constraints"} & section.keys():
             raise ModelError(f"reuse.{key}: write this as its own section, [{key}.NAME]", key)
-        return configure(cls, section | changes | {"adaptation": adaptation, "constraints": constraints}, "reuse")
+        return configure(
+            cls, section | changes | {"adaptation": adaptation, "constraints": constraints}, "reuse"
+        )

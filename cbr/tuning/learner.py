@@ -41,7 +41,9 @@ class Learner:
         self._numeric = not columns.coded[self._target]
         self._solved = solved_ids(columns)
         self._ids = spread(self._solved, self._plain.affordable(min(_CASES, _CELLS // (24 * len(parts)))))
-        self._candidates = int(min(np.clip(_CELLS // (len(self._ids) * len(parts)), 24, 96), columns.count - 1))
+        self._candidates = int(
+            min(np.clip(_CELLS // (len(self._ids) * len(parts)), 24, 96), columns.count - 1)
+        )
         self._free = np.array([not self._pinned(part, weight=True) for part in parts])
         self._scalable = np.array([part.measure == Linear() and not self._pinned(part) for part in parts])
         tables = {place: self._value_differences(part) for place, part in enumerate(parts)}
@@ -51,7 +53,11 @@ class Learner:
         """The model with everything that was learned."""
         count = len(self._parts)
         weights = np.array([part.weight for part in self._parts])
-        metric = Metric(np.log(np.maximum(weights, 1e-9)), np.array([0.5 * (place in self._tables) for place in range(count)]), 3.0)
+        metric = Metric(
+            np.log(np.maximum(weights, 1e-9)),
+            np.array([0.5 * (place in self._tables) for place in range(count)]),
+            3.0,
+        )
         space, blend = self._plain, self._blend
         for turn in range(_ROUNDS + self._numeric):
             metric = learn_metric(self._pairs(space, blend), metric, self._free, self._scalable)
@@ -61,10 +67,17 @@ class Learner:
             if turn == 0:
                 blend = self._best_adaptation(space)
         k, blend = self._best_reuse(space, blend)
-        chosen = {("retrieve", "k"): (k, self._k), ("reuse", "sharpness"): (blend.sharpness, self._blend.sharpness), ("reuse", "method"): (blend.method, self._blend.method)}
+        chosen = {
+            ("retrieve", "k"): (k, self._k),
+            ("reuse", "sharpness"): (blend.sharpness, self._blend.sharpness),
+            ("reuse", "method"): (blend.method, self._blend.method),
+        }
         settings |= {path: value for path, (value, usual) in chosen.items() if value != usual}
         for name in blend.adaptation.keys() - self._blend.adaptation.keys():
-            settings |= {("adaptation", name, "method"): "differences", ("adaptation", name, "relative"): blend.adaptation[name].relative}
+            settings |= {
+                ("adaptation", name, "method"): "differences",
+                ("adaptation", name, "relative"): blend.adaptation[name].relative,
+            }
         return with_tuned(self._base, settings)
 
     def _pinned(self, part: Local, weight: bool = False) -> bool:
@@ -91,10 +104,16 @@ class Learner:
         gaps = np.array([np.abs(shares - row).sum(axis=1) for row in shares])
         gaps /= gaps.max() or 1
         names = [str(columns.value(part.column, code)) for code in codes]
-        return {a: dict(zip(names[i + 1 :], gaps[i, i + 1 :].tolist(), strict=True)) for i, a in enumerate(names[:-1])}
+        return {
+            a: dict(zip(names[i + 1 :], gaps[i, i + 1 :].tolist(), strict=True))
+            for i, a in enumerate(names[:-1])
+        }
 
     def _table(self, place: int, share: float) -> dict[str, dict[str, float]]:
-        return {a: {b: round(share * (1 - gap), 2) for b, gap in row.items()} for a, row in self._tables[place].items()}
+        return {
+            a: {b: round(share * (1 - gap), 2) for b, gap in row.items()}
+            for a, row in self._tables[place].items()
+        }
 
     def _queries(self, k: int) -> Queries:
         return Queries(self._plain.columns.problems(self._ids), k, skipped=self._ids)
@@ -112,12 +131,25 @@ class Learner:
             assert local is not None
             return np.nan_to_num(1 - local[rows].transpose(2, 0, 1).astype(np.float32, order="C"))
 
-        parts = [evolve(p, measure=Table(self._table(i, 1))) if i in self._tables else p for i, p in enumerate(self._parts)]
-        tabled = losses(Space(space.columns, evolve(self._plain.similarity, parts=tuple(parts)))) if self._tables else None
+        parts = [
+            evolve(p, measure=Table(self._table(i, 1))) if i in self._tables else p
+            for i, p in enumerate(self._parts)
+        ]
+        tabled = (
+            losses(Space(space.columns, evolve(self._plain.similarity, parts=tuple(parts))))
+            if self._tables
+            else None
+        )
         outcomes = np.nan_to_num(values - truth) if self._numeric else values == truth
         scale = (np.abs(outcomes[:, :5].mean(axis=1)).mean() or 1) if self._numeric else 1
         alternatives = {place: tabled[place] for place in self._tables} if tabled is not None else {}
-        return Pairs(losses(self._plain), alternatives, usable[rows], (outcomes[rows] / scale).astype(np.float32), self._numeric)
+        return Pairs(
+            losses(self._plain),
+            alternatives,
+            usable[rows],
+            (outcomes[rows] / scale).astype(np.float32),
+            self._numeric,
+        )
 
     def _attribute_settings(self, metric: Metric) -> dict[tuple[str, ...], Any]:
         weights, spreads = np.exp(metric.log_weights), self._plain.spreads()
@@ -138,8 +170,14 @@ class Learner:
         name = space.columns.schema.names[self._target]
         if not self._numeric or self._blend.adaptation or not space.features or self._choices.reuse:
             return self._blend
-        positive = bool((space.columns.values[self._solved, self._target] > 0).all()) and space.classes.attribute.type == "number"
-        blends = [self._blend] + [evolve(self._blend, adaptation={name: Differences(relative)}) for relative in (False, True)[: 1 + positive]]
+        positive = (
+            bool((space.columns.values[self._solved, self._target] > 0).all())
+            and space.classes.attribute.type == "number"
+        )
+        blends = [self._blend] + [
+            evolve(self._blend, adaptation={name: Differences(relative)})
+            for relative in (False, True)[: 1 + positive]
+        ]
         return min(blends, key=lambda blend: min(self._errors(space, blend, [(8, blend)])))
 
     def _best_reuse(self, space: Space, blend: Blend) -> tuple[int, Blend]:
@@ -154,7 +192,11 @@ class Learner:
         """The leave-one-out error of each choice of k and blend."""
         queries, estimator = self._queries(max(k for k, _ in options)), Estimator(space, blend)
         hits = space.search(queries)
-        first, truth, errors = estimator.estimate(queries, hits)[0], queries.problems.values[:, self._target].copy(), []
+        first, truth, errors = (
+            estimator.estimate(queries, hits)[0],
+            queries.problems.values[:, self._target].copy(),
+            [],
+        )
         for k, option in options:
             near, adapted = hits.take(np.s_[:, :k]), first.adapted[:, :k]
             answers = estimator.blended(self._target, option, queries, near, adapted)[:, 0]

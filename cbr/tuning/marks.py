@@ -31,7 +31,9 @@ def with_tuned(model: Model, settings: Settings) -> Model:
     def edit(document: Any) -> None:
         for (*path, key), value in settings.items():
             table = table_at(document, *path)
-            if isinstance(table, tomlkit.items.InlineTable):  # it cannot hold comments, so it becomes a section
+            if isinstance(
+                table, tomlkit.items.InlineTable
+            ):  # it cannot hold comments, so it becomes a section
                 parent = table_at(document, *path[:-1])
                 parent[path[-1]] = parent.pop(path[-1]).unwrap()
                 table = parent[path[-1]]

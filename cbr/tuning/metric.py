@@ -9,7 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 _ITERATIONS = 40
-_WEIGHT_PULL, _SHAPE_PULL = 0.5, 2.0  # toward equal weights and the plain measure, in cases' worth of evidence
+_WEIGHT_PULL, _SHAPE_PULL = (
+    0.5,
+    2.0,
+)  # toward equal weights and the plain measure, in cases' worth of evidence
 
 
 class Pairs(NamedTuple):
@@ -35,10 +38,18 @@ def learn_metric(pairs: Pairs, start: Metric, free: np.ndarray, scalable: np.nda
     from scipy.optimize import minimize
 
     count = len(free)
-    bounds = [(-8, 6) if is_free else (value, value) for is_free, value in zip(free, start.log_weights, strict=True)]
+    bounds = [
+        (-8, 6) if is_free else (value, value) for is_free, value in zip(free, start.log_weights, strict=True)
+    ]
     bounds += [(0, 1) if place in pairs.alternatives else (0, 6 * scalable[place]) for place in range(count)]
     result = minimize(
-        _objective, np.hstack(start), (pairs, free), "L-BFGS-B", jac=True, bounds=[*bounds, (-2, 12)], options={"maxiter": _ITERATIONS, "ftol": 1e-5}
+        _objective,
+        np.hstack(start),
+        (pairs, free),
+        "L-BFGS-B",
+        jac=True,
+        bounds=[*bounds, (-2, 12)],
+        options={"maxiter": _ITERATIONS, "ftol": 1e-5},
     )
     return Metric(result.x[:count], result.x[count:-1], float(result.x[-1]))
 
@@ -68,11 +79,19 @@ def _objective(parameters: np.ndarray, pairs: Pairs, free: np.ndarray) -> tuple[
     by_shape = np.zeros(count)
     for place in range(count):
         if place in pairs.alternatives:
-            by_shape[place] = weights[place] * ((pairs.alternatives[place] - pairs.losses[place]).ravel() @ pull)
+            by_shape[place] = weights[place] * (
+                (pairs.alternatives[place] - pairs.losses[place]).ravel() @ pull
+            )
         else:
             by_shape[place] = weights[place] * ((flat[place] * (flat[place] < 1)) @ pull)
     spread = (log_weights - log_weights.mean()) * free
     drift = np.array([0.0 if place in pairs.alternatives else shape for place, shape in enumerate(shapes)])
     value = costs.sum(dtype=float) + _WEIGHT_PULL * spread @ spread + _SHAPE_PULL * drift @ drift
-    gradient = np.hstack([by_weight + 2 * _WEIGHT_PULL * (spread - spread.sum() / count), by_shape + 2 * _SHAPE_PULL * drift, by_weight.sum()])
+    gradient = np.hstack(
+        [
+            by_weight + 2 * _WEIGHT_PULL * (spread - spread.sum() / count),
+            by_shape + 2 * _SHAPE_PULL * drift,
+            by_weight.sum(),
+        ]
+    )
     return value / cases, gradient / cases

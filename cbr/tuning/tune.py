@@ -35,7 +35,11 @@ class Tuning:
     def changes(self) -> list[str]:
         """The model file's changed lines, as a diff."""
         texts = (model.text.splitlines() for model in (self._original, self.model))
-        return [line for line in difflib.unified_diff(*texts, lineterm="", n=2) if not line.startswith(("---", "+++", "@@"))]
+        return [
+            line
+            for line in difflib.unified_diff(*texts, lineterm="", n=2)
+            if not line.startswith(("---", "+++", "@@"))
+        ]
 
     def apply(self) -> bool:
         """Write the tuned model. False if there is none."""
@@ -46,7 +50,12 @@ class Tuning:
         return self.improved
 
     def to_json(self) -> dict[str, Any]:
-        return {"before": self.before.to_json(), "after": self.after.to_json(), "improved": self.improved, "model": self.model.text}
+        return {
+            "before": self.before.to_json(),
+            "after": self.after.to_json(),
+            "improved": self.improved,
+            "model": self.model.text,
+        }
 
 
 def tune(subject: Reasoner | CaseBase, *, apply: bool = False) -> Tuning:

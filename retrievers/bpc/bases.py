@@ -22,7 +22,9 @@ def grown(base: np.ndarray, points: np.ndarray, start: int, limit: int) -> np.nd
     room = np.zeros((limit + 1, points.shape[1]))
     room[: len(base)] = base
     products = room @ room.T
-    return room[: _absorb(room, products, products.sum(axis=1), len(base), np.ascontiguousarray(points, float), start)]
+    return room[
+        : _absorb(room, products, products.sum(axis=1), len(base), np.ascontiguousarray(points, float), start)
+    ]
 
 
 @helper
@@ -66,7 +68,9 @@ def _drop(base: np.ndarray, products: np.ndarray, sums: np.ndarray, size: int, x
 
 
 @kernel
-def _absorb(base: np.ndarray, products: np.ndarray, sums: np.ndarray, size: int, points: np.ndarray, start: int) -> int:
+def _absorb(
+    base: np.ndarray, products: np.ndarray, sums: np.ndarray, size: int, points: np.ndarray, start: int
+) -> int:
     """``products`` holds the base points' inner products and ``sums`` its row sums, so a test is linear in size."""
     for row in range(len(points)):
         new, size = size, size + 1

@@ -124,7 +124,15 @@ class BasePoints(Classifier):
             text = f"The problem lies in the {zone} of {label}: its base holds it from λ = {g:.2f}, within {scale:.2f}."
             if zone == "outside":
                 text = f"The problem lies outside every class, and may be a new one. The nearest is {label}."
-            entries.append({"text": text, "class": label, "zone": zone, "needed": g if g < np.inf else None, "scale": scale})
+            entries.append(
+                {
+                    "text": text,
+                    "class": label,
+                    "zone": zone,
+                    "needed": g if g < np.inf else None,
+                    "scale": scale,
+                }
+            )
         return entries
 
     def explain(self, names: Names) -> list[Evidence]:
@@ -135,7 +143,10 @@ class BasePoints(Classifier):
             for column, name in enumerate(names.attributes):
                 own = np.flatnonzero(embedding.columns == column)
                 if np.isnan(embedding.codes[own[0]]):
-                    low, high = (names.value(column, round(end, 9)) for end in np.sort(points[:, own[0]])[[0, -1]].tolist())
+                    low, high = (
+                        names.value(column, round(end, 9))
+                        for end in np.sort(points[:, own[0]])[[0, -1]].tolist()
+                    )
                     region[name] = f"{low} to {high}"
                 else:
                     region[name] = "mostly " + names.value(column, embedding.codes[own[shares[own].argmax()]])
@@ -146,7 +157,9 @@ class BasePoints(Classifier):
         return entries
 
     def draw(self, figure: Any, training: Training, names: Names, pair: tuple[int, ...]) -> None:
-        axes, colours = pictures.plane(figure, training, names, pair, f"λ-bases (dashed: the core, λ = {self.core})")
+        axes, colours = pictures.plane(
+            figure, training, names, pair, f"λ-bases (dashed: the core, λ = {self.core})"
+        )
         flat = evolve(self)
         flat.names = names
         pictures.refitted(flat, training, pair)
@@ -157,12 +170,22 @@ class BasePoints(Classifier):
             least, scale = g[:, own].min(axis=1).reshape(x.shape), scales[own][0]
             axes.clabel(axes.contour(x, y, least, [scale], colors=[colour], linewidths=1.2), fmt="λ = %.2f")
             axes.contour(x, y, least, [self.core], colors=[colour], linewidths=0.8, linestyles="dashed")
-            corners = flat._embedding.lower(np.concatenate([flat._bases[part] for part in np.flatnonzero(own)]))
+            corners = flat._embedding.lower(
+                np.concatenate([flat._bases[part] for part in np.flatnonzero(own)])
+            )
             axes.scatter(*corners.T, s=60, facecolors="none", edgecolors=colour)
 
     def state(self) -> Arrays:
-        own = {"centroids": self._centroids, "labels": self._labels, "sizes": self._sizes, "scale": self._usual_scale}
-        bases = {"points": np.concatenate(self._bases), "ends": np.cumsum([len(base) for base in self._bases])}
+        own = {
+            "centroids": self._centroids,
+            "labels": self._labels,
+            "sizes": self._sizes,
+            "scale": self._usual_scale,
+        }
+        bases = {
+            "points": np.concatenate(self._bases),
+            "ends": np.cumsum([len(base) for base in self._bases]),
+        }
         return own | bases | prefixed("embedding", asdict(self._embedding))
 
     def restore(self, state: Arrays) -> None:

@@ -56,7 +56,10 @@ class CloudRules(Classifier):
             known = values[~np.isnan(values)]
             if training.categorical[column]:
                 codes, counts = np.unique(known, return_counts=True)
-                rows += [(column, code, np.nan, 0.0) for code in codes[np.argsort(-counts, kind="stable")[:_MAX_VALUES]]]
+                rows += [
+                    (column, code, np.nan, 0.0)
+                    for code in codes[np.argsort(-counts, kind="stable")[:_MAX_VALUES]]
+                ]
             elif len(known):
                 rows += [(column, *concept) for concept in concepts_of(known, self.concepts)]
         self._items = np.array(rows, float).reshape(-1, 4)
@@ -90,11 +93,16 @@ class CloudRules(Classifier):
         for start in range(0, len(values), size):
             part = slice(start, start + size)
             random = None if self.seed is None else np.random.default_rng(self.seed)
-            graded = [self._graded(column, values[part, column], random) for column in np.unique(self._items[:, 0]).astype(int)]
+            graded = [
+                self._graded(column, values[part, column], random)
+                for column in np.unique(self._items[:, 0]).astype(int)
+            ]
             fits = soft_and(np.hstack([*graded, np.ones((len(values[part]), 1))])[..., None], self.width)
             _strongest(self.rules.conditions, self._merits, fits, winners[part])
             if len(self._merits):
-                strengths[part] = np.take_along_axis(fits, self.rules.conditions[winners[part]], axis=1).prod(axis=1)
+                strengths[part] = np.take_along_axis(fits, self.rules.conditions[winners[part]], axis=1).prod(
+                    axis=1
+                )
         labels = np.append(self.rules.labels, self._default)[winners]
         outcomes = [None, *(Cloud(*outcome) for outcome in self._outcomes[:, 1:].tolist()), None]
         for row in np.flatnonzero(winners >= 0) if len(self._outcomes) else ():
@@ -102,7 +110,11 @@ class CloudRules(Classifier):
             random = None if self.seed is None else np.random.default_rng(self.seed)
             step = elastic_decision(strengths[row], *outcomes[place : place + 3], random)  # type: ignore[call-arg, arg-type]
             labels[row] = self._outcomes[place + step, 0]
-        return winners, strengths, Verdicts(labels, np.append(self.rules.confidences, -1)[winners] < self.min_confidence)
+        return (
+            winners,
+            strengths,
+            Verdicts(labels, np.append(self.rules.confidences, -1)[winners] < self.min_confidence),
+        )
 
     def classify(self, values: np.ndarray) -> Verdicts:
         return self._decide(values)[2]
@@ -124,10 +136,18 @@ class CloudRules(Classifier):
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
         winners, strengths, verdicts = self._decide(values)
         entries = []
-        for rule, strength, label in zip(winners.tolist(), strengths.tolist(), verdicts.labels.tolist(), strict=True):
-            entry = self._entry(rule, names) | {"soft_and": strength} if rule >= 0 else {"text": "No rule applies."}
+        for rule, strength, label in zip(
+            winners.tolist(), strengths.tolist(), verdicts.labels.tolist(), strict=True
+        ):
+            entry = (
+                self._entry(rule, names) | {"soft_and": strength}
+                if rule >= 0
+                else {"text": "No rule applies."}
+            )
             if rule >= 0:
-                moved = f", too weakly: the elastic decision gives {names.label(label)}" * (label != int(self.rules.labels[rule]))
+                moved = f", too weakly: the elastic decision gives {names.label(label)}" * (
+                    label != int(self.rules.labels[rule])
+                )
                 entry["text"] += f" It applies with certainty {strength:.2f}{moved}."
             entries.append(entry)
         return entries
@@ -148,7 +168,12 @@ class CloudRules(Classifier):
             axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, markerscale=3)
 
     def state(self) -> Arrays:
-        own = {"items": self._items, "merits": self._merits, "default": self._default, "outcomes": self._outcomes}
+        own = {
+            "items": self._items,
+            "merits": self._merits,
+            "default": self._default,
+            "outcomes": self._outcomes,
+        }
         return self.rules._asdict() | own
 
     def restore(self, state: Arrays) -> None:

@@ -57,7 +57,9 @@ def soft_and(certainties: np.ndarray, width: float) -> Any:
     return np.exp(-((certainties - 1) ** 2).sum(axis=-1) / (2 * width**2))
 
 
-def elastic_decision(strength: float, left: Cloud | None, own: Cloud, right: Cloud | None, random: Random = None) -> int:
+def elastic_decision(
+    strength: float, left: Cloud | None, own: Cloud, right: Cloud | None, random: Random = None
+) -> int:
     """0 if a rule of this soft-and strength keeps its conclusion, -1 or 1 if a neighbour takes it.
 
     >>> clouds = Cloud(29, 9.5, 0.113), Cloud(50, 8.4, 0.097), Cloud(85, 10, 0.082)

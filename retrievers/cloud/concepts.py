@@ -30,7 +30,9 @@ def cloud_transform(values: np.ndarray, widest: float = math.inf) -> list[tuple[
         return [(Cloud(float(low), 0.0), 1.0)]
     step = (high - low) / (_BINS - 1)
     places = np.arange(-16, _BINS + 16)
-    counts = np.bincount(np.rint((values.clip(low, high) - low) / step).astype(int) + 16, minlength=len(places))
+    counts = np.bincount(
+        np.rint((values.clip(low, high) - low) / step).astype(int) + 16, minlength=len(places)
+    )
     left = np.convolve(counts, Cloud(0, 2.5).certainty(np.arange(-10, 11)), "same")
     left /= left.sum()
     clouds: list[tuple[Cloud, float]] = []
@@ -49,7 +51,9 @@ def promote(clouds: list[tuple[Cloud, float]], count: int) -> list[Cloud]:
     """Merge the closest neighbours, by Ward's criterion, until ``count`` are left."""
     clouds = list(clouds)
     while len(clouds) > count:
-        costs = [m * n / (m + n) * (a.ex - b.ex) ** 2 for (a, m), (b, n) in zip(clouds, clouds[1:], strict=False)]
+        costs = [
+            m * n / (m + n) * (a.ex - b.ex) ** 2 for (a, m), (b, n) in zip(clouds, clouds[1:], strict=False)
+        ]
         place = int(np.argmin(costs))
         (a, m), (b, n) = clouds[place : place + 2]
         ex = (m * a.ex + n * b.ex) / (m + n)
@@ -58,7 +62,9 @@ def promote(clouds: list[tuple[Cloud, float]], count: int) -> list[Cloud]:
     return [cloud for cloud, _ in clouds]
 
 
-def certainties(concepts: list[Cloud], values: np.ndarray, random: np.random.Generator | None = None) -> np.ndarray:
+def certainties(
+    concepts: list[Cloud], values: np.ndarray, random: np.random.Generator | None = None
+) -> np.ndarray:
     """A column for each concept. The outer two are half clouds: nothing is too low to be "low"."""
     inside = values.clip(concepts[0].ex, concepts[-1].ex)
     return np.column_stack([concept.certainty(inside, random) for concept in concepts])
@@ -75,7 +81,13 @@ def concepts_of(values: np.ndarray, count: int) -> list[Cloud]:
     # Widen each to half the way to its nearer neighbour, so that no value falls between all concepts.
     gaps = np.diff([concept.ex for concept in concepts], prepend=-np.inf, append=np.inf)
     reach = np.minimum(gaps[:-1], gaps[1:]) / 2 if len(concepts) > 1 else [0.0]
-    concepts = [concept._replace(en=max(concept.en, float(least))) for concept, least in zip(concepts, reach, strict=True)]
+    concepts = [
+        concept._replace(en=max(concept.en, float(least)))
+        for concept, least in zip(concepts, reach, strict=True)
+    ]
     owners = certainties(concepts, values).argmax(axis=1)
     members = [values[owners == place] for place in range(len(concepts))]
-    return [c._replace(he=min(Cloud.backward(own).he, c.en / 3)) if len(own) else c for c, own in zip(concepts, members, strict=True)]
+    return [
+        c._replace(he=min(Cloud.backward(own).he, c.en / 3)) if len(own) else c
+        for c, own in zip(concepts, members, strict=True)
+    ]

@@ -45,8 +45,12 @@ def learn_rules(items: np.ndarray, labels: np.ndarray, max_conditions: int, min_
         max_conditions = depth if place < _STARTS else 1
         grow(everyone, [], column, 0.0)
     rules = list(found.values())
-    conditions = np.array([rule[0] + [-1] * (depth - len(rule[0])) for rule in rules], np.int64).reshape(-1, depth)
-    chosen, supports, shares = (np.array([rule[part] for rule in rules], kind) for part, kind in ((1, int), (2, int), (3, float)))
+    conditions = np.array([rule[0] + [-1] * (depth - len(rule[0])) for rule in rules], np.int64).reshape(
+        -1, depth
+    )
+    chosen, supports, shares = (
+        np.array([rule[part] for rule in rules], kind) for part, kind in ((1, int), (2, int), (3, float))
+    )
     return Rules(conditions, classes[chosen], supports, shares)
 
 
@@ -55,7 +59,9 @@ def _purities(items: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.nda
     rows = rows[:: len(rows) // _SAMPLE + 1]
     own, classes = items[rows], int(labels[rows].max()) + 1
     size = int(own.max()) + 2
-    counts = np.bincount(((own + 1) * classes + labels[rows, None]).ravel(), minlength=size * classes).reshape(size, classes)
+    counts = np.bincount(
+        ((own + 1) * classes + labels[rows, None]).ravel(), minlength=size * classes
+    ).reshape(size, classes)
     totals = counts.sum(axis=1)
     agreement = (counts * (counts - 1)).sum(axis=1) / np.maximum(totals * (totals - 1), 1)
     agreement[0] = 0

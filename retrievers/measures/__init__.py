@@ -14,8 +14,28 @@ from retrievers.measures.geometry import Cosine, GreatCircle
 from retrievers.measures.words import Containment, EditDistance, Jaccard, JaroWinkler, TfIdf
 
 __all__ = [
-    "MEASURES", "Asymmetric", "Containment", "Cosine", "Cyclic", "EditDistance", "Equal", "Exponential", "Function", "GreatCircle", "Jaccard", "JaroWinkler",
-    "Linear", "Measure", "Ordered", "Sigmoid", "Table", "Taxonomy", "TfIdf", "Threshold", "measure_for", "register_function",
+    "MEASURES",
+    "Asymmetric",
+    "Containment",
+    "Cosine",
+    "Cyclic",
+    "EditDistance",
+    "Equal",
+    "Exponential",
+    "Function",
+    "GreatCircle",
+    "Jaccard",
+    "JaroWinkler",
+    "Linear",
+    "Measure",
+    "Ordered",
+    "Sigmoid",
+    "Table",
+    "Taxonomy",
+    "TfIdf",
+    "Threshold",
+    "measure_for",
+    "register_function",
 ]
 
 MEASURES: dict[str, type[Measure]] = {
@@ -38,7 +58,14 @@ MEASURES: dict[str, type[Measure]] = {
     "cosine": Cosine,
     "function": Function,
 }
-_DEFAULTS = {"number": "linear", "date": "linear", "text": "tfidf", "set": "jaccard", "place": "great-circle", "vector": "cosine"}
+_DEFAULTS = {
+    "number": "linear",
+    "date": "linear",
+    "text": "tfidf",
+    "set": "jaccard",
+    "place": "great-circle",
+    "vector": "cosine",
+}
 
 
 def measure_for(attribute: Attribute, settings: Mapping[str, Any]) -> Measure:

@@ -73,7 +73,9 @@ class Ordered(_Listed):
     def __attrs_post_init__(self) -> None:
         listed = isinstance(self.order, list | tuple) and len(self.order) > 1
         if not listed or [self._place(value) for value in self.order] != list(range(len(self.order))):
-            raise ModelError(f"order: expected two or more different values, got {shown(self.order)}", "order")
+            raise ModelError(
+                f"order: expected two or more different values, got {shown(self.order)}", "order"
+            )
 
     def row(self, place: int) -> np.ndarray:
         size = len(self.order)
@@ -96,7 +98,9 @@ class Table(_Listed):
 
     def __attrs_post_init__(self) -> None:
         check_number("default", self.default, 0, 1)
-        if not isinstance(self.table, Mapping) or not all(isinstance(r, Mapping) for r in self.table.values()):
+        if not isinstance(self.table, Mapping) or not all(
+            isinstance(r, Mapping) for r in self.table.values()
+        ):
             raise ModelError("table: expected rows such as red = { orange = 0.8 }", "table")
         for query, row in self.table.items():
             place = self._place(query)

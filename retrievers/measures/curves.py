@@ -93,7 +93,13 @@ class _Anything(Curve):
         return Side(terms.FLAT)
 
 
-_SIDES = {"any": _Anything, "linear": Linear, "threshold": Threshold, "exponential": Exponential, "sigmoid": Sigmoid}
+_SIDES = {
+    "any": _Anything,
+    "linear": Linear,
+    "threshold": Threshold,
+    "exponential": Exponential,
+    "sigmoid": Sigmoid,
+}
 
 
 def _side(given: Any, attribute: Any) -> Curve:

@@ -20,10 +20,14 @@ class Function(ValueMeasure):
         return True
 
     def scorer(self) -> Scorer:
-        return Pairwise(lambda queries, values: np.array([[self._score(q, v) for v in values] for q in queries], float))
+        return Pairwise(
+            lambda queries, values: np.array([[self._score(q, v) for v in values] for q in queries], float)
+        )
 
     def _score(self, query: Any, case: Any) -> float:
         score = self.function(query, case)
         if score is None or not -1e-9 <= score <= 1 + 1e-9:
-            raise InputError(f"the function gave {shown(score)} for {shown(query)} and {shown(case)}; expected 0 to 1")
+            raise InputError(
+                f"the function gave {shown(score)} for {shown(query)} and {shown(case)}; expected 0 to 1"
+            )
         return score

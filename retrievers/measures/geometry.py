@@ -16,7 +16,9 @@ EARTH_RADIUS_KM = 6371.0088
 
 def _directions(places: list[Any]) -> np.ndarray:
     latitude, longitude = np.radians(np.array(places, float).reshape(-1, 2)).T
-    return np.stack([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)])
+    return np.stack(
+        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+    )
 
 
 def _kilometres(chords: np.ndarray) -> np.ndarray:
@@ -36,7 +38,10 @@ class _Places(Scorer):
         self._reach = float(_kilometres(np.linalg.norm(np.ptp(current, axis=1)))) if current.size else 0.0
 
     def scores(self, queries: list[Any]) -> np.ndarray:
-        squares = sum((asked[:, None] - held) ** 2 for asked, held in zip(_directions(queries), self._directions, strict=True))
+        squares = sum(
+            (asked[:, None] - held) ** 2
+            for asked, held in zip(_directions(queries), self._directions, strict=True)
+        )
         return 1 - _kilometres(np.sqrt(squares)) / max(self._reach, 1e-9)
 
 

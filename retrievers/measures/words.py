@@ -17,7 +17,9 @@ def _string_scorer(distance: str) -> Scorer:
     import rapidfuzz
 
     compare = getattr(rapidfuzz.distance, distance).normalized_similarity
-    return Pairwise(lambda queries, values: rapidfuzz.process.cdist(queries, values, scorer=compare, dtype=np.float64))
+    return Pairwise(
+        lambda queries, values: rapidfuzz.process.cdist(queries, values, scorer=compare, dtype=np.float64)
+    )
 
 
 @frozen
@@ -53,7 +55,9 @@ class _Bags(Scorer):
 
     def extend(self, values: list[Any]) -> None:
         columns = self._columns
-        new = self._counted([[columns.setdefault(item, len(columns)) for item in self._items(v)] for v in values])
+        new = self._counted(
+            [[columns.setdefault(item, len(columns)) for item in self._items(v)] for v in values]
+        )
         self._matrix.resize((self._matrix.shape[0], new.shape[1]))
         self._matrix = self._sparse.vstack([self._matrix, new], format="csr")
         self._by_item = self._matrix.T.tocsr()
@@ -61,14 +65,18 @@ class _Bags(Scorer):
     def _counted(self, rows: list[list[int]]) -> Any:
         starts = np.cumsum([0, *map(len, rows)])
         columns = np.fromiter((column for row in rows for column in row), np.int64, starts[-1])
-        matrix = self._sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), len(self._columns) + 1))
+        matrix = self._sparse.csr_array(
+            (np.ones(len(columns)), columns, starts), (len(rows), len(self._columns) + 1)
+        )
         matrix.sum_duplicates()
         return matrix
 
     def _query_matrix(self, queries: list[Any]) -> tuple[Any, np.ndarray]:
         """The queries' known items, and for each the sum of squared counts of its unknown ones."""
         bags = [list(self._items(query)) for query in queries]
-        known = self._counted([[self._columns[item] for item in bag if item in self._columns] for bag in bags])
+        known = self._counted(
+            [[self._columns[item] for item in bag if item in self._columns] for bag in bags]
+        )
         strange = [Counter(item for item in bag if item not in self._columns).values() for bag in bags]
         return known, np.array([sum(count**2 for count in counts) for counts in strange], float)
 

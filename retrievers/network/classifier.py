@@ -73,7 +73,9 @@ class CoveringNetwork(Classifier):
         places = cases.layout.state()["places"][: None if self.rivals == "uncovered" else 0]
         work = scratch(len(cases.plan.terms))
         for part in chunks("Building covers", count, 20_000):
-            add_covers(cases.layout.tree, points, cases.plan, work, state, self.lift.radius[0], places, part.stop)
+            add_covers(
+                cases.layout.tree, points, cases.plan, work, state, self.lift.radius[0], places, part.stop
+            )
         if len(places):
             cases.layout.repack(ids)
         rows, self.owners = state.progress[0] + 1, state.owners
@@ -113,7 +115,9 @@ class CoveringNetwork(Classifier):
                 if cover and keep_outvoted:
                     continue
                 rival = self.nearest_rivals(np.array([case_id]))[1][0]
-                cover = covers.add_in_front(point[0], 1e-6 if np.isnan(rival) else max(rival**2 / 2, POINT), label)
+                cover = covers.add_in_front(
+                    point[0], 1e-6 if np.isnan(rival) else max(rival**2 / 2, POINT), label
+                )
             self.owners[case_id] = cover
             covers.sizes[cover] += 1
 
@@ -154,7 +158,9 @@ class CoveringNetwork(Classifier):
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
         covers, fires = self.route(values)
         return [
-            self.describe(cover, names, "The problem lies in" if fired else "No cover holds the problem. It is near")
+            self.describe(
+                cover, names, "The problem lies in" if fired else "No cover holds the problem. It is near"
+            )
             for cover, fired in zip(covers.tolist(), fires.tolist(), strict=True)
         ]
 
@@ -162,8 +168,12 @@ class CoveringNetwork(Classifier):
         covers = self.covers.in_order()
         covers = covers[np.argsort(-self.covers.sizes[covers], kind="stable")]
         entries = []
-        for cover, point in zip(covers.tolist(), self.lift.lower(self.covers.centres.values[covers]).tolist(), strict=True):
-            centre = {name: names.value(column, point[column]) for column, name in enumerate(names.attributes)}
+        for cover, point in zip(
+            covers.tolist(), self.lift.lower(self.covers.centres.values[covers]).tolist(), strict=True
+        ):
+            centre = {
+                name: names.value(column, point[column]) for column, name in enumerate(names.attributes)
+            }
             entry = self.describe(cover, names, "")
             around = ", ".join(f"{name} {value}" for name, value in centre.items())
             radius = float(np.sqrt(self.covers.squared_radii[cover]))
@@ -189,7 +199,9 @@ class CoveringNetwork(Classifier):
 
     def state(self) -> Arrays:
         parts = {"lift": asdict(self.lift), "covers": self.covers.state(), "cases": self._cases.state()}
-        return {"owners": self.owners} | {k: v for name, part in parts.items() for k, v in prefixed(name, part).items()}
+        return {"owners": self.owners} | {
+            k: v for name, part in parts.items() for k, v in prefixed(name, part).items()
+        }
 
     def restore(self, state: Arrays) -> None:
         self.lift, self.owners = Lift(**within("lift", state)), state["owners"]

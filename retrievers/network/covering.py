@@ -41,7 +41,9 @@ def _majority(points: np.ndarray, ids: np.ndarray, count: int, column: int) -> f
 
 
 @helper
-def _move_to_centroid(points: np.ndarray, coded: np.ndarray, ids: np.ndarray, count: int, radius: float, centre: np.ndarray) -> None:
+def _move_to_centroid(
+    points: np.ndarray, coded: np.ndarray, ids: np.ndarray, count: int, radius: float, centre: np.ndarray
+) -> None:
     length = 0.0
     for column in range(len(centre) - 1):
         if coded[column]:
@@ -59,13 +61,27 @@ def _move_to_centroid(points: np.ndarray, coded: np.ndarray, ids: np.ndarray, co
 
 @kernel
 def add_covers(
-    tree: Tree, points: np.ndarray, plan: Plan, work: Scratch, state: Covering, radius: float, places: np.ndarray, until: int
+    tree: Tree,
+    points: np.ndarray,
+    plan: Plan,
+    work: Scratch,
+    state: Covering,
+    radius: float,
+    places: np.ndarray,
+    until: int,
 ) -> None:
     """Make covers, a class at a time in turn, until that many cases are covered.
 
     If ``places`` gives each case's slot, covered cases leave the tree and no longer bound later covers.
     """
-    owners, trial, found, losses, kept, turns = state.owners, state.trial, state.found, state.losses, state.kept, state.turns
+    owners, trial, found, losses, kept, turns = (
+        state.owners,
+        state.trial,
+        state.found,
+        state.losses,
+        state.kept,
+        state.turns,
+    )
     cover, turn, classes, covered = state.progress[0], state.progress[1], state.progress[2], state.progress[3]
     last, no_one, prune = len(trial) - 1, cover * 0, classes > 0
     while classes and covered < until:
@@ -83,13 +99,17 @@ def add_covers(
             trial[column] = points[seed, column]
         for _ in range(_MOVES):
             trial[last] = label
-            bounded = nearest(tree, points, plan, trial, no_one, _ANYWHERE, prune, work, found[:1], losses[:1])
+            bounded = nearest(
+                tree, points, plan, trial, no_one, _ANYWHERE, prune, work, found[:1], losses[:1]
+            )
             rival = losses[0] if bounded else _ANYWHERE
             clash = rival <= 2  # an identical problem has another class
             if clash and size:
                 break
             trial[last] = math.nan
-            inside = nearest(tree, points, plan, trial, no_one, 2.0 if clash else rival - 2, prune, work, found, losses)
+            inside = nearest(
+                tree, points, plan, trial, no_one, 2.0 if clash else rival - 2, prune, work, found, losses
+            )
             gained, farthest = 0, 0.0
             for place in range(inside):
                 if not owners[found[place]]:
@@ -105,7 +125,9 @@ def add_covers(
                 state.centres[cover, column] = trial[column]
             # The threshold lies midway between the two inner products.
             rival = rival if bounded else 2 * farthest + 1e-3 * PARTS
-            state.squared_radii[cover] = POINT if clash else (rival * rival + farthest * farthest) / (2 * PARTS * PARTS)
+            state.squared_radii[cover] = (
+                POINT if clash else (rival * rival + farthest * farthest) / (2 * PARTS * PARTS)
+            )
             if clash:
                 label = _majority(points, kept, size, last)
             if clash or size == 1:

@@ -15,14 +15,20 @@ _CANDIDATES = 8
 class Sphere:
     """Lifted points by id, in a search tree. The last column is the caller's own."""
 
-    def __init__(self, lift: Lift, values: np.ndarray, content: np.ndarray | Arrays, last_is_class: bool) -> None:
+    def __init__(
+        self, lift: Lift, values: np.ndarray, content: np.ndarray | Arrays, last_is_class: bool
+    ) -> None:
         self.values = values
         self.coded = np.append(lift.categorical, [False, last_is_class])
         distance = [
             term(terms.EQUAL, column, weight=scale**2) if coded else term(terms.LINEAR, column, cap=np.inf)
             for column, (coded, scale) in enumerate(zip(self.coded, [*lift.scale, 1.0], strict=False))
         ]
-        last = term(terms.OTHER, len(distance)) if last_is_class else term(terms.LINEAR, len(distance), cap=np.inf)
+        last = (
+            term(terms.OTHER, len(distance))
+            if last_is_class
+            else term(terms.LINEAR, len(distance), cap=np.inf)
+        )
         self.plan = Plan(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
         importance = np.append(np.where(lift.categorical, lift.scale, 1.0), [1.0, 0.0])
         self.layout = Layout(self, lambda _: (self.values, importance), content)
@@ -75,9 +81,13 @@ class Covers:
     def add_in_front(self, point: np.ndarray, squared_radius: float, label: int) -> int:
         cover = int(self._tally[1])
         self._tally[1] += 1
-        self.squared_radii, self.labels, self.sizes = (with_room(a, cover + 1) for a in (self.squared_radii, self.labels, self.sizes))
+        self.squared_radii, self.labels, self.sizes = (
+            with_room(a, cover + 1) for a in (self.squared_radii, self.labels, self.sizes)
+        )
         self.squared_radii[cover], self.labels[cover] = min(squared_radius, self._reach[0]), label
-        self.centres.add(np.array([cover]), np.append(point[:-1], np.sqrt(self._reach[0] - self.squared_radii[cover])))
+        self.centres.add(
+            np.array([cover]), np.append(point[:-1], np.sqrt(self._reach[0] - self.squared_radii[cover]))
+        )
         return cover
 
     def first_firing(self, points: np.ndarray, k: int = _CANDIDATES) -> np.ndarray:
@@ -105,7 +115,9 @@ class Covers:
         near = sphere.layout.search(sphere.plan, points, 2 * _CANDIDATES).ids
         distances = np.sqrt(self._lift.squared_distances(sphere.values[near], points[:, None]))
         radii = np.sqrt(self.squared_radii[near])
-        votes = np.where(near > 0, self.sizes[near] * (radii / (distances + 0.5 * radii + 1e-9)) ** 4 + 1e-300, 0)
+        votes = np.where(
+            near > 0, self.sizes[near] * (radii / (distances + 0.5 * radii + 1e-9)) ** 4 + 1e-300, 0
+        )
         labels = self.labels[near]
         support = (votes[:, None, :] * (labels[:, None, :] == labels[:, :, None])).sum(axis=2) + 1e-6 * votes
         best = np.where(near > 0, support, -1).argmax(axis=1)

@@ -29,13 +29,17 @@ class Lift:
         values, categorical = training.values, training.categorical
         known = ~np.isnan(values)
         low, high = (np.nan_to_num(ends.reduce(values, axis=0)) for ends in (np.fmin, np.fmax))
-        scale = training.weights / training.weights.max() / np.where(categorical | (high == low), 1, high - low)
+        scale = (
+            training.weights / training.weights.max() / np.where(categorical | (high == low), 1, high - low)
+        )
         centre = (low + high) / 2
         mean = np.nansum(values - centre, axis=0) / np.maximum(known.sum(axis=0), 1) * scale
         farthest = np.linalg.norm(((high - centre) * scale)[~categorical])
         # The nudge keeps a case with a gap apart from one that holds exactly the mean.
         fill = np.where(categorical, 0, mean + 1e-4 * np.pi)
-        return cls(categorical, centre, scale, fill, ~known.all(axis=0), np.array([_HEADROOM * farthest or 1.0]))
+        return cls(
+            categorical, centre, scale, fill, ~known.all(axis=0), np.array([_HEADROOM * farthest or 1.0])
+        )
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         points = np.zeros((len(values), len(self.scale) + 2))

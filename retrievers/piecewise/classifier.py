@@ -36,12 +36,17 @@ class Piecewise(Classifier):
 
     def fit(self, training: Training) -> None:
         if (count := len(np.unique(training.labels))) > MAX_CLASSES:
-            raise InputError(f"piecewise compares all pairs of classes and takes up to {MAX_CLASSES}; there are {count:,}", "retriever")
+            raise InputError(
+                f"piecewise compares all pairs of classes and takes up to {MAX_CLASSES}; there are {count:,}",
+                "retriever",
+            )
         prototypes = self.prototypes
         if prototypes is None and len(training.ids) <= _VALIDATED:
             folds = training.folds() if count <= 12 else []
             # A further prototype must earn its place, since the folds are small.
-            prototypes = max((1, 2, 4, 8), key=lambda choice: self._accuracy(choice, folds) - 0.004 * choice.bit_length())
+            prototypes = max(
+                (1, 2, 4, 8), key=lambda choice: self._accuracy(choice, folds) - 0.004 * choice.bit_length()
+            )
         self._train(training, prototypes)
 
     def _accuracy(self, prototypes: int, folds: list[tuple[Training, Training]]) -> float:
@@ -64,7 +69,9 @@ class Piecewise(Classifier):
         self._prototypes = np.array([cluster.mean(axis=0)[:-1] for side in sides for cluster in side])
         self.duels = builder.finish(self._prototypes.shape[1] + 1)
 
-    def _contests(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    def _contests(
+        self, values: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         """In batches: the signed distances to all planes, each duel's unit and region, the winner, and its shares."""
         pairs, regions = self.duels.pairs, self.duels.regions
         members = np.eye(len(self._classes))
@@ -78,8 +85,12 @@ class Piecewise(Classifier):
             locate(self.duels, sides, found)
             shares = regions[found[..., 1], 1] / regions[found[..., 1], 2]
             votes = 0.5 + 0.5 * np.sign(shares - 0.5) + 0.01 * shares
-            winners = (votes @ members[pairs[:, 0]] + (1.01 - votes) @ members[pairs[:, 1]]).argmax(axis=1)[:, None]
-            own = np.where(pairs[:, 0] == winners, shares, np.where(pairs[:, 1] == winners, 1 - shares, np.inf))
+            winners = (votes @ members[pairs[:, 0]] + (1.01 - votes) @ members[pairs[:, 1]]).argmax(axis=1)[
+                :, None
+            ]
+            own = np.where(
+                pairs[:, 0] == winners, shares, np.where(pairs[:, 1] == winners, 1 - shares, np.inf)
+            )
             yield sides, found, winners[:, 0], own
 
     def classify(self, values: np.ndarray) -> Verdicts:
@@ -97,7 +108,11 @@ class Piecewise(Classifier):
         order, words = np.argsort(-np.abs(plane[:-1]), kind="stable"), ""
         for dimension in order[:_SHOWN_TERMS].tolist():
             column, code = int(embedding.columns[dimension]), embedding.codes[dimension]
-            name = names.attributes[column] if code != code else f"[{names.attributes[column]} is {names.value(column, code)}]"
+            name = (
+                names.attributes[column]
+                if code != code
+                else f"[{names.attributes[column]} is {names.value(column, code)}]"
+            )
             words += f" {'−' if weights[dimension] < 0 else '+'} {abs(weights[dimension]):.3g} × {name}"
         rest = order[_SHOWN_TERMS:]
         others = f", with {len(rest)} lesser terms at their means" * bool(len(rest))
@@ -121,7 +136,16 @@ class Piecewise(Classifier):
                 region = format(code, f"0{span.stop - span.start}b")[::-1]
                 boundary = self._inequality(self.duels.planes[plane] * np.sign(sides[plane]), names)
                 text = f"Against {rival}, the problem is in region {region}, where {shares[duel]:.0%} of {cases:,} cases are {label}. Nearest boundary: {boundary}."
-                entries.append({"text": text, "class": label, "against": rival, "region": region, "share": float(shares[duel]), "boundary": boundary})
+                entries.append(
+                    {
+                        "text": text,
+                        "class": label,
+                        "against": rival,
+                        "region": region,
+                        "share": float(shares[duel]),
+                        "boundary": boundary,
+                    }
+                )
         return entries
 
     def explain(self, names: Names) -> list[Evidence]:
@@ -130,11 +154,20 @@ class Piecewise(Classifier):
             first, second = (names.label(int(self._classes[place])) for place in pair)
             for plane in self.duels.planes[slice(*self.duels.units[unit, :2])]:
                 boundary = self._inequality(plane, names)
-                entries.append({"text": f"{first} rather than {second} where {boundary}", "class": first, "against": second, "boundary": boundary})
+                entries.append(
+                    {
+                        "text": f"{first} rather than {second} where {boundary}",
+                        "class": first,
+                        "against": second,
+                        "boundary": boundary,
+                    }
+                )
         return entries
 
     def draw(self, figure: Any, training: Training, names: Names, pair: tuple[int, ...]) -> None:
-        axes, colours = pictures.plane(figure, training, names, pair, "Boundaries and prototypes (white: rejected)")
+        axes, colours = pictures.plane(
+            figure, training, names, pair, "Boundaries and prototypes (white: rejected)"
+        )
         flat = pictures.refitted(evolve(self), training, pair)
         pictures.shade(axes, flat, colours)
         axes.scatter(*flat._embedding.lower(flat._prototypes).T, marker="X", s=70, color="black", zorder=4)

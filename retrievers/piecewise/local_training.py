@@ -30,7 +30,10 @@ def hyperplanes(first: Clusters, second: Clusters, neighbours: int, limit: int) 
             if (separated == taken).all():
                 break
             taken = separated
-            near = (np.concatenate([side[i] for i in set(pairs[taken, end].tolist())]) for end, side in enumerate((first, second)))
+            near = (
+                np.concatenate([side[i] for i in set(pairs[taken, end].tolist())])
+                for end, side in enumerate((first, second))
+            )
             plane = _boundary(*near)
         planes.append(plane)
         pairs = pairs[~taken]

@@ -32,7 +32,10 @@ class DuelBuilder:
         self._pairs.append((first, second, self._unit(ours, theirs, 0)))
 
     def finish(self, dimensions: int) -> Duels:
-        whole = [np.array(rows, np.int64).reshape(-1, width) for rows, width in ((self._pairs, 3), (self._units, 4), (self._regions, 4))]
+        whole = [
+            np.array(rows, np.int64).reshape(-1, width)
+            for rows, width in ((self._pairs, 3), (self._units, 4), (self._regions, 4))
+        ]
         return Duels(whole[0], whole[1], np.array(self._planes, float).reshape(-1, dimensions), whole[2])
 
     def _unit(self, ours: Clusters, theirs: Clusters, depth: int) -> int:
@@ -44,12 +47,30 @@ class DuelBuilder:
         regions = []
         for code in np.flatnonzero(firsts + seconds).tolist():
             first, total, unit = int(firsts[code]), int(firsts[code] + seconds[code]), -1
-            if abs(first / total - 0.5) < self._margin and total >= self._retrain and depth < _MAX_DEPTH and 0 < first < total:
-                sides = (np.concatenate([c[own == code] for c, own in zip(side, coded, strict=True)]) for side, coded in zip((ours, theirs), codes, strict=True))
-                again = [[side[rows] for rows in clusters(side, 2 + depth if len(side) > 200 else 1)] for side in sides]
+            if (
+                abs(first / total - 0.5) < self._margin
+                and total >= self._retrain
+                and depth < _MAX_DEPTH
+                and 0 < first < total
+            ):
+                sides = (
+                    np.concatenate([c[own == code] for c, own in zip(side, coded, strict=True)])
+                    for side, coded in zip((ours, theirs), codes, strict=True)
+                )
+                again = [
+                    [side[rows] for rows in clusters(side, 2 + depth if len(side) > 200 else 1)]
+                    for side in sides
+                ]
                 unit = self._unit(again[0], again[1], depth + 1)
             regions.append([code, first, total, unit])
-        self._units.append((len(self._planes), len(self._planes) + len(planes), len(self._regions), len(self._regions) + len(regions)))
+        self._units.append(
+            (
+                len(self._planes),
+                len(self._planes) + len(planes),
+                len(self._regions),
+                len(self._regions) + len(regions),
+            )
+        )
         self._planes += list(planes)
         self._regions += regions
         return len(self._units) - 1
@@ -76,7 +97,9 @@ def locate(duels: Duels, sides: np.ndarray, found: np.ndarray) -> None:
                     code |= (sides[row, plane] > 0) << (plane - duels.units[unit, 0])
                 for region in range(duels.units[unit, 2], duels.units[unit, 3]):
                     distance = _differing_bits(code ^ duels.regions[region, 0])
-                    if distance < least or (distance == least and duels.regions[region, 2] > duels.regions[best, 2]):
+                    if distance < least or (
+                        distance == least and duels.regions[region, 2] > duels.regions[best, 2]
+                    ):
                         best, least = region, distance
                 found[row, duel, 0], found[row, duel, 1] = unit, best
                 unit = duels.regions[best, 3]

@@ -11,20 +11,38 @@ _SAMPLE = 64
 _LEAST = WIDTH // 4  # no cut leaves fewer cases on a side
 
 
-def cut(keys: np.ndarray, rows: np.ndarray, coded: np.ndarray, scales: np.ndarray, fill: bool) -> tuple[np.ndarray, np.ndarray]:
+def cut(
+    keys: np.ndarray, rows: np.ndarray, coded: np.ndarray, scales: np.ndarray, fill: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Order the rows, and give each the depth of the cut before it, or 0 inside a block.
 
     With ``fill``, cuts along numbers favour full blocks over even halves.
     """
     order = rows.astype(np.int64)
     depths = np.zeros(len(order), np.int32)
-    _cut(keys, coded, scales, order, depths, np.empty(max(len(order), _SAMPLE)), np.empty((64, 3), np.int64), fill)
+    _cut(
+        keys,
+        coded,
+        scales,
+        order,
+        depths,
+        np.empty(max(len(order), _SAMPLE)),
+        np.empty((64, 3), np.int64),
+        fill,
+    )
     return order, depths
 
 
 @kernel
 def _cut(
-    keys: np.ndarray, coded: np.ndarray, scales: np.ndarray, order: np.ndarray, depths: np.ndarray, values: np.ndarray, waiting: np.ndarray, fill: bool
+    keys: np.ndarray,
+    coded: np.ndarray,
+    scales: np.ndarray,
+    order: np.ndarray,
+    depths: np.ndarray,
+    values: np.ndarray,
+    waiting: np.ndarray,
+    fill: bool,
 ) -> None:
     start, end, depth, pending = np.int64(0), len(order), 1, 0
     while end - start > WIDTH or pending:
@@ -62,7 +80,13 @@ def _cut(
 
 @helper
 def _choose(
-    keys: np.ndarray, coded: np.ndarray, scales: np.ndarray, order: np.ndarray, start: int, size: int, sample: np.ndarray
+    keys: np.ndarray,
+    coded: np.ndarray,
+    scales: np.ndarray,
+    order: np.ndarray,
+    start: int,
+    size: int,
+    sample: np.ndarray,
 ) -> tuple[int, float, bool]:
     """The column of widest mean deviation, where to cut it, and whether that parts one code from the rest."""
     chosen, chosen_pivot, chosen_single, widest = -1, 0.0, False, 0.0

@@ -138,7 +138,9 @@ def least_lane(builder: Any, a: Any) -> Any:
 
     Such floats sort as their bits do, so each lane's number can ride along in the lowest bits.
     """
-    tagged = builder.or_(builder.and_(builder.bitcast(a, _INTS), _INTS([-WIDTH] * WIDTH)), _INTS(list(range(WIDTH))))
+    tagged = builder.or_(
+        builder.and_(builder.bitcast(a, _INTS), _INTS([-WIDTH] * WIDTH)), _INTS(list(range(WIDTH)))
+    )
     least = _call(builder, f"llvm.vector.reduce.smin.v{WIDTH}i32", _I32, tagged)
     return builder.zext(builder.and_(least, _I32(WIDTH - 1)), ir.IntType(64))
 

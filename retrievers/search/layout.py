@@ -103,7 +103,15 @@ class Layout:
             self._refit(np.unique(slots // WIDTH), 0)
 
     def search(
-        self, plan: Plan, queries: np.ndarray, k: int, *, skipped: np.ndarray | None = None, ceiling: float = ANY_LOSS, prune: bool = True, local: int | None = None
+        self,
+        plan: Plan,
+        queries: np.ndarray,
+        k: int,
+        *,
+        skipped: np.ndarray | None = None,
+        ceiling: float = ANY_LOSS,
+        prune: bool = True,
+        local: int | None = None,
     ) -> Results:
         """The k cases of least loss for each query, none above ``ceiling``. Large batches use all threads.
 
@@ -116,14 +124,30 @@ class Layout:
 
         def run(part: slice) -> None:
             mine = Results(*(array[part] for array in results))
-            walk.search(self.tree, self.points.values, plan, queries[part], skips[part], ceiling, prune, scratch(terms), mine)
+            walk.search(
+                self.tree,
+                self.points.values,
+                plan,
+                queries[part],
+                skips[part],
+                ceiling,
+                prune,
+                scratch(terms),
+                mine,
+            )
 
         threads = numba.config.NUMBA_NUM_THREADS
         if rows < 2 * _THREAD_BATCH or threads == 1:
-            walk.search(self.tree, self.points.values, plan, queries, skips, ceiling, prune, scratch(terms), results)
+            walk.search(
+                self.tree, self.points.values, plan, queries, skips, ceiling, prune, scratch(terms), results
+            )
         else:
             size = max(_THREAD_BATCH, rows // (8 * threads))
-            list(_pool(os.getpid(), threads).map(run, [slice(start, start + size) for start in range(0, rows, size)]))
+            list(
+                _pool(os.getpid(), threads).map(
+                    run, [slice(start, start + size) for start in range(0, rows, size)]
+                )
+            )
         return results
 
     def score(self, plan: Plan, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Results:
@@ -146,12 +170,18 @@ class Layout:
     def _reserve(self, blocks: int, nodes: int) -> None:
         tree = self.tree
         if blocks > len(tree.members):
-            grown = {name: with_room(getattr(tree, name), blocks) for name in ("blocks", "members", "block_slots")}
+            grown = {
+                name: with_room(getattr(tree, name), blocks) for name in ("blocks", "members", "block_slots")
+            }
             tree = tree._replace(**grown)
         if nodes > len(tree.children):
-            grown = {name: with_room(getattr(tree, name), nodes) for name in ("boxes", "children", "node_slots")}
+            grown = {
+                name: with_room(getattr(tree, name), nodes) for name in ("boxes", "children", "node_slots")
+            }
             slots = len(grown["children"]) * WIDTH
-            tree = tree._replace(**grown, limits=with_room(tree.limits, slots), lowest=with_room(tree.lowest, slots, NO_ID))
+            tree = tree._replace(
+                **grown, limits=with_room(tree.limits, slots), lowest=with_room(tree.lowest, slots, NO_ID)
+            )
         self.tree = tree
 
     def _hold(self, level: int, slots: np.ndarray | int, entries: np.ndarray | int) -> None:
@@ -181,10 +211,14 @@ class Layout:
             self._refit(np.array([entry if level else group]), max(level - 1, 0))
             return
         entries = np.append(held, entry).astype(np.int64)
-        order, depths = cut(self._centres(level, entries), np.arange(WIDTH + 1), self.points.coded, self._scales, False)
+        order, depths = cut(
+            self._centres(level, entries), np.arange(WIDTH + 1), self.points.coded, self._scales, False
+        )
         held[:] = 0
         sibling = self._new_group(level)
-        for owner, half in zip((group, sibling), np.split(entries[order], np.flatnonzero(depths)), strict=True):
+        for owner, half in zip(
+            (group, sibling), np.split(entries[order], np.flatnonzero(depths)), strict=True
+        ):
             self._hold(level, owner * WIDTH + np.arange(len(half)), half)
         if level:
             self._refit(entries, level - 1, level - 1)
@@ -213,8 +247,12 @@ class Layout:
         root, height, used_blocks, used_nodes = tree.shape.tolist()
         groups = np.array([root])
         sound = (
-            tree.blocks.shape == (blocks, columns, WIDTH) == (len(tree.block_slots), len(self._scales), tree.members.shape[1])
-            and tree.boxes.shape == (nodes, columns, 3, WIDTH) == (len(tree.node_slots), len(tree.origin), 3, tree.children.shape[1])
+            tree.blocks.shape
+            == (blocks, columns, WIDTH)
+            == (len(tree.block_slots), len(self._scales), tree.members.shape[1])
+            and tree.boxes.shape
+            == (nodes, columns, 3, WIDTH)
+            == (len(tree.node_slots), len(tree.origin), 3, tree.children.shape[1])
             and tree.limits.shape[1:] == (len(tree.coded), 3) == (columns, 3)
             and min(len(tree.limits), len(tree.lowest)) >= nodes * WIDTH
             and _inside(tree.members, rows)
@@ -256,7 +294,9 @@ def _empty_tree(points: Points, ids: np.ndarray) -> Tree:
     columns = len(points.coded)
     # Screening near a typical value keeps float32 precise for timestamps and the like.
     sample = np.sort(points.values[ids[:: len(ids) // 64 + 1]], axis=0)
-    middle = sample[np.isfinite(sample).sum(axis=0) // 2 % max(len(sample), 1), range(columns)] if len(ids) else 0
+    middle = (
+        sample[np.isfinite(sample).sum(axis=0) // 2 % max(len(sample), 1), range(columns)] if len(ids) else 0
+    )
     return Tree(
         blocks=np.zeros((0, columns, WIDTH), np.float32),
         members=np.zeros((0, WIDTH), np.int32),

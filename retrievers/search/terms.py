@@ -76,7 +76,9 @@ def range_minima(losses: np.ndarray) -> np.ndarray:
     trees[:, 0], trees[:, end:] = 0, losses
     while end > 1:
         start = (end + 1) // 2
-        np.minimum(trees[:, 2 * start : 2 * end : 2], trees[:, 2 * start + 1 : 2 * end : 2], out=trees[:, start:end])
+        np.minimum(
+            trees[:, 2 * start : 2 * end : 2], trees[:, 2 * start + 1 : 2 * end : 2], out=trees[:, start:end]
+        )
         end = start
     return trees
 
@@ -205,7 +207,13 @@ def combine(total: float, weight: float, local: float, aggregation: int) -> floa
 
 @helper
 def cost(
-    terms: np.ndarray, count: int, tables: np.ndarray, aggregation: int, points: np.ndarray, limits: np.ndarray, row: int
+    terms: np.ndarray,
+    count: int,
+    tables: np.ndarray,
+    aggregation: int,
+    points: np.ndarray,
+    limits: np.ndarray,
+    row: int,
 ) -> float:
     """The whole loss in `PARTS`: of the case ``row``, or at best of the group ``-row``."""
     total = 1.0 if aggregation == MAXIMUM else 0.0

@@ -44,7 +44,9 @@ def _clear(limits: np.ndarray, slot: int) -> None:
 
 
 @kernel
-def refit(tree: Tree, masks: np.ndarray, points: np.ndarray, groups: np.ndarray, level: int, top: int) -> None:
+def refit(
+    tree: Tree, masks: np.ndarray, points: np.ndarray, groups: np.ndarray, level: int, top: int
+) -> None:
     """Compute the bounds of these groups, and of their ancestors up to level ``top``. Blocks are level 0.
 
     ``masks`` is ``tree.boxes`` seen as whole numbers.

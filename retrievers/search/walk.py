@@ -16,7 +16,6 @@ from retrievers.search.terms import (
     BAND,
     EQUAL,
     EUCLIDEAN,
-    LINEAR,
     MAXIMUM,
     MEAN,
     MINIMUM,
@@ -68,7 +67,9 @@ def scratch(terms: int) -> Scratch:
 
 
 @helper
-def _prepare(plan: Plan, origin: np.ndarray, coded: np.ndarray, query: np.ndarray, work: Scratch) -> tuple[int, int, int, float]:
+def _prepare(
+    plan: Plan, origin: np.ndarray, coded: np.ndarray, query: np.ndarray, work: Scratch
+) -> tuple[int, int, int, float]:
     """Fill ``work`` for a query. Returns the counts of terms, screens and others, and the screen's error."""
     count, total = 0, 0.0
     for position in range(len(plan.terms)):
@@ -122,7 +123,9 @@ def _fold(total: Any, local: Any, factor: float, aggregation: int) -> Any:
 
 
 @inlined
-def _screen(tree: Tree, screens: np.ndarray, count: int, aggregation: int, level: int, group: int, limit: float) -> Any:
+def _screen(
+    tree: Tree, screens: np.ndarray, count: int, aggregation: int, level: int, group: int, limit: float
+) -> Any:
     """The loss of each lane on the linear and equality terms. Stops once no lane is within the limit."""
     zero = lanes.repeat(0.0)
     first = group * len(tree.origin) * WIDTH
@@ -130,7 +133,9 @@ def _screen(tree: Tree, screens: np.ndarray, count: int, aggregation: int, level
         total = lanes.where_bits(tree.members, group * WIDTH, -1, zero, lanes.repeat(math.inf))
         for position in range(count):
             screen = screens[position]
-            gap = lanes.magnitude(lanes.minus(lanes.load(tree.blocks, first + screen.offset), lanes.repeat(screen.value)))
+            gap = lanes.magnitude(
+                lanes.minus(lanes.load(tree.blocks, first + screen.offset), lanes.repeat(screen.value))
+            )
             total = _fold(total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, aggregation)
             if position & 7 == 7 and not lanes.at_most(total, limit):
                 break
@@ -138,7 +143,11 @@ def _screen(tree: Tree, screens: np.ndarray, count: int, aggregation: int, level
     total = lanes.where_bits(tree.children, group * WIDTH, -1, zero, lanes.repeat(math.inf))
     for position in range(count):
         screen = screens[position]
-        low, value, reach = 3 * (first + screen.offset), lanes.repeat(screen.value), lanes.repeat(screen.reach)
+        low, value, reach = (
+            3 * (first + screen.offset),
+            lanes.repeat(screen.value),
+            lanes.repeat(screen.reach),
+        )
         above = lanes.minus(lanes.load(tree.boxes, low), value)
         below = lanes.minus(value, lanes.load(tree.boxes, low + WIDTH))
         gap = lanes.smaller(lanes.larger(lanes.larger(above, below), zero), reach)
@@ -149,7 +158,16 @@ def _screen(tree: Tree, screens: np.ndarray, count: int, aggregation: int, level
 
 
 @inlined
-def _screen_other(tree: Tree, points: np.ndarray, tables: np.ndarray, term: Any, level: int, group: int, alive: int, out: np.ndarray) -> None:
+def _screen_other(
+    tree: Tree,
+    points: np.ndarray,
+    tables: np.ndarray,
+    term: Any,
+    level: int,
+    group: int,
+    alive: int,
+    out: np.ndarray,
+) -> None:
     """One term's loss for each lane that is still alive."""
     lanes.store(out, 0, lanes.repeat(0.0))
     column = term.column
@@ -158,7 +176,11 @@ def _screen_other(tree: Tree, points: np.ndarray, tables: np.ndarray, term: Any,
         alive &= alive - 1
         if level:
             slot = group * WIDTH + lane
-            low, high, mask = tree.limits[slot, column, 0], tree.limits[slot, column, 1], int(tree.limits[slot, column, 2])
+            low, high, mask = (
+                tree.limits[slot, column, 0],
+                tree.limits[slot, column, 1],
+                int(tree.limits[slot, column, 2]),
+            )
         else:
             low = np.float64(tree.blocks[group, column, lane])
             if not (tree.coded[column] and low < 1e7):  # float32 holds small codes exactly
@@ -206,7 +228,16 @@ def _doubt(worst: float, error: float, count: int, aggregation: int) -> tuple[fl
 
 @helper
 def nearest(
-    tree: Tree, points: np.ndarray, plan: Plan, query: np.ndarray, skipped: int, ceiling: float, prune: bool, work: Scratch, ids: np.ndarray, losses: np.ndarray
+    tree: Tree,
+    points: np.ndarray,
+    plan: Plan,
+    query: np.ndarray,
+    skipped: int,
+    ceiling: float,
+    prune: bool,
+    work: Scratch,
+    ids: np.ndarray,
+    losses: np.ndarray,
 ) -> int:
     """Fill ``ids`` and ``losses`` with a heap of the best cases up to ``ceiling``, and return how many."""
     count, screens, others, error = _prepare(plan, tree.origin, tree.coded, query, work)
@@ -241,7 +272,15 @@ def nearest(
             first = tree.lowest[slot] if level else entry
             # A group that can at best tie is worth opening only if it holds a lower id.
             if level == 0 or (score >= floor and (first > worst_id or aggregation == MAXIMUM)):
-                value = cost(work.terms, count, plan.tables, aggregation, points, tree.limits, -slot if level else entry)
+                value = cost(
+                    work.terms,
+                    count,
+                    plan.tables,
+                    aggregation,
+                    points,
+                    tree.limits,
+                    -slot if level else entry,
+                )
                 if _worse(value, first, worst, worst_id):
                     continue
                 if level == 0:
@@ -263,7 +302,15 @@ def nearest(
 
 @kernel
 def search(
-    tree: Tree, points: np.ndarray, plan: Plan, queries: np.ndarray, skipped: np.ndarray, ceiling: float, prune: bool, work: Scratch, results: Results
+    tree: Tree,
+    points: np.ndarray,
+    plan: Plan,
+    queries: np.ndarray,
+    skipped: np.ndarray,
+    ceiling: float,
+    prune: bool,
+    work: Scratch,
+    results: Results,
 ) -> None:
     """Each query's best cases in order. ``skipped`` is empty, or has an id for each query to pass over."""
     for row in range(len(queries)):
@@ -280,7 +327,9 @@ def search(
 
 
 @helper
-def _local_similarities(points: np.ndarray, tables: np.ndarray, terms: np.ndarray, count: int, ids: np.ndarray, local: np.ndarray) -> None:
+def _local_similarities(
+    points: np.ndarray, tables: np.ndarray, terms: np.ndarray, count: int, ids: np.ndarray, local: np.ndarray
+) -> None:
     for place in range(len(ids)):
         for attribute in range(local.shape[1]):
             local[place, attribute] = math.nan
@@ -293,13 +342,17 @@ def _local_similarities(points: np.ndarray, tables: np.ndarray, terms: np.ndarra
 
 
 @kernel
-def score(tree: Tree, points: np.ndarray, plan: Plan, queries: np.ndarray, work: Scratch, results: Results) -> None:
+def score(
+    tree: Tree, points: np.ndarray, plan: Plan, queries: np.ndarray, work: Scratch, results: Results
+) -> None:
     """Fill in the losses of the cases that ``results`` already names."""
     for row in range(len(queries)):
         count, ids = _prepare(plan, tree.origin, tree.coded, queries[row], work)[0], results.ids[row]
         for place in range(len(ids)):
             results.losses[row, place] = math.nan
             if count and ids[place]:
-                results.losses[row, place] = cost(work.terms, count, plan.tables, plan.aggregation, points, tree.limits, ids[place])
+                results.losses[row, place] = cost(
+                    work.terms, count, plan.tables, plan.aggregation, points, tree.limits, ids[place]
+                )
         if len(results.local):
             _local_similarities(points, plan.tables, work.terms, count, ids, results.local[row])

@@ -16,7 +16,9 @@ _SWEEP_FROM = 4000  # cases
 
 
 @kernel
-def _first_rules(rules: Rules, gaps: np.ndarray, values: np.ndarray, firsts: np.ndarray, doubts: np.ndarray) -> None:
+def _first_rules(
+    rules: Rules, gaps: np.ndarray, values: np.ndarray, firsts: np.ndarray, doubts: np.ndarray
+) -> None:
     """A rule on an attribute that no case lacks, but the query does, can be neither passed nor applied."""
     for row in range(len(values)):
         open_label = -1  # of such rules so far; -2 once they disagree
@@ -36,7 +38,9 @@ def _first_rules(rules: Rules, gaps: np.ndarray, values: np.ndarray, firsts: np.
                 firsts[row], doubts[row] = rule, open_label != -1 and open_label != rules.labels[rule]
                 break
             if fits:
-                open_label = rules.labels[rule] if open_label == -1 or open_label == rules.labels[rule] else -2
+                open_label = (
+                    rules.labels[rule] if open_label == -1 or open_label == rules.labels[rule] else -2
+                )
 
 
 @define(slots=False, eq=False)
@@ -64,8 +68,16 @@ class SetRules(Classifier):
                 induction.run(support)
                 if support <= 8:
                     trial._keep(induction, known)
-                    right[support.bit_length() - 1] += (trial.classify(tested.values).labels == tested.labels).sum()
-        floor = 1 << (3 - int(right[::-1].argmax())) if right.any() else 4 if len(training.ids) > _SWEEP_FROM else 1
+                    right[support.bit_length() - 1] += (
+                        trial.classify(tested.values).labels == tested.labels
+                    ).sum()
+        floor = (
+            1 << (3 - int(right[::-1].argmax()))
+            if right.any()
+            else 4
+            if len(training.ids) > _SWEEP_FROM
+            else 1
+        )
         self._induce(training, _halving(len(training.ids), floor))
 
     def _induce(self, training: Training, supports: list[int]) -> None:
@@ -100,11 +112,15 @@ class SetRules(Classifier):
             if low != low or self._categorical[column]:
                 words.append((name, "is", names.value(column, low)))
             elif low == -np.inf:
-                words.append((name, "≤", names.value(column, high)) if high < np.inf else (name, "is", "given"))
+                words.append(
+                    (name, "≤", names.value(column, high)) if high < np.inf else (name, "is", "given")
+                )
             elif high == np.inf:
                 words.append((name, ">", names.value(column, low)))
             else:
-                words.append((name, "is between", f"{names.value(column, low)} and {names.value(column, high)}"))
+                words.append(
+                    (name, "is between", f"{names.value(column, low)} and {names.value(column, high)}")
+                )
         return words
 
     def _entry(self, rules: list[int], names: Names) -> Evidence:
@@ -138,7 +154,11 @@ class SetRules(Classifier):
         pictures.shade(axes, pictures.refitted(evolve(self), training, pair), colours)
 
     def state(self) -> Arrays:
-        return self.rules._asdict() | {"default": self._default, "gaps": self._gaps, "categorical": self._categorical}
+        return self.rules._asdict() | {
+            "default": self._default,
+            "gaps": self._gaps,
+            "categorical": self._categorical,
+        }
 
     def restore(self, state: Arrays) -> None:
         self.rules = Rules(*(state[name] for name in Rules._fields))

@@ -31,7 +31,9 @@ def coarsen(a: Factor, b: Factor) -> Factor:
     from scipy.sparse import coo_array, csgraph
 
     links = coo_array((np.ones(len(a.values)), (a.values, a.size + b.values)), shape=(a.size + b.size,) * 2)
-    parts, values = np.unique(csgraph.connected_components(links, directed=False)[1][a.values], return_inverse=True)
+    parts, values = np.unique(
+        csgraph.connected_components(links, directed=False)[1][a.values], return_inverse=True
+    )
     return Factor(values, len(parts))
 
 
@@ -46,7 +48,9 @@ def decisive(factor: Factor, labels: np.ndarray, support: int) -> np.ndarray:
 
 
 @kernel
-def _decisive(values: np.ndarray, labels: np.ndarray, run: int, support: int, tally: np.ndarray, found: np.ndarray) -> int:
+def _decisive(
+    values: np.ndarray, labels: np.ndarray, run: int, support: int, tally: np.ndarray, found: np.ndarray
+) -> int:
     for row in range(len(values)):
         value = values[row]
         tally[value, 0] = labels[row] if tally[value, 1] == 0 or tally[value, 0] == labels[row] else _MIXED
@@ -63,7 +67,12 @@ def _decisive(values: np.ndarray, labels: np.ndarray, run: int, support: int, ta
                     # A run reaches halfway to the next value that some remaining case has.
                     border = end if value == end else start if label == _EMPTY else (last + value + 1) // 2
                     if label >= 0 and cases >= support:
-                        found[count, 0], found[count, 1], found[count, 2], found[count, 3] = first, border - 1, label, cases
+                        found[count, 0], found[count, 1], found[count, 2], found[count, 3] = (
+                            first,
+                            border - 1,
+                            label,
+                            cases,
+                        )
                         count += 1
                     if value == end:
                         break

@@ -67,7 +67,9 @@ def _colex(count: int, order: int) -> Iterator[tuple[int, ...]]:
 class Induction:
     def __init__(self, training: Training, max_order: int, max_candidates: int) -> None:
         columns = range(len(training.categorical))
-        self._scales = [_scale(training, column, size) for size in (_FINE, _COARSE, _LAST) for column in columns]
+        self._scales = [
+            _scale(training, column, size) for size in (_FINE, _COARSE, _LAST) for column in columns
+        ]
         self._factors: dict[int, Factor] = {}
         self._left = np.arange(len(training.ids))
         self._count, self._max_order = len(columns), min(max_order, len(columns))
@@ -113,7 +115,9 @@ class Induction:
 
     def rules(self) -> Rules:
         shape = (0, MAX_ORDER)
-        empty = Rules(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), *np.zeros((3, 0), np.int64))
+        empty = Rules(
+            np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), *np.zeros((3, 0), np.int64)
+        )
         return Rules(*map(np.concatenate, zip(empty, *self._rounds, strict=True)))
 
     def _candidates(self, order: int) -> list[tuple[int, ...]]:
@@ -125,9 +129,13 @@ class Induction:
         candidates = []
         for ranks in islice(_colex(count, order), self._max_candidates):
             # The last factor keeps fine intervals, so it should be the best of the numbers.
-            *leading, last = sorted(ranks, key=lambda rank: (self._scales[ranked[rank]].factor.run > 1, -rank))
+            *leading, last = sorted(
+                ranks, key=lambda rank: (self._scales[ranked[rank]].factor.run > 1, -rank)
+            )
             candidate = (*(count + ranked[rank] for rank in leading), 2 * count + ranked[last])
-            if prod(self._scales[place].factor.size for place in candidate) <= max(1 << 16, 4 * len(self.labels)):
+            if prod(self._scales[place].factor.size for place in candidate) <= max(
+                1 << 16, 4 * len(self.labels)
+            ):
                 candidates.append(candidate)
         return candidates
 
@@ -148,7 +156,11 @@ class Induction:
         firsts, lasts = np.unravel_index(found[:, 0], sizes), np.unravel_index(found[:, 1], sizes)
         columns, (lows, highs) = np.full((len(found), MAX_ORDER), -1), np.zeros((2, len(found), MAX_ORDER))
         for place, scale in enumerate(scales):
-            columns[:, place], lows[:, place], highs[:, place] = scale.column, scale.lows[firsts[place]], scale.highs[lasts[place]]
+            columns[:, place], lows[:, place], highs[:, place] = (
+                scale.column,
+                scale.lows[firsts[place]],
+                scale.highs[lasts[place]],
+            )
         number = np.full(len(found), len(self._rounds))
         self._rounds.append(Rules(columns, lows, highs, found[:, 2].copy(), found[:, 3].copy(), number))
         run = np.minimum(np.searchsorted(found[:, 1], np.arange(factor.size)), len(found) - 1)

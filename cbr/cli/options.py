@@ -1,0 +1,207 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from casebase.errors import InputError, require, shown
+
+if TYPE_CHECKING:
+    from casebase.base import CaseBase
+    from cbr.reasoner import Reasoner
+
+Decorator = Callable[[Any], Any]
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(
+        lambda inner, decorate: decorate(inner), reversed(decorators), function
+    )
+
+
+def pairs(texts: Iterable[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in texts:
+        name, mark, value = text.partition("=")
+        if not mark or not name.strip():
+            raise InputError(f"expected NAME=VALUE, got {shown(text)}")
+        if name.strip() in found:
+            raise InputError(f"{name.strip()} is given twice")
+        found[name.strip()] = value
+    return found
+
+
+def typed_pairs(texts: Iterable[str]) -> dict[str, Any]:
+    """Values are read as in the model file; whatever is not TOML stays text."""
+
+    def typed(text: str) -> Any:
+        try:
+            return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+        except tomllib.TOMLDecodeError:
+            return text
+
+    return {name: typed(text) for name, text in pairs(texts).items()}
+
+
+def _attribute_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    try:
+        model = tomllib.loads((Path(context.params["base"]) / "model.toml").read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    return [f"{name}=" for name in model.get("attributes", ()) if name.startswith(typed)]
+
+
+def gathered(into: str, names: tuple[str, ...], *options: Decorator) -> Decorator:
+    """Hand a group of options to the command as one dict, without those that were not given."""
+
+    def decorate(function: Any) -> Any:
+        @functools.wraps(function)
+        def command(**given: Any) -> Any:
+            group = {name: given.pop(name) for name in names}
+            return function(
+                **given,
+                **{into: {name: value for name, value in group.items() if value not in (None, (), {})}},
+            )
+
+        return stacked(*options)(command)
+
+    return decorate
+
+
+def _as_pairs(convert: Callable[[Iterable[str]], Any]) -> Any:
+    return lambda context, _, texts: {} if context.resilient_parsing else convert(texts)
+
+
+base = click.argument("base", type=click.Path(path_type=Path))
+values = click.argument(
+    "values", nargs=-1, metavar="[ATTR=VALUE]...", callback=_as_pairs(pairs), shell_complete=_attribute_names
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+where = click.option(
+    "--where",
+    multiple=True,
+    metavar="COND",
+    shell_complete=_attribute_names,
+    help="Only cases that pass: island=Dream, island=Dream,Biscoe, sex!=male, year>=2008, year=2007..2008.",
+)
+cluster = click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+parameters = click.option(
+    "--parameter",
+    "parameters",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_as_pairs(typed_pairs),
+    help="A parameter of the retriever.",
+)
+retriever = gathered(
+    "choices",
+    ("retriever", "parameters"),
+    click.option(
+        "--retriever",
+        metavar="NAME",
+        help="cover, cover-route, scan, bpc, sr, cloud, piecewise or a plug-in.",
+    ),
+    parameters,
+)
+roles = gathered(
+    "roles",
+    ("solution", "ignore", "model"),
+    click.option("--solution", multiple=True, metavar="COL", help="The column that holds the solution."),
+    click.option("--ignore", multiple=True, metavar="COL", help="A column to store but not compare."),
+    click.option("--model", type=click.Path(path_type=Path), help="A model file to start from."),
+)
+reading = gathered(
+    "read",
+    ("types", "missing", "encoding", "separator", "decimal", "day_first", "header_line", "sheet"),
+    click.option(
+        "--type",
+        "types",
+        multiple=True,
+        metavar="COL=TYPE",
+        callback=_as_pairs(pairs),
+        help="A column's type.",
+    ),
+    click.option("--missing", multiple=True, metavar="WORD", help="A further word that means no value."),
+    click.option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8."),
+    click.option("--separator", metavar="CHAR", help="The character between cells."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--day-first/--month-first", default=None, help="The order in dates such as 01/02/2024."),
+    click.option("--header-line", type=int, metavar="N", help="The line with the column names."),
+    click.option("--sheet", metavar="NAME", help="The worksheet, or the table of a TinyDB file."),
+)
+query = gathered(
+    "query",
+    ("k", "weights", "where", "min_similarity", "diversity"),
+    click.option("-k", type=int, help="How many cases to retrieve."),
+    click.option(
+        "--weight",
+        "weights",
+        multiple=True,
+        metavar="ATTR=W",
+        callback=_as_pairs(typed_pairs),
+        shell_complete=_attribute_names,
+        help="An attribute's weight.",
+    ),
+    where,
+    click.option("--min-similarity", type=float, metavar="S", help="Leave out cases less similar than this."),
+    click.option(
+        "--diversity",
+        type=float,
+        metavar="D",
+        help="From 0 to 1: prefer matches that differ from each other.",
+    ),
+)
+
+
+def open_stored(path: Path) -> "CaseBase":
+    """Open a folder for the rest of the command."""
+    from casebase.base import CaseBase
+
+    if path.is_file():
+        raise InputError(
+            f"{path} is a file, and this needs a case base. Make one with: cbr init FOLDER {path}"
+        )
+    return click.get_current_context().with_resource(CaseBase.open(path))
+
+
+def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any]) -> "CaseBase":
+    from casebase.base import CaseBase
+
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if not path.is_dir():
+        return CaseBase.in_memory(path, **roles, **read)
+    if roles:
+        raise InputError(
+            f"--{next(iter(roles))} is for a data file; for a case base, edit {path / 'model.toml'}"
+        )
+    return open_stored(path)
+
+
+def reasoner_on(cases: "CaseBase", choices: dict[str, Any] | None = None) -> "Reasoner":
+    from cbr.reasoner import Reasoner
+
+    return Reasoner(cases, **(choices or {}))
+
+
+def for_queries(read: dict[str, Any]) -> dict[str, Any]:
+    """A file of problems takes its types from the case base."""
+    return {name: value for name, value in read.items() if name != "types"}
+
+
+@contextmanager
+def dask_client(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        client = require("distributed", "dask").Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client

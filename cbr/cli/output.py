@@ -1,0 +1,147 @@
+"""Results go to standard output; progress and notices go to standard error."""
+
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+import orjson
+
+from casebase.progress import listening, notices
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_QUIET_SECONDS = 0.7
+
+
+def plain(text: str) -> str:
+    """Text from a case must not drive the terminal, so control characters are spelled out."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.0f}"
+    if isinstance(value, list | tuple | frozenset):
+        return "; ".join(map(cell, sorted(value, key=str) if isinstance(value, frozenset) else value[:8]))
+    return "" if value is None else plain(str(value))
+
+
+def counted(count: int, noun: str = "case") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def say(text: str = "") -> None:
+    clear_progress()
+    click.echo(plain(text))
+
+
+def emit(result: Any) -> None:
+    emit_all([result])
+
+
+def emit_all(objects: Iterable[Any]) -> None:
+    """A line of JSON for each."""
+    write = sys.stdout.buffer.write
+    for item in objects:
+        clear_progress()
+        write(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.flush()
+
+
+def done(as_json: bool, result: dict[str, Any], text: str) -> None:
+    if as_json:
+        emit(result)
+    else:
+        say(text)
+
+
+def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    clear_progress()
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name in header:
+        grid.add_column(Text(cell(name)), overflow="fold", max_width=48)
+    for row in rows:
+        grid.add_row(*(Text(cell(value)) for value in row))
+    # A pipe has no width to fit.
+    Console(width=None if sys.stdout.isatty() else 100_000).print(grid)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(plain(record.getMessage()), file=sys.stderr)
+
+
+class _Bars:
+    """Progress bars that appear only in a terminal, and only once work has taken a moment."""
+
+    def __init__(self) -> None:
+        self._started, self._shown = time.monotonic(), 0.0
+        self._progress: Any = None
+        self._tasks: dict[str, Any] = {}
+
+    def __call__(self, label: str, finished: int, total: int) -> None:
+        now = time.monotonic()
+        if now - self._started < _QUIET_SECONDS or not sys.stderr.isatty():
+            return
+        if finished == total:
+            if label in self._tasks:
+                self._progress.remove_task(self._tasks.pop(label))
+            if not self._tasks:
+                self.close()
+        elif now - self._shown > 0.1:
+            self._shown = now
+            self._show(label, finished, total)
+
+    def _show(self, label: str, finished: int, total: int) -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        if self._progress is None:
+            self._progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self._progress.start()
+        if label not in self._tasks:
+            self._tasks[label] = self._progress.add_task(label)
+        self._progress.update(self._tasks[label], completed=finished, total=total or None)
+
+    @property
+    def showing(self) -> bool:
+        return self._progress is not None
+
+    def close(self) -> None:
+        if self._progress:
+            self._progress.stop()
+        self._progress, self._tasks = None, {}
+
+
+_bars: list[_Bars] = []
+
+
+@contextmanager
+def terminal_feedback() -> Iterator[None]:
+    handler, bars, level = _Notices(), _Bars(), notices.level
+    notices.addHandler(handler)
+    notices.setLevel(logging.INFO)
+    _bars.append(bars)
+    try:
+        with listening(bars):
+            yield
+    finally:
+        _bars.pop().close()
+        notices.removeHandler(handler)
+        notices.setLevel(level)
+
+
+def clear_progress() -> None:
+    """Before results are printed under a bar that is still running."""
+    for bars in _bars:
+        if bars.showing and sys.stdout.isatty():
+            bars.close()

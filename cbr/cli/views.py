@@ -1,0 +1,107 @@
+"""Matches, proposals and reports, for people to read."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from cbr.cli.output import cell, counted, say, table
+
+if TYPE_CHECKING:
+    from casebase.schema import Schema
+    from cbr.evaluation.report import Report
+    from cbr.matches import Match
+    from cbr.proposal import Proposal
+
+_SIDE_BY_SIDE, _MAX_CONFUSION = 5, 12
+
+
+def named(values: Mapping[str, Any] | None) -> str:
+    return ", ".join(f"{name} = {cell(value)}" for name, value in (values or {}).items() if value is not None)
+
+
+def show_matches(schema: "Schema", problem: Mapping[str, Any], matches: Sequence["Match"]) -> None:
+    """Cases side by side, each value with its similarity to the problem's."""
+    if not matches:
+        say("No case matches.")
+    for start in range(0, len(matches), _SIDE_BY_SIDE):
+        part = matches[start : start + _SIDE_BY_SIDE]
+        rows: list[list[Any]] = [["similarity", "", *(f"{match.similarity:.3f}" for match in part)]]
+        for attribute in sorted(schema, key=lambda a: (a.role != "solution", a.name not in part[0].local)):
+            name = attribute.name
+            scores = [f" ({match.local[name]:.2f})" if name in match.local else "" for match in part]
+            rows.append(
+                [
+                    name,
+                    problem.get(name),
+                    *(cell(match.case[name]) + score for match, score in zip(part, scores, strict=True)),
+                ]
+            )
+        if start:
+            say()
+        table(["", "problem", *(f"case {match.id}" for match in part)], rows)
+
+
+def verdict(proposal: "Proposal") -> str:
+    if proposal.solution is None:
+        return "No solution."
+    intervals = "".join(
+        f", {name} likely {cell(low)} to {cell(high)}" for name, (low, high) in proposal.intervals.items()
+    )
+    return f"{named(proposal.solution)}  (confidence {proposal.confidence:.0%}{intervals}{', novel' * proposal.novel})"
+
+
+def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
+    say(verdict(proposal))
+    if proposal.novel and proposal.matches and not proposal.abstained:
+        say("The problem is farther from the stored cases than nearly all of them are from each other.")
+    if proposal.evidence.get("text"):
+        say(proposal.evidence["text"])
+    say()
+    show_matches(schema, proposal.problem, proposal.matches)
+    if proposal.adjustments:
+        say()
+        rows = (
+            [a.attribute, a.case or "answer", a.before, a.change, a.after, a.reason]
+            for a in proposal.adjustments
+        )
+        table(["adjusted", "case", "value", "change", "result", "why"], rows)
+
+
+def show_report(report: "Report") -> None:
+    say(f"{report.retriever}, {report.method}: {counted(report.tested)} tested in {report.seconds:.2f} s")
+    say(
+        f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered; mean confidence {report.confidence:.1%}"
+    )
+    for name, scores in report.to_json()["scores"].items():
+        say()
+        if "mae" in scores:
+            say(
+                f"{name}: MAE {cell(scores['mae'])}, RMSE {cell(scores['rmse'])}; {scores['within_interval']:.1%} within their interval"
+            )
+            continue
+        say(f"{name}: accuracy {scores['accuracy']:.1%}")
+        confusion = scores["confusion"]
+        answers = (
+            sorted({answer for row in confusion.values() for answer in row} | {*confusion})
+            if len(confusion) <= _MAX_CONFUSION
+            else []
+        )
+        rows = (
+            [
+                label,
+                own["cases"],
+                *(f"{own[key]:.3f}" for key in ("precision", "recall", "f1")),
+                *(confusion[label].get(answer, 0) for answer in answers),
+            ]
+            for label, own in scores["classes"].items()
+        )
+        table(["class", "cases", "precision", "recall", "F1", *(f"as {answer}" for answer in answers)], rows)
+    if report.curve:
+        say()
+        table(
+            list(report.curve[0]), ([round(value, 3) for value in point.values()] for point in report.curve)
+        )
+
+
+def show_change(before: "Report | None", after: "Report | None") -> None:
+    if before and after:
+        say(f"On {counted(before.tested, 'held-out case')}: {before.main} before, {after.main} after.")

@@ -1,0 +1,1 @@
+"""The HTTP API and the workbench. They only translate requests and render results."""

@@ -1,0 +1,92 @@
+// Ask: state a problem, see the answer with its reasons, and accept, correct or reject it.
+import { action, api, bar, button, card, el, field, fill, labelled, loadModel, row, select, submit, table, tell, text, valuesIn } from "./ui.js";
+
+export function ask(model) {
+  const attributes = model.attributes.filter((attribute) => attribute.role === "problem");
+  if (!attributes.length) return card("No attributes yet", el("p", {}, "Import a file or retain a first case, and the form appears here."));
+  const result = el("div", { class: "stack", "aria-live": "polite" }, card("Answer", el("p", { class: "quiet" }, "Fill in what you know, and leave the rest empty.")));
+  const weights = attributes.map((a) => el("input", { type: "number", min: 0, step: "any", value: a.weight, "aria-label": `Weight of ${a.name}` }));
+  const k = el("input", { type: "number", min: 1, max: 1000, value: model.k });
+  const retriever = select(model.retrievers, model.retriever);
+
+  const onsubmit = action(async () => {
+    const changed = attributes.map((a, i) => [a, weights[i].valueAsNumber]).filter(([a, weight]) => weight >= 0 && weight !== a.weight);
+    const query = { problem: valuesIn(form), weights: Object.fromEntries(changed.map(([a, weight]) => [a.name, weight])), k: k.valueAsNumber };
+    if (retriever.value !== model.retriever) query.retriever = retriever.value;
+    const proposal = await api("POST", "solve", query);
+    fill(result, answer(model, query, proposal), matches(model, query.problem, proposal), adjustments(proposal));
+    result.scrollIntoView({ block: "nearest" });
+  });
+  const form = el(
+    "form",
+    { onsubmit, class: "stack tight" },
+    el("div", { class: "weighted quiet", "aria-hidden": "true" }, el("span"), el("span", {}, "weight")),
+    attributes.map((attribute, i) => el("div", { class: "weighted" }, field(attribute), weights[i])),
+    row(labelled("Strategy", retriever), labelled("Matches", k)),
+    submit("Solve"),
+  );
+  return el("div", { class: "split" }, card("Problem", form), result);
+}
+
+function answer(model, query, proposal) {
+  const values = Object.entries(proposal.solution ?? {}).map(([name, value]) => {
+    const interval = Object.hasOwn(proposal.intervals, name) && `likely ${proposal.intervals[name].map(text).join(" to ")}`;
+    return el("p", { class: "solution" }, el("span", { class: "quiet" }, name), el("strong", {}, text(value)), interval && el("span", { class: "quiet" }, interval));
+  });
+  const solvable = model.attributes.some((attribute) => attribute.role === "solution");
+  return card(
+    "Answer",
+    values.length ? values : el("p", {}, solvable ? "No solution was found." : "This case base has no solution attribute."),
+    values.length > 0 && el("p", { class: "confidence" }, bar(proposal.confidence, "Confidence"), `${Math.round(100 * proposal.confidence)}% confident`),
+    proposal.novel && el("p", { class: "warning" }, "This problem is unlike the stored cases. Check the answer with care."),
+    proposal.evidence.text && el("p", {}, proposal.evidence.text),
+    solvable && !model.read_only && review(model, query, proposal),
+  );
+}
+
+function review(model, query, proposal) {
+  const area = el("div");
+  async function send(verdict) {
+    const { id } = await api("POST", "revise", { ...query, ...verdict });
+    const outcome = el("p", { class: "outcome", tabindex: -1 }, id ? `Retained as case ${id}.` : "Nothing was retained.");
+    fill(area, outcome);
+    outcome.focus();
+    await loadModel();
+  }
+  function correct() {
+    const fields = model.attributes.filter((a) => a.role === "solution").map((a) => field(a, proposal.solution?.[a.name]));
+    const onsubmit = action(() => send({ solution: valuesIn(area) }));
+    fill(area, el("form", { onsubmit }, row(fields, submit("Retain"), button("Cancel", choose))));
+    area.querySelector("[data-attribute]").focus();
+  }
+  function choose() {
+    // Accepting sends the solution that was shown, since the cases may have changed meanwhile.
+    const accept = proposal.solution && button("Accept", () => send({ solution: proposal.solution }), "primary");
+    fill(area, row(accept, button("Correct", correct), button("Reject", () => send({ reject: true }))));
+    tell("");
+  }
+  choose();
+  return area;
+}
+
+function matches(model, problem, { matches: found }) {
+  if (!found.length) return null;
+  const given = (name) => Object.hasOwn(found[0].local, name);
+  const rank = (attribute) => (attribute.role === "solution" ? 0 : given(attribute.name) ? 1 : 2);
+  const scored = (content, score) => [el("div", {}, content), bar(score, `Similarity ${score.toFixed(2)}`)];
+  const rows = model.attributes.toSorted((a, b) => rank(a) - rank(b)).map(({ name, role }) => [
+    el("th", { scope: "row" }, name),
+    given(name) ? problem[name] : "",
+    ...found.map((match) => {
+      const value = text(match.case[name]) || "–";
+      return given(name) ? scored(value, match.local[name]) : el(role === "solution" ? "strong" : "span", { class: role !== "solution" && "quiet" }, value);
+    }),
+  ]);
+  const overall = [el("th", { scope: "row" }, "similarity"), "", ...found.map((match) => scored(match.similarity.toFixed(3), match.similarity))];
+  return card("Most similar cases", table(["", "problem", ...found.map((match) => `case ${match.id}`)], [overall, ...rows]));
+}
+
+function adjustments({ adjustments: made }) {
+  const rows = made.map((a) => [a.attribute, a.case ?? "answer", a.before, a.change, a.after, a.reason].map(text));
+  return made.length > 0 && card("Adjustments", table(["attribute", "case", "value", "change", "result", "why"], rows));
+}
