@@ -48,7 +48,8 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     "unknown attribute 'iland'; did you mean 'island'? Allowed: island, sex"
     """
     names = list(known)
-    close = difflib.get_close_matches(str(name)[:200].casefold(), names, n=1)
+    typed = str(name)[:200].casefold()
+    close = difflib.get_close_matches(typed, names, n=1) or [n for n in names if typed and n.startswith(typed)]
     hint = f"; did you mean {close[0]!r}?" if close else "."
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return f"unknown {what} {shown(name)}{hint} Allowed: {listed or 'none'}"

@@ -23,7 +23,7 @@ MISSING_WORDS = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "no
 _TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], True) | dict.fromkeys(
     ["false", "no", "f", "n", "0"], False
 )
-_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
 
 
@@ -75,7 +75,7 @@ def _code(value: Any) -> int | str:
         raise InputError(
             f"{whole} is not a class code. If these are amounts, give the attribute the type number"
         )
-    return int(whole) if _WHOLE.fullmatch(whole) else text
+    return int(whole) if _WHOLE.fullmatch(whole) and abs(int(whole)) < 2**63 else text
 
 
 def _boolean(value: Any) -> bool:

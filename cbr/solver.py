@@ -12,6 +12,7 @@ from cbr.configuration import Configuration
 from cbr.matches import Match, as_hits, as_matches
 from cbr.proposal import Proposal
 from cbr.retrieve import diversify
+from cbr.reuse.blending import WITNESS
 from cbr.reuse.estimator import Estimate, Estimator, Judgement
 from cbr.reuse.proposing import parsed_solution, propose
 from retrievers.engine import Engine
@@ -100,7 +101,8 @@ class Solver:
         estimator, own = self.estimator, self.configuration.reuse
         estimates, judgement = self._estimates(queries, hits)
         explain = getattr(self.engine.retriever, "evidence", None)
-        evidence = explain(queries, hits) if explain else [{} for _ in problems]
+        witnesses = estimates[0].blends[:, WITNESS].astype(np.int64) if estimates else hits.ids[:, 0]
+        evidence = explain(queries, hits, witnesses) if explain else [{} for _ in problems]
         proposals = [
             propose(
                 estimator,

@@ -40,15 +40,15 @@ class Cover:
         if self.network:
             self.network.forget(ids)
 
-    def evidence(self, queries: Queries, hits: Hits) -> list[Evidence]:
-        network, best = self.network, hits.ids[:, 0]
+    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
+        network = self.network
         if network is None:
-            return [{} for _ in best]
+            return [{} for _ in witnesses]
         return [
             network.describe(int(network.owners[case_id]), self._space.names, f"Case {case_id} lies in")
             if case_id < len(network.owners) and network.owners[case_id] > 0
             else {}
-            for case_id in best.tolist()
+            for case_id in witnesses.tolist()
         ]
 
     def fitted(self) -> Classifier | None:

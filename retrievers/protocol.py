@@ -27,7 +27,8 @@ class Retriever(Protocol):
 class Explaining(Protocol):
     """Optional: reasons for ``proposal.evidence`` and ``cbr explain``."""
 
-    def evidence(self, queries: Queries, hits: Hits) -> list[Evidence]: ...
+    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
+        """``witnesses`` has, for each query, the best match that gave the answer."""
 
     def explain(self) -> list[Evidence]: ...
 

@@ -51,7 +51,7 @@ class Routed:
             abstained[empty] = True
         return hits._replace(abstained=abstained)
 
-    def evidence(self, queries: Queries, hits: Hits) -> list[Evidence]:
+    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
         classifier = self.fitted()
         if classifier is None or hits.abstained is None:
             return [{} for _ in hits.ids]

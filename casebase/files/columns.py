@@ -216,7 +216,12 @@ def _strays_among_numbers(words: pl.Series, values: pl.Series) -> bool:
 
 
 def _are_codes(texts: pl.Series, values: pl.Series) -> bool:
-    """Leading zeros mark codes. Many repeating values that include zero are padded amounts instead."""
+    """Leading zeros mark codes, as do more digits than a number can hold.
+
+    Many repeating values that include zero are padded amounts instead.
+    """
+    if texts.filter(values >= 2.0**63).str.contains(r"^\d+$").any():
+        return True
     if not texts.filter(texts.str.starts_with("0")).str.contains(r"^0\d+$").any():
         return False
     return not (values.min() == 0 and 20 < values.n_unique() < len(values) / 2)

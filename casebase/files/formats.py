@@ -108,7 +108,7 @@ def _separator(sample: list[str]) -> str:
 def _workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:
     calamine = require("python_calamine", "excel")
     try:
-        book = calamine.CalamineWorkbook.from_path(path)
+        book = calamine.CalamineWorkbook.from_path(path, load_merged_cells=False)
         shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
         filled = [name for name in shown if book.get_sheet_by_name(name).height]
         name = _choose("sheet", options.sheet, filled or shown, book.sheet_names)

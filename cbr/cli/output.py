@@ -71,8 +71,10 @@ def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
         grid.add_column(Text(cell(name)), overflow="fold", max_width=48)
     for row in rows:
         grid.add_row(*(Text(cell(value)) for value in row))
-    # A pipe has no width to fit.
-    Console(width=None if sys.stdout.isatty() else 100_000).print(grid)
+    console = Console(width=None if sys.stdout.isatty() else 100_000)  # a pipe has no width to fit
+    with console.capture() as captured:
+        console.print(grid)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 class _Notices(logging.Handler):

@@ -10,8 +10,9 @@ from retrievers.search.terms import lesser
 
 VOTE, MEAN, MEDIAN, BEST = range(4)
 # The columns of a blend: the value; its share of the weight (for a number, the mean deviation from it);
-# whether another class has as much; and the case that decides because it is the same problem, or 0.
-VALUE, AGREEMENT, TIED, TWIN = range(4)
+# whether another class has as much; how many cases equal the problem, or -1 if a confirmed one decides;
+# and the case that speaks for the answer.
+VALUE, AGREEMENT, TIED, TWINS, WITNESS = range(5)
 
 
 class Neighbours(NamedTuple):
@@ -57,7 +58,7 @@ def _weigh(
         total += weights[place]
     for place in range(len(weights)):
         weights[place] = weights[place] / total if total else 0.0
-    return near.ids[row, latest] if twins else 0
+    return -1 if confirmed > -math.inf else twins
 
 
 @kernel
@@ -74,7 +75,7 @@ def blend(
 ) -> None:
     """With ``given``, the agreement is with those values instead."""
     for row in range(len(out)):
-        twin, values = _weigh(near, row, points, compared, sharpness, weights), near.solutions[row]
+        twins, values = _weigh(near, row, points, compared, sharpness, weights), near.solutions[row]
         answer, best, tied, first, offset = math.nan, -math.inf, False, math.nan, 0.0
         for place in range(len(weights)):
             if not weights[place]:
@@ -104,10 +105,13 @@ def blend(
             if method == BEST
             else answer
         )
-        agreement = 0.0
+        agreement, witness = 0.0, 0
         for place in range(len(weights)):
             if weights[place]:
                 agreement += weights[place] * (
                     values[place] == answer if coded else abs(values[place] - answer)
                 )
-        out[row, VALUE], out[row, AGREEMENT], out[row, TIED], out[row, TWIN] = answer, agreement, tied, twin
+                if not witness and (values[place] == answer or not coded):
+                    witness = near.ids[row, place]
+        out[row, VALUE], out[row, AGREEMENT], out[row, TIED] = answer, agreement, tied
+        out[row, TWINS], out[row, WITNESS] = twins, witness

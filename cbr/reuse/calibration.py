@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbr.reuse.blending import AGREEMENT, TIED, TWIN, VALUE
+from cbr.reuse.blending import AGREEMENT, TIED, TWINS, VALUE
 
 _USUAL = 0.975  # a problem is novel when its best match is farther than this share of the cases' own
 _PRIOR = 3.0  # in cases: how firmly a small base trusts the plain share of the vote
@@ -22,7 +22,7 @@ class ClassCalibration:
     """A logistic curve over the winner's share of the vote and how near the best match is."""
 
     def __init__(self, blends: np.ndarray, best: np.ndarray, truth: np.ndarray, k: int) -> None:
-        right, twins = blends[:, VALUE] == truth, blends[:, TWIN] > 0
+        right, twins = blends[:, VALUE] == truth, blends[:, TWINS] != 0
         self._softening, self._twin = 0.5 / k, _twin_confidence(right[twins])
         self._usual_distance = float(np.median(1 - best)) + 1e-4 if len(best) else 1.0
         features = np.column_stack([np.ones((~twins).sum()), *self._features(blends[~twins], best[~twins])])
@@ -45,8 +45,8 @@ class ClassCalibration:
     def judge(self, blends: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, None]:
         odds, distance = self._features(blends, best)
         chance = _logistic(self._weights[0] + self._weights[1] * odds + self._weights[2] * distance)
-        chance = np.where(blends[:, TWIN] > 0, self._twin * blends[:, AGREEMENT], chance)
-        return np.minimum(chance, 1 - 0.5 * blends[:, TIED]), None
+        chance = np.where(blends[:, TWINS] != 0, self._twin * blends[:, AGREEMENT], chance)
+        return np.where(blends[:, TWINS] < 0, 1, np.minimum(chance, 1 - 0.5 * blends[:, TIED])), None
 
 
 class NumberCalibration:
@@ -55,7 +55,7 @@ class NumberCalibration:
     def __init__(
         self, blends: np.ndarray, best: np.ndarray, truth: np.ndarray, tolerance: float, level: float
     ) -> None:
-        errors, twins = np.abs(blends[:, VALUE] - truth), blends[:, TWIN] > 0
+        errors, twins = np.abs(blends[:, VALUE] - truth), blends[:, TWINS] != 0
         self._tolerance, self._twin = tolerance, _twin_confidence(errors[twins] <= tolerance)
         self._floor = (0.3 * float(np.median(errors)) or 0.3 * float(errors.mean())) if len(errors) else 0.0
         self._floor = self._floor or tolerance or 1.0
@@ -73,8 +73,8 @@ class NumberCalibration:
         chance = (np.searchsorted(self._scores, self._tolerance / scale, "right") + 0.5) / (
             len(self._scores) + 1
         )
-        settled = (blends[:, TWIN] > 0) & (blends[:, AGREEMENT] == 0)
-        return np.where(settled, self._twin, chance), scale * self._reach
+        settled = (blends[:, TWINS] != 0) & (blends[:, AGREEMENT] == 0)
+        return np.where(blends[:, TWINS] < 0, 1, np.where(settled, self._twin, chance)), scale * self._reach
 
 
 def _logistic(x: np.ndarray) -> np.ndarray:

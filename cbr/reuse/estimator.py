@@ -110,7 +110,7 @@ class Estimator:
         given: np.ndarray = _NOT_GIVEN,
     ) -> np.ndarray:
         columns = self.space.columns
-        coded, blends = bool(columns.coded[column]), np.empty((len(solutions), 4))
+        coded, blends = bool(columns.coded[column]), np.empty((len(solutions), 5))
         method = _METHODS.get(blend.method, blending.VOTE if coded else blending.MEAN)
         near = Neighbours(
             *map(np.ascontiguousarray, (queries.problems.values, hits.ids, hits.similarities, solutions))

@@ -10,7 +10,7 @@ from casebase.errors import InputError
 from casebase.schema import Schema
 from cbr.matches import Match
 from cbr.proposal import Adjustment, Proposal
-from cbr.reuse.blending import TWIN, VALUE
+from cbr.reuse.blending import TIED, TWINS, VALUE, WITNESS
 from cbr.reuse.estimator import Estimate, Estimator, Judgement
 from retrievers.classifier import Evidence
 
@@ -46,15 +46,9 @@ def propose(
         solution[name] = _as_stored(estimator, column, value, matches, estimate.adapted[row].tolist())
         if value != value:
             continue
-        if blended[TWIN]:
-            case_id = int(blended[TWIN])
-            text = f"Case {case_id} is the same problem, and decides. {evidence.get('text', '')}"
-            evidence = (
-                evidence
-                if "identical" in evidence
-                else evidence | {"identical": case_id, "text": text.strip()}
-            )
-        elif column in estimator.adapters:
+        if not place:
+            evidence = _with_summary(evidence, solution[name], blended, estimate.adapted[row].tolist(), columns.coded[column], estimator.blend.method)
+        if column in estimator.adapters and not blended[TWINS]:
             adjustments += _adaptations(estimator, column, asked, matches, estimate.adapted[row].tolist())
         if value != blended[VALUE]:
             adjustments.append(
@@ -79,6 +73,23 @@ def propose(
             estimator, _ruled(estimator, proposal), [estimate.adapted[row] for estimate in estimates]
         )
     return proposal
+
+
+def _with_summary(evidence: Evidence, answer: Any, blended: list[float], solutions: list[float], coded: bool, method: str) -> Evidence:
+    """Put how the matches gave the answer before what the retriever has to say."""
+    witness, voters, own = int(blended[WITNESS]), sum(value == value for value in solutions), {}
+    if blended[TWINS]:
+        text, own = f"Case {witness} is the same problem, and decides.", {"identical": witness}
+    elif "abstained" in evidence and coded and not evidence["abstained"]:
+        return evidence
+    elif method == "best" or voters == 1:
+        text = f"The answer comes from case {witness}."
+    elif coded:
+        text = f"{solutions.count(blended[VALUE])} of the {voters} most similar cases say {answer}{', in a tied vote' * int(blended[TIED])}."
+    else:
+        text = f"The answer is the weighted {'median' if method == 'median' else 'mean'} of the {voters} most similar cases."
+    parts = (text, evidence.get("text"))[:: -1 if evidence.get("abstained") else 1]
+    return evidence | own | {"text": " ".join(filter(None, parts))}
 
 
 def _as_stored(
