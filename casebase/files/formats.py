@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -108,11 +109,12 @@ def _separator(sample: list[str]) -> str:
 def _workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:
     calamine = require("python_calamine", "excel")
     try:
-        book = calamine.CalamineWorkbook.from_path(path, load_merged_cells=False)
+        book = calamine.CalamineWorkbook.from_path(path)
         shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
-        filled = [name for name in shown if book.get_sheet_by_name(name).height]
+        sheet = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
+        filled = [] if options.sheet else [name for name in shown if sheet(name).height]
         name = _choose("sheet", options.sheet, filled or shown, book.sheet_names)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = sheet(name).to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
         raise InputError(f"cannot read the workbook: {error}") from None
     lines = ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1))

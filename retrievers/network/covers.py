@@ -109,19 +109,18 @@ class Covers:
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each point a near cover of the best-placed class, and whether any cover holds the point.
 
-        Coordinates may be NaN. The few nearest covers vote, each by its size and its closeness.
+        Coordinates may be NaN. The nearest covers vote, each by the inverse square of the gap to its edge.
         """
         sphere = self.centres
         near = sphere.layout.search(sphere.plan, points, 2 * _CANDIDATES).ids
         distances = np.sqrt(self._lift.squared_distances(sphere.values[near], points[:, None]))
         radii = np.sqrt(self.squared_radii[near])
-        votes = np.where(
-            near > 0, self.sizes[near] * (radii / (distances + 0.5 * radii + 1e-9)) ** 4 + 1e-300, 0
-        )
+        inside = (distances < radii) & (near > 0)
+        votes = np.where(inside, self.sizes[near], near > 0) / (np.maximum(distances - radii, 0) + 1e-3) ** 2
         labels = self.labels[near]
         support = (votes[:, None, :] * (labels[:, None, :] == labels[:, :, None])).sum(axis=2) + 1e-6 * votes
         best = np.where(near > 0, support, -1).argmax(axis=1)
-        return near[np.arange(len(near)), best], ((distances < radii) & (near > 0)).any(axis=1)
+        return near[np.arange(len(near)), best], inside.any(axis=1)
 
     def _ranks(self, covers: np.ndarray) -> np.ndarray:
         return np.where(covers < self._tally[0], covers, -covers)

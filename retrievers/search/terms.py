@@ -28,7 +28,7 @@ PARTS = 1e12
 TERM = np.dtype(
     [
         ("kind", "i4"),
-        ("column", "i4"),
+        ("column", "u4"),
         ("source", "i4"),  # where the query holds this term's value, or the start of its table
         ("upper", "i4"),  # the same for the upper end of a band
         ("place", "i8"),  # among the problem attributes
@@ -217,14 +217,17 @@ def cost(
 ) -> float:
     """The whole loss in `PARTS`: of the case ``row``, or at best of the group ``-row``."""
     total = 1.0 if aggregation == MAXIMUM else 0.0
+    point, bounds = points[row if row > 0 else 0], limits[0 if row > 0 else -row]
     for position in range(count):
-        term = terms[position]
+        term = terms[np.uint64(position)]
         if row > 0:
-            low = high = points[row, term.column]
+            low = high = point[term.column]
+            if term.kind == LINEAR and aggregation == MEAN and low == low:  # by far the commonest path
+                total += term.weight * loss(term, tables, low, low, PRESENT)
+                continue
             mask = PRESENT if low == low else MISSING
         else:
-            low, high = limits[-row, term.column, 0], limits[-row, term.column, 1]
-            mask = int(limits[-row, term.column, 2])
+            low, high, mask = bounds[term.column, 0], bounds[term.column, 1], int(bounds[term.column, 2])
         local = loss(term, tables, low, high, mask)
         if local == math.inf:
             return math.inf

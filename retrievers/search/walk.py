@@ -35,6 +35,7 @@ from retrievers.search.tree import BLOCKS, HEIGHT, NO_ID, ROOT, Tree
 
 _EPSILON = 1.2e-7  # twice the relative rounding error of float32
 _HUGE = 1e37
+_STRETCH = 8  # terms between looks at whether a block is still worth finishing
 _LEVELS = 24
 TERMS, SCREENED = _LEVELS, _LEVELS + 1  # how many terms the last query had; all groups screened so far
 _SCREEN = np.dtype([("offset", "i8"), ("value", "f4"), ("reach", "f4"), ("factor", "f4"), ("bit", "i4")])
@@ -131,14 +132,15 @@ def _screen(
     first = group * len(tree.origin) * WIDTH
     if level == 0:
         total = lanes.where_bits(tree.members, group * WIDTH, -1, zero, lanes.repeat(math.inf))
-        for position in range(count):
-            screen = screens[position]
-            gap = lanes.magnitude(
-                lanes.minus(lanes.load(tree.blocks, first + screen.offset), lanes.repeat(screen.value))
-            )
-            total = _fold(total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, aggregation)
-            if position & 7 == 7 and not lanes.at_most(total, limit):
-                break
+        position = 0
+        while position < count and lanes.at_most(total, limit):
+            stretch = position + _STRETCH if position + 2 * _STRETCH <= count + 2 else count
+            while position < stretch:
+                screen = screens[np.uint64(position)]  # unsigned, so that numba need not check for wrapping
+                values = lanes.load(tree.blocks, first + screen.offset)
+                gap = lanes.magnitude(lanes.minus(values, lanes.repeat(screen.value)))
+                total = _fold(total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, aggregation)
+                position += 1
         return total
     total = lanes.where_bits(tree.children, group * WIDTH, -1, zero, lanes.repeat(math.inf))
     for position in range(count):
