@@ -49,7 +49,9 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """
     names = list(known)
     typed = str(name)[:200].casefold()
-    close = difflib.get_close_matches(typed, names, n=1) or [n for n in names if typed and n.startswith(typed)]
+    close = difflib.get_close_matches(typed, names, n=1) or [
+        n for n in names if typed and n.startswith(typed)
+    ]
     hint = f"; did you mean {close[0]!r}?" if close else "."
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return f"unknown {what} {shown(name)}{hint} Allowed: {listed or 'none'}"

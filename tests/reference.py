@@ -33,7 +33,9 @@ def curve(spec, difference, spread):
         half = spec.get("half", spread / 10)
         return 0.5 ** (distance / half) if half else 0.0
     if name == "sigmoid":
-        high, low = (1 / (1 + math.exp(min((d - spec["midpoint"]) / spec["width"], 700))) for d in (distance, 0))
+        high, low = (
+            1 / (1 + math.exp(min((d - spec["midpoint"]) / spec["width"], 700))) for d in (distance, 0)
+        )
         return high / low
     if name == "cyclic":
         turn = distance % spec["period"]
@@ -55,7 +57,9 @@ def levenshtein(a, b):
 def jaro_winkler(a, b):
     window, used, ours = max(max(len(a), len(b)) // 2 - 1, 0), set(), []
     for i, x in enumerate(a):
-        free = [j for j in range(max(0, i - window), min(len(b), i + window + 1)) if j not in used and b[j] == x]
+        free = [
+            j for j in range(max(0, i - window), min(len(b), i + window + 1)) if j not in used and b[j] == x
+        ]
         if free:
             used.add(free[0])
             ours.append(x)
@@ -63,7 +67,9 @@ def jaro_winkler(a, b):
         return 0.0
     swaps = sum(x != b[j] for x, j in zip(ours, sorted(used), strict=True)) // 2
     jaro = (len(ours) / len(a) + len(ours) / len(b) + (len(ours) - swaps) / len(ours)) / 3
-    prefix = next((i for i, (x, y) in enumerate(zip(a[:4], b[:4], strict=False)) if x != y), min(len(a), len(b), 4))
+    prefix = next(
+        (i for i, (x, y) in enumerate(zip(a[:4], b[:4], strict=False)) if x != y), min(len(a), len(b), 4)
+    )
     return jaro + prefix * 0.1 * (1 - jaro) if jaro > 0.7 else jaro
 
 
@@ -91,13 +97,22 @@ def cosine(a, b):
 
 def tfidf(a, b, column):
     ours, theirs = (Counter(re.findall(r"\w+", text)) for text in (a, b))
-    idf = {w: math.log((1 + len(column)) / (1 + sum(w in folded(t).split() for t in column))) + 1 for w in ours | theirs}
+    idf = {
+        w: math.log((1 + len(column)) / (1 + sum(w in folded(t).split() for t in column))) + 1
+        for w in ours | theirs
+    }
     return cosine(*([bag[word] * idf[word] for word in idf] for bag in (ours, theirs)))
 
 
 def kilometres(a, b):
     (p, x), (q, y) = (map(math.radians, place) for place in (a, b))
-    return 2 * 6371.0088 * math.asin(math.sqrt(math.sin((p - q) / 2) ** 2 + math.cos(p) * math.cos(q) * math.sin((x - y) / 2) ** 2))
+    return (
+        2
+        * 6371.0088
+        * math.asin(
+            math.sqrt(math.sin((p - q) / 2) ** 2 + math.cos(p) * math.cos(q) * math.sin((x - y) / 2) ** 2)
+        )
+    )
 
 
 def last_character(query, case):
@@ -158,14 +173,18 @@ def score_all(specs, cases, query, weights, aggregation):
     weights = {name: spec.get("weight", 1) for name, spec in specs.items()} | weights
     columns = {name: [case[name] for case in cases.values() if case.get(name) is not None] for name in query}
     spreads = {
-        name: float(max(map(on_line, column)) - min(map(on_line, column))) if column and specs[name]["type"] in ("number", "date") else 0.0
+        name: float(max(map(on_line, column)) - min(map(on_line, column)))
+        if column and specs[name]["type"] in ("number", "date")
+        else 0.0
         for name, column in columns.items()
     }
     known, scored = {}, {}
     for case_id, case in cases.items():
         for name, value in query.items():
             if (name, case.get(name)) not in known:
-                known[name, case.get(name)] = local(specs[name], value, case.get(name), columns[name], spreads[name])
+                known[name, case.get(name)] = local(
+                    specs[name], value, case.get(name), columns[name], spreads[name]
+                )
         scores = {name: known[name, case.get(name)] for name in query}
         scored[case_id] = aggregate(aggregation, scores, weights), scores
     return scored

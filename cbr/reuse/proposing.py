@@ -47,7 +47,14 @@ def propose(
         if value != value:
             continue
         if not place:
-            evidence = _with_summary(evidence, solution[name], blended, estimate.adapted[row].tolist(), columns.coded[column], estimator.blend.method)
+            evidence = _with_summary(
+                evidence,
+                solution[name],
+                blended,
+                estimate.adapted[row].tolist(),
+                columns.coded[column],
+                estimator.blend.method,
+            )
         if column in estimator.adapters and not blended[TWINS]:
             adjustments += _adaptations(estimator, column, asked, matches, estimate.adapted[row].tolist())
         if value != blended[VALUE]:
@@ -75,7 +82,9 @@ def propose(
     return proposal
 
 
-def _with_summary(evidence: Evidence, answer: Any, blended: list[float], solutions: list[float], coded: bool, method: str) -> Evidence:
+def _with_summary(
+    evidence: Evidence, answer: Any, blended: list[float], solutions: list[float], coded: bool, method: str
+) -> Evidence:
     """Put how the matches gave the answer before what the retriever has to say."""
     witness, voters, own = int(blended[WITNESS]), sum(value == value for value in solutions), {}
     if blended[TWINS]:

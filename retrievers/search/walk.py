@@ -139,7 +139,9 @@ def _screen(
                 screen = screens[np.uint64(position)]  # unsigned, so that numba need not check for wrapping
                 values = lanes.load(tree.blocks, first + screen.offset)
                 gap = lanes.magnitude(lanes.minus(values, lanes.repeat(screen.value)))
-                total = _fold(total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, aggregation)
+                total = _fold(
+                    total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, aggregation
+                )
                 position += 1
         return total
     total = lanes.where_bits(tree.children, group * WIDTH, -1, zero, lanes.repeat(math.inf))

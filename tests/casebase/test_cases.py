@@ -15,7 +15,13 @@ def types(cases):
 
 def test_a_file_frames_and_dicts_give_the_same_cases(penguins):
     frame = pl.read_csv(PENGUINS)
-    for source in (frame, frame.lazy(), pd.read_csv(PENGUINS), pd.read_csv(PENGUINS).convert_dtypes(), frame.to_dicts()):
+    for source in (
+        frame,
+        frame.lazy(),
+        pd.read_csv(PENGUINS),
+        pd.read_csv(PENGUINS).convert_dtypes(),
+        frame.to_dicts(),
+    ):
         assert list(cbr.CaseBase.in_memory(source, solution="species")) == list(penguins)
 
 
@@ -38,7 +44,11 @@ def test_values_come_back_with_their_type(tmp_path):
 
 def test_a_few_whole_numbers_are_a_class_and_many_are_an_amount():
     rows = [{"x": i / 7, "grade": i % 3, "price": i * 37} for i in range(60)]
-    assert types(cbr.CaseBase.in_memory(rows, solution=["grade", "price"])) == {"x": "number", "grade": "code", "price": "number"}
+    assert types(cbr.CaseBase.in_memory(rows, solution=["grade", "price"])) == {
+        "x": "number",
+        "grade": "code",
+        "price": "number",
+    }
 
 
 def test_a_row_id_is_stored_but_not_compared(caplog):
@@ -74,7 +84,11 @@ def test_tinydb_queries_work_and_pass_over_missing_values(penguins):
     ],
 )
 def test_filters(penguins, where, count):
-    assert len(penguins.ids(where)) == len(cbr.Reasoner(penguins).retrieve({"year": 2007}, k=400, where=where)) == count
+    assert (
+        len(penguins.ids(where))
+        == len(cbr.Reasoner(penguins).retrieve({"year": 2007}, k=400, where=where))
+        == count
+    )
 
 
 def test_bad_input_changes_nothing(penguins):
@@ -123,7 +137,9 @@ def test_create_refuses_a_used_folder_and_leaves_none_on_failure(stored):
 
 def test_attributes_are_restructured_in_every_case_and_comments_survive(stored):
     model = stored / "model.toml"
-    model.write_text(model.read_text().replace("[attributes.island]", "[attributes.island]\nweight = 2 # ours"))
+    model.write_text(
+        model.read_text().replace("[attributes.island]", "[attributes.island]\nweight = 2 # ours")
+    )
     cases = cbr.CaseBase.open(stored)
     cases.remove(1)
     cbr.rename_attribute(cases, "island", "home")
@@ -140,6 +156,8 @@ def test_attributes_are_restructured_in_every_case_and_comments_survive(stored):
 
 
 def test_merge_adds_what_is_new(penguins):
-    other = cbr.CaseBase.in_memory([dict(penguins[5]), {"species": "Emperor", "ice": True}], solution="species")
+    other = cbr.CaseBase.in_memory(
+        [dict(penguins[5]), {"species": "Emperor", "ice": True}], solution="species"
+    )
     assert cbr.merge(penguins, other) == [345]
     assert (penguins[345]["ice"], penguins[1]["ice"]) == (True, None)

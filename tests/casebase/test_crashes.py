@@ -44,7 +44,11 @@ class Steps:
             return write(descriptor, data)
 
         patch.setattr(os, "write", counted_write)
-        patch.setattr(Path, "open", lambda path, mode="r", *a, **k: File(path, mode) if mode == "wb" else opened(path, mode, *a, **k))
+        patch.setattr(
+            Path,
+            "open",
+            lambda path, mode="r", *a, **k: File(path, mode) if mode == "wb" else opened(path, mode, *a, **k),
+        )
 
     def _step(self, half=lambda: None):
         self.count += 1
@@ -139,10 +143,15 @@ def test_a_full_disk_at_any_step_loses_nothing_that_was_acknowledged(scene):
 
 def test_a_change_is_acknowledged_only_after_its_fsync(tmp_path, monkeypatch):
     cases, synced, fsync = cbr.CaseBase.create(tmp_path / "b", ROWS), [], os.fsync
-    monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, os.fstat(fd).st_size)) or fsync(fd))
+    monkeypatch.setattr(
+        os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, os.fstat(fd).st_size)) or fsync(fd)
+    )
     cases.add(ROWS[0])
     journal = (tmp_path / "b" / "journal.jsonl").stat()
     assert synced[-1] == (journal.st_ino, journal.st_size)
     synced.clear()
     cases.compact()
-    assert [inode for inode, _ in synced[:2]] == [(tmp_path / "b" / "cases.json").stat().st_ino, (tmp_path / "b").stat().st_ino]
+    assert [inode for inode, _ in synced[:2]] == [
+        (tmp_path / "b" / "cases.json").stat().st_ino,
+        (tmp_path / "b").stat().st_ino,
+    ]

@@ -17,10 +17,31 @@ EXPECTED = [
     {"name": "elm", "mass": 3, "day": date(2024, 12, 1), "zip": "00501"},
 ]
 AWKWARD = [
-    {"text": "=1+1", "number": 0.1 + 0.2, "day": date(2024, 1, 2), "tags": frozenset({"a;b", "c"}), "ok": True, "zip": "007"},
+    {
+        "text": "=1+1",
+        "number": 0.1 + 0.2,
+        "day": date(2024, 1, 2),
+        "tags": frozenset({"a;b", "c"}),
+        "ok": True,
+        "zip": "007",
+    },
     {"text": " spaced ", "number": -3, "day": None, "tags": frozenset({"c"}), "ok": False, "zip": "010"},
-    {"text": "'@quoted; \"twice\"\nover two lines", "number": None, "day": date(1999, 12, 31), "tags": None, "ok": None, "zip": None},
-    {"text": "NA", "number": 1e-9, "day": date(2024, 3, 4), "tags": frozenset({"-x"}), "ok": True, "zip": "1"},
+    {
+        "text": '\'@quoted; "twice"\nover two lines',
+        "number": None,
+        "day": date(1999, 12, 31),
+        "tags": None,
+        "ok": None,
+        "zip": None,
+    },
+    {
+        "text": "NA",
+        "number": 1e-9,
+        "day": date(2024, 3, 4),
+        "tags": frozenset({"-x"}),
+        "ok": True,
+        "zip": "1",
+    },
 ]
 
 
@@ -72,14 +93,21 @@ def test_files_as_people_save_them_read_like_the_clean_one(read, text):
         ("x,n\n01/02/2024,1\n", "line 2, column x.*--day-first", {"day_first": True}, date(2024, 2, 1)),
         ("x,n\ncafé,1\n".encode("cp1252"), "line 2 is not utf-8.*--encoding", {"encoding": "cp1252"}, "café"),
         ("x,n\ncafé,1\n".encode("utf-16"), "line 1 is not utf-8.*--encoding", {"encoding": "utf-16"}, "café"),
-        ("x,n\n1,1\n2,1\nunknown,1\n4,1\n", "line 4, column x.*--missing 'unknown'", {"missing": ["unknown"]}, 1),
+        (
+            "x,n\n1,1\n2,1\nunknown,1\n4,1\n",
+            "line 4, column x.*--missing 'unknown'",
+            {"missing": ["unknown"]},
+            1,
+        ),
         ("x,n\n1,1\n2,1\nmany,1\n4,1\n", "--type x=category", {"types": {"x": "category"}}, "1"),
         ("x;n\n1.234;1\n", "line 2, column x.*--decimal", {"decimal": ","}, 1234),
         ('x,n\n"1,234",1\n', "line 2, column x.*--decimal", {"decimal": "."}, 1234),
         ("x,2024\n5,1\n", "line 1 looks like data.*--header-line", {"header_line": 1}, 5),
     ],
 )
-def test_what_is_ambiguous_names_the_place_and_the_option_that_settles_it(read, content, message, options, value):
+def test_what_is_ambiguous_names_the_place_and_the_option_that_settles_it(
+    read, content, message, options, value
+):
     with pytest.raises(cbr.InputError, match=message):
         read(content)
     assert read(content, **options)[0]["x"] == value
@@ -122,7 +150,10 @@ def test_a_tinydb_file_imports(tmp_path):
 
 
 def test_times_keep_their_hour(read):
-    assert read("at,n\n2024-03-31 14:05,1\n3/31/2024 2:05 PM,1\n") == [{"at": datetime(2024, 3, 31, 14, 5), "n": 1}] * 2
+    assert (
+        read("at,n\n2024-03-31 14:05,1\n3/31/2024 2:05 PM,1\n")
+        == [{"at": datetime(2024, 3, 31, 14, 5), "n": 1}] * 2
+    )
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "json", "jsonl", "jsonl.gz", "parquet", "xlsx"])
@@ -134,7 +165,9 @@ def test_an_export_imports_back_unchanged(tmp_path, suffix, penguins):
 
 
 def test_exported_text_cannot_run_as_a_formula(tmp_path):
-    cbr.CaseBase.in_memory([{"=name": text} for text in ("=1+1", "+a", "-a", "@a", "\t=a", " =a")]).export(tmp_path / "out.csv")
+    cbr.CaseBase.in_memory([{"=name": text} for text in ("=1+1", "+a", "-a", "@a", "\t=a", " =a")]).export(
+        tmp_path / "out.csv"
+    )
     cells = [row[0] for row in csv.reader((tmp_path / "out.csv").read_text().splitlines())]
     assert len(cells) == 7 and all(cell.startswith("'") for cell in cells)
 
@@ -157,13 +190,20 @@ def test_csv_spectrum_reads_as_its_json_says():
     for path in sorted(data_file("csv-spectrum/csvs").iterdir()):
         expected = json.loads((DATA / "csv-spectrum" / "json" / f"{path.stem}.json").read_text())
         as_text = dict.fromkeys(expected[0], "category")
-        assert read_table(path, types=as_text).records() == [{k: v for k, v in row.items() if v} for row in expected]
+        assert read_table(path, types=as_text).records() == [
+            {k: v for k, v in row.items() if v} for row in expected
+        ]
 
 
 @pytest.mark.parametrize(
     ("name", "solution", "expected", "ignored"),
     [
-        ("ames_housing.csv.gz", "saleprice", {"ms_subclass": "category", "mas_vnr_type": "category", "saleprice": "number"}, ["order", "pid"]),
+        (
+            "ames_housing.csv.gz",
+            "saleprice",
+            {"ms_subclass": "category", "mas_vnr_type": "category", "saleprice": "number"},
+            ["order", "pid"],
+        ),
         ("banking77.csv.gz", "category", {"text": "text"}, []),
         ("breast_cancer_wisconsin.csv", "class", {"bare_nuclei": "number"}, ["id"]),
         ("car_evaluation.csv", "class", {"doors": "category"}, []),

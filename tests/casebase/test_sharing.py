@@ -23,7 +23,10 @@ def test_four_processes_retain_while_a_fifth_compacts_and_backs_up(stored, tmp_p
     watcher = cbr.Reasoner(cbr.CaseBase.open(stored))
     watcher.retain({"island": "first", "species": "Adelie"})
     watcher.retrieve({"island": "first"})  # compiles what the writers need
-    writers = [subprocess.Popen([sys.executable, "-c", RETAINER, stored, f"writer {n}"], stdout=subprocess.PIPE) for n in range(4)]
+    writers = [
+        subprocess.Popen([sys.executable, "-c", RETAINER, stored, f"writer {n}"], stdout=subprocess.PIPE)
+        for n in range(4)
+    ]
     rounds = 0
     while any(writer.poll() is None for writer in writers):
         watcher.cases.compact()
@@ -38,7 +41,9 @@ def test_four_processes_retain_while_a_fifth_compacts_and_backs_up(stored, tmp_p
     assert rounds > 2 and sorted(sum(acknowledged, [])) == list(range(346, 4346))
     cases = cbr.CaseBase.open(stored)
     for number, ids in enumerate(acknowledged):
-        assert [(case["island"], case["body_mass_g"]) for case in cases.get(ids)] == [(f"writer {number}", n) for n in range(1000)]
+        assert [(case["island"], case["body_mass_g"]) for case in cases.get(ids)] == [
+            (f"writer {number}", n) for n in range(1000)
+        ]
         assert watcher.retrieve({"island": f"writer {number}", "body_mass_g": 999})[0].id == ids[-1]
 
 

@@ -17,7 +17,7 @@ from casebase.store.table import Database
 from retrievers.cover import Cover
 from tests.shared_data import ROOT
 
-VALUES = st.fixed_dictionaries({"x": st.integers(-5, 5), "y": st.sampled_from(["a", "b", "é\n\"}"])})
+VALUES = st.fixed_dictionaries({"x": st.integers(-5, 5), "y": st.sampled_from(["a", "b", 'é\n"}'])})
 HANDLE = st.integers(0, 1)
 PROBLEM = {"bill_length_mm": 44, "island": "Dream"}
 
@@ -78,7 +78,9 @@ class StoreAgainstDict(RuleBasedStateMachine):
     def query(self, handle, x):
         nearest = sorted(self.live, key=lambda i: (abs(self.live[i]["x"] - x), i))
         found = self.reasoners[handle].retrieve({"x": x}, k=1000, where={"y": ["a", "b"]})
-        assert {match.id: dict(match.case) for match in found} == {i: v for i, v in self.live.items() if len(v["y"]) == 1}
+        assert {match.id: dict(match.case) for match in found} == {
+            i: v for i, v in self.live.items() if len(v["y"]) == 1
+        }
         if found and found[0].similarity > 0:
             assert found[0].id == next(i for i in nearest if len(self.live[i]["y"]) == 1)
 
@@ -95,7 +97,10 @@ TestStoreAgainstDict.settings = settings(max_examples=40, stateful_step_count=30
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 4)), max_size=25))
 def test_the_table_behaves_as_stock_tinydbs(operations):
-    ours, stock = Database(Store(cbr.Model())).table("cases"), tinydb.TinyDB(storage=tinydb.storages.MemoryStorage).table("cases")
+    ours, stock = (
+        Database(Store(cbr.Model())).table("cases"),
+        tinydb.TinyDB(storage=tinydb.storages.MemoryStorage).table("cases"),
+    )
     for table in (ours, stock):
         table.insert({"n": -1})
     for operation, n in operations:
@@ -134,7 +139,12 @@ def test_an_edit_by_stock_tinydb_is_adopted_beside_the_journal(stored):
     assert reasoner.retrieve({"island": "Theirs"})[0].id == 346
     assert cases.add({"year": 1}) == 347
     again = cbr.CaseBase.open(stored)
-    assert [again[1]["year"], again[2]["year"], again[345]["island"], again[346]["island"]] == [1980, 1990, "Ours", "Theirs"]
+    assert [again[1]["year"], again[2]["year"], again[345]["island"], again[346]["island"]] == [
+        1980,
+        1990,
+        "Ours",
+        "Theirs",
+    ]
 
 
 def test_edits_of_one_case_from_both_sides_are_refused_and_salvage_keeps_both(stored, tmp_path):
@@ -170,7 +180,10 @@ def test_a_whole_last_record_that_fails_its_checksum_is_kept_aside(stored, caplo
     assert "journal.torn" in cbr.check(cases)[0].message
 
 
-@pytest.mark.parametrize("damage", [lambda data: data.replace(b'"year":2', b'"year":7'), lambda data: b"".join(data.splitlines(True)[::2])])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: data.replace(b'"year":2', b'"year":7'), lambda data: b"".join(data.splitlines(True)[::2])],
+)
 def test_a_bad_record_before_good_ones_is_damage_that_salvage_gets_past(stored, tmp_path, damage):
     journal = journal_of_three(stored)
     journal.write_bytes(damage(journal.read_bytes()))
@@ -214,7 +227,10 @@ def test_the_stored_fixture_of_format_1_opens_whole(tmp_path):
         5: {"noise": 80, "seen": None, "parts": None, "fault": "Lüfter"},
     }
     assert [case.id for case in cases.retired()] == [2] and cases[5].history.corrected
-    assert cbr.Reasoner(cases).solve({"noise": 80}).solution == {"fault": "Lüfter"} and cases.add({"noise": 1}) == 6
+    assert (
+        cbr.Reasoner(cases).solve({"noise": 80}).solution == {"fault": "Lüfter"}
+        and cases.add({"noise": 1}) == 6
+    )
 
 
 def solve_afresh(folder):
@@ -230,7 +246,14 @@ def test_a_new_process_starts_from_the_cache_and_replays_the_rest(stored, monkey
 
 
 @pytest.mark.parametrize("name", ["offsets", "columns", "index-cover"])
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[:-999] + bytes(x ^ 1 for x in data[-999:])])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-999] + bytes(x ^ 1 for x in data[-999:]),
+    ],
+)
 def test_a_damaged_cache_is_rebuilt(stored, name, damage):
     expected, path = solve_afresh(stored), stored / "cache" / name
     path.write_bytes(damage(path.read_bytes()))
@@ -240,7 +263,9 @@ def test_a_damaged_cache_is_rebuilt(stored, name, damage):
 def test_a_cache_from_another_history_is_not_trusted(stored, tmp_path):
     other = shutil.copytree(stored, tmp_path / "other")
     for folder, island in ((stored, "Ross"), (other, "Elephant")):
-        cbr.CaseBase.open(folder).add_many([{"island": island, "bill_length_mm": 44, "species": island}] * 250)
+        cbr.CaseBase.open(folder).add_many(
+            [{"island": island, "bill_length_mm": 44, "species": island}] * 250
+        )
         solve_afresh(folder)
     shutil.copy(other / "cache" / "index-cover", stored / "cache")
     assert cbr.Reasoner(cbr.CaseBase.open(stored)).solve({"island": "Ross"}).solution == {"species": "Ross"}
@@ -276,4 +301,6 @@ def test_a_long_journal_folds_itself(tmp_path):
     cases = cbr.CaseBase.create(tmp_path / "b", types={"note": "text"})
     for number in range(30):
         cases.add({"note": str(number) * 50_000})
-    assert (tmp_path / "b" / "journal.jsonl").stat().st_size < 1.2e6 and len(cbr.CaseBase.open(tmp_path / "b")) == 30
+    assert (tmp_path / "b" / "journal.jsonl").stat().st_size < 1.2e6 and len(
+        cbr.CaseBase.open(tmp_path / "b")
+    ) == 30

@@ -19,8 +19,12 @@ def test_a_sigmoid_far_away_scores_zero_without_overflow():
 
 
 def test_a_value_outside_the_taxonomy_affects_only_its_case_and_check_names_it():
-    model = cbr.Model('[attributes.make]\nmeasure = "taxonomy"\ntree = { german = ["audi", "bmw"], french = ["renault"] }')
-    cases = cbr.CaseBase.in_memory([{"make": make} for make in ("audi", "bmw", "renault", "tatra")], model=model)
+    model = cbr.Model(
+        '[attributes.make]\nmeasure = "taxonomy"\ntree = { german = ["audi", "bmw"], french = ["renault"] }'
+    )
+    cases = cbr.CaseBase.in_memory(
+        [{"make": make} for make in ("audi", "bmw", "renault", "tatra")], model=model
+    )
     assert [match.similarity for match in cbr.Reasoner(cases).retrieve({"make": "audi"})] == [1, 0.5, 0, 0]
     (finding,) = cbr.check(cases)
     assert "'tatra'" in finding.message and finding.ids == (4,)
@@ -31,7 +35,13 @@ def test_cheaper_is_fine_and_dearer_is_not():
 
 
 def test_tfidf_equals_scikit_learns():
-    texts = ["my card has not arrived", "card lost, lost for good", "how do I top up", "top up by card", "card"]
+    texts = [
+        "my card has not arrived",
+        "card lost, lost for good",
+        "how do I top up",
+        "top up by card",
+        "card",
+    ]
     vectorizer = TfidfVectorizer(token_pattern=r"\w+")
     matrix = vectorizer.fit_transform(texts)
     expected = (matrix @ vectorizer.transform(["Lost my card"]).T).toarray().ravel()
@@ -45,12 +55,16 @@ def test_an_embedding_function_sees_each_stored_text_once():
         seen.extend(texts)
         return [[text.count("a"), text.count("b")] for text in texts]
 
-    assert scores(["aa", "ab", "bb", "ab"], "a", cbr.Cosine(embed)) == pytest.approx([1, 0.5**0.5, 0, 0.5**0.5])
+    assert scores(["aa", "ab", "bb", "ab"], "a", cbr.Cosine(embed)) == pytest.approx(
+        [1, 0.5**0.5, 0, 0.5**0.5]
+    )
     assert seen == ["aa", "ab", "bb", "a"]
 
 
 def test_the_default_range_of_places_spans_the_cases():
-    assert scores([(0, 0), (0, 10), (0, 40)], (0, 0), "great-circle", x="place") == pytest.approx([1, 0.75, 0])
+    assert scores([(0, 0), (0, 10), (0, 40)], (0, 0), "great-circle", x="place") == pytest.approx(
+        [1, 0.75, 0]
+    )
 
 
 def test_a_functions_mistakes_are_not_turned_into_scores():
@@ -63,12 +77,21 @@ def test_a_functions_mistakes_are_not_turned_into_scores():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[attributes.year]\ntype="number"\nmeasure = "linaer"', "attributes.year.measure.*did you mean 'linear'"),
+        (
+            '[attributes.year]\ntype="number"\nmeasure = "linaer"',
+            "attributes.year.measure.*did you mean 'linear'",
+        ),
         ('[attributes.year]\ntype="number"\nwieght = 2', "attributes.year.wieght.*did you mean 'weight'"),
         ('[attributes.year]\ntype="number"\nweight = -1', "attributes.year.weight: expected a number from 0"),
         ('[attributes.year]\ntype="number"\nmeasure = "cyclic"', "attributes.year.period is required"),
-        ('[attributes.year]\ntype="number"\nmeasure = "asymmetric"\nabove = {rang = 1}', "attributes.year.above.rang"),
-        ('[attributes.sex]\ntype="category"\nmeasure = "linear"', "unknown category measure 'linear'.*ordered"),
+        (
+            '[attributes.year]\ntype="number"\nmeasure = "asymmetric"\nabove = {rang = 1}',
+            "attributes.year.above.rang",
+        ),
+        (
+            '[attributes.sex]\ntype="category"\nmeasure = "linear"',
+            "unknown category measure 'linear'.*ordered",
+        ),
         ('[attributes.sex]\nmeasure = "table"\ntable = {a = {b = 2}}', "attributes.sex.table.a.b"),
         ('[attributes.sex]\nmeasure = "taxonomy"\ntree = {a = ["b"], b = ["a"]}', "its own ancestor"),
         ('[attributes.sex]\nmeasure = "function"\nfunction = "os.system"', "unknown function 'os.system'"),

@@ -11,7 +11,14 @@ from tests.shared_data import data_file
 
 def mixed(count, seed):
     random = np.random.default_rng(seed)
-    values = np.column_stack([random.normal(size=count), random.random(count) * 1000, random.integers(4, size=count), random.normal(size=count)])
+    values = np.column_stack(
+        [
+            random.normal(size=count),
+            random.random(count) * 1000,
+            random.integers(4, size=count),
+            random.normal(size=count),
+        ]
+    )
     labels = ((values[:, 0] > 0) + (values[:, 2] == 1) + (random.random(count) < 0.1)) % 3
     values[random.random(count) < 0.1, 3] = np.nan
     values[random.random(count) < 0.1, 2] = np.nan
@@ -83,7 +90,9 @@ def test_a_retain_does_not_rebuild_the_network(penguins):
     reasoner = cbr.Reasoner(penguins)
     network = reasoner.solver().engine.retriever.network
     case_id = reasoner.retain({"bill_length_mm": 400, "island": "Ross", "species": "Emperor"})
-    assert reasoner.solve({"bill_length_mm": 400, "island": "Ross"}).evidence["cover"] == network.owners[case_id]
+    assert (
+        reasoner.solve({"bill_length_mm": 400, "island": "Ross"}).evidence["cover"] == network.owners[case_id]
+    )
     assert reasoner.solver().engine.retriever.network is network
 
 
@@ -92,13 +101,18 @@ def test_routing_a_far_problem_is_novel_and_searches_one_class(penguins):
     assert proposal.novel and {match.case["species"] for match in proposal.matches} == {"Gentoo"}
 
 
-@pytest.mark.parametrize(("shuffled", "trial"), [(True, (0.873, 0.902, 0.490)), (False, (0.784, 0.736, 0.770))])
+@pytest.mark.parametrize(
+    ("shuffled", "trial"), [(True, (0.873, 0.902, 0.490)), (False, (0.784, 0.736, 0.770))]
+)
 def test_covertype_matches_the_reference_run(shuffled, trial):
     import polars as pl
 
     frame = pl.read_csv(data_file("covtype.csv.gz"))
     frame = frame.sample(fraction=1, shuffle=True, seed=0) if shuffled else frame
     cases, tested = cbr.CaseBase.in_memory(frame[:100_000], solution="cover_type"), frame[100_000:120_000]
-    routed, nearest = (cbr.evaluate(cbr.Reasoner(cases, name, k=1), test=tested).accuracy for name in ("cover-route", "cover"))
+    routed, nearest = (
+        cbr.evaluate(cbr.Reasoner(cases, name, k=1), test=tested).accuracy
+        for name in ("cover-route", "cover")
+    )
     commonest = (tested["cover_type"] == frame[:100_000]["cover_type"].mode()[0]).mean()
     assert (routed, nearest, commonest) == pytest.approx(trial, abs=0.015 if shuffled else 0.1)

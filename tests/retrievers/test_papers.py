@@ -23,13 +23,18 @@ def accuracy_alone(name, strategy):
     fold = np.random.default_rng(0).permutation(len(cases)) % 5
     for number in range(5):
         strategy.fit(everything.take(np.flatnonzero(fold != number)))
-        right += (strategy.classify(everything.values[fold == number]).labels == everything.labels[fold == number]).sum()
+        right += (
+            strategy.classify(everything.values[fold == number]).labels == everything.labels[fold == number]
+        ).sum()
     return 100 * right / len(cases)
 
 
 def blobs(centres, count, seed=0):
     random = np.random.default_rng(seed)
-    return Training.of(np.concatenate([random.normal(centre, 1, (count, len(centre))) for centre in centres]), np.repeat(range(len(centres)), count))
+    return Training.of(
+        np.concatenate([random.normal(centre, 1, (count, len(centre))) for centre in centres]),
+        np.repeat(range(len(centres)), count),
+    )
 
 
 def test_ibbe_gives_the_papers_base():
@@ -47,7 +52,10 @@ def test_reach_is_the_least_scale_at_which_a_point_is_interior():
     assert reach(centre[None], centre[None], [base]) == 0
 
 
-@pytest.mark.parametrize(("centres", "count", "published"), [([(0, 0), (7, 0), (3, 6)], 100, 0.9833), ([(0, 0, 0), (6, 0, 2), (2, 6, 4)], 220, 0.9773)])
+@pytest.mark.parametrize(
+    ("centres", "count", "published"),
+    [([(0, 0), (7, 0), (3, 6)], 100, 0.9833), ([(0, 0, 0), (6, 0, 2), (2, 6, 4)], 220, 0.9773)],
+)
 def test_bpc_parts_convex_classes_as_published(centres, count, published):
     cases, bpc = blobs(centres, count), BasePoints(scale=1, parts=1)
     bpc.fit(cases)
@@ -58,7 +66,9 @@ def test_bpc_parts_convex_classes_as_published(centres, count, published):
     assert bpc.classify(cases.values + 40).abstained.all()
 
 
-@pytest.mark.parametrize(("name", "one", "chained"), [("iris", 96, 91), ("vehicle", 30, 61), ("segment", 78, 90)])
+@pytest.mark.parametrize(
+    ("name", "one", "chained"), [("iris", 96, 91), ("vehicle", 30, 61), ("segment", 78, 90)]
+)
 def test_bpc_with_one_base_and_chained_bases(name, one, chained):
     assert accuracy_alone(name, BasePoints(parts=1)) >= one - 7
     assert accuracy_alone(name, BasePoints(parts=8)) >= chained - 5
@@ -75,27 +85,48 @@ def test_sr_on_breast_cancer_gives_the_published_rules():
     factors = path.read_text().splitlines()[0].split(",")[1:-1]
     cases = cbr.CaseBase.in_memory(path, solution="class", types=dict.fromkeys(factors, "category"))
     rules = cbr.Reasoner(cases, "sr", parameters={"min_support": 1}).explain()
-    assert [(rule["if"], rule["class"]) for rule in rules[:2]] == [("cell_size_uniformity in {5, 10}", "malignant"), ("clump_thickness in {9, 10}", "malignant")]
+    assert [(rule["if"], rule["class"]) for rule in rules[:2]] == [
+        ("cell_size_uniformity in {5, 10}", "malignant"),
+        ("clump_thickness in {9, 10}", "malignant"),
+    ]
     left = 699 - np.cumsum([rule["cases"] for rule in rules])
     assert (left[0], left[1], left[-1]) == (602, 556, 0)
     assert next(rule["round"] for rule in rules if " and " in rule["if"]) == 13
 
 
-@pytest.mark.parametrize(("name", "trial"), [("breast_cancer_wisconsin", 93.9), ("car_evaluation", 97.6), ("congressional_votes", 93.1), ("tic_tac_toe", 93.2)])
+@pytest.mark.parametrize(
+    ("name", "trial"),
+    [
+        ("breast_cancer_wisconsin", 93.9),
+        ("car_evaluation", 97.6),
+        ("congressional_votes", 93.1),
+        ("tic_tac_toe", 93.2),
+    ],
+)
 def test_sr_is_as_accurate_as_the_reference_run(name, trial):
     assert accuracy_alone(name, SetRules()) >= trial - 2
 
 
 def test_sr_joins_factors_when_none_decides_alone():
-    a, b, labels = Factor(np.array([0, 0, 1, 1]), 2), Factor(np.array([0, 1, 0, 1]), 2), np.array([0, 1, 1, 0])
+    a, b, labels = (
+        Factor(np.array([0, 0, 1, 1]), 2),
+        Factor(np.array([0, 1, 0, 1]), 2),
+        np.array([0, 1, 1, 0]),
+    )
     assert not len(decisive(a, labels, 1))
     assert decisive(join(a, b), labels, 1)[:, 2].tolist() == [0, 1, 1, 0]
 
 
 def test_sr_uses_intervals_for_numbers_and_missing_as_a_value():
     rows = [{"x": x, "y": y} for x, y in [(1, "a"), (2, "a"), (4, "b"), (6, "b"), (10, "a"), (None, "c")]]
-    rules = cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"), "sr", parameters={"min_support": 1}).explain()
-    assert {rule["class"]: rule["if"] for rule in rules} == {"a": "x ≤ 3 or x > 8", "b": "x is between 3 and 8", "c": "x is missing"}
+    rules = cbr.Reasoner(
+        cbr.CaseBase.in_memory(rows, solution="y"), "sr", parameters={"min_support": 1}
+    ).explain()
+    assert {rule["class"]: rule["if"] for rule in rules} == {
+        "a": "x ≤ 3 or x > 8",
+        "b": "x is between 3 and 8",
+        "c": "x is missing",
+    }
 
 
 def test_the_elastic_decision_gives_the_reference_values():
@@ -134,7 +165,10 @@ def test_a_weak_cloud_rule_yields_to_a_neighbouring_class_of_a_number():
 
 
 def test_close_opposed_pairs_are_each_others_nearest():
-    assert close_opposed_pairs(np.array([[0.0], [4], [20]]), np.array([[5.0], [7], [18]]), 1).tolist() == [[1, 0], [2, 2]]
+    assert close_opposed_pairs(np.array([[0.0], [4], [20]]), np.array([[5.0], [7], [18]]), 1).tolist() == [
+        [1, 0],
+        [2, 2],
+    ]
 
 
 def test_piecewise_parts_classes_that_no_single_line_can():

@@ -29,7 +29,9 @@ def test_the_checks_catch_a_retriever_that_ignores_filters():
 
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_a_strategy_answers_a_partial_query_with_cases_and_evidence(penguins, name):
-    proposal = cbr.Reasoner(penguins, name).solve({"flipper_length_mm": 222, "bill_depth_mm": 14.5, "bill_length_mm": 48})
+    proposal = cbr.Reasoner(penguins, name).solve(
+        {"flipper_length_mm": 222, "bill_depth_mm": 14.5, "bill_length_mm": 48}
+    )
     assert proposal.solution == {"species": "Gentoo"} and len(proposal.matches) == 5
     assert proposal.evidence["class"] == "Gentoo" and not proposal.abstained
     assert json.loads(json.dumps(proposal.to_json()))["evidence"] == proposal.evidence
@@ -50,7 +52,11 @@ def test_explain_speaks_in_the_users_names(penguins, name):
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_a_fitted_model_comes_from_the_cache(stored, name, monkeypatch):
     def solve():
-        return cbr.Reasoner(cbr.CaseBase.open(stored), name).solve({"bill_length_mm": 44, "island": "Dream"}).to_json()
+        return (
+            cbr.Reasoner(cbr.CaseBase.open(stored), name)
+            .solve({"bill_length_mm": 44, "island": "Dream"})
+            .to_json()
+        )
 
     first = solve()
     monkeypatch.setattr(Routed, "_fit", None)
