@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from operator import contains
 from typing import Any
 
 import orjson
@@ -37,13 +38,10 @@ class History:
     @classmethod
     def from_json(cls, data: Any) -> "History":
         known = fields_dict(cls)
-        return cls(**{key: value for key, value in data.items() if key in known}) if data else _NO_HISTORY
+        return cls(**{key: value for key, value in data.items() if key in known})
 
     def to_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value}
-
-
-_NO_HISTORY = History()
 
 
 @frozen(eq=False, repr=False)
@@ -53,19 +51,24 @@ class Case(Mapping[str, Any]):
     id: int
     _values: dict[str, Any]
     _schema: Schema
-    history: History = _NO_HISTORY
+    _history: Any = None
 
     @classmethod
     def from_document(cls, case_id: int, document: Mapping[str, Any] | bytes, schema: Schema) -> "Case":
-        stored = orjson.loads(document) if isinstance(document, bytes) else document
-        values = {name: stored.get(name) for name in schema.stored_types}
-        for name, types in schema.stored_types.items():
-            if type(values[name]) not in types:
-                try:
-                    values[name] = schema[name].parse(values[name])
-                except InputError as error:
-                    raise misfit(case_id, error) from None
-        return cls(case_id, values, schema, History.from_json(stored.get(HISTORY_KEY)))
+        values = orjson.loads(document) if isinstance(document, bytes) else dict(document)
+        history = values.pop(HISTORY_KEY, None)
+        # A document that has just the schema's names, in its plain types, is ready as it is.
+        if list(values) != schema.names or not all(
+            map(contains, schema.stored_types, map(type, values.values()))
+        ):
+            try:
+                values = {
+                    a.name: value if type(value := values.get(a.name)) in types else a.parse(value)
+                    for a, types in zip(schema, schema.stored_types, strict=True)
+                }
+            except InputError as error:
+                raise misfit(case_id, error) from None
+        return cls(case_id, values, schema, history)
 
     def __getitem__(self, name: str) -> Any:
         return self._values[name]
@@ -78,6 +81,10 @@ class Case(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return f"Case({self.id}, {self._values})"
+
+    @property
+    def history(self) -> History:
+        return History.from_json(self._history or {})
 
     @property
     def problem(self) -> dict[str, Any]:

@@ -83,10 +83,13 @@ class Columns:
     def encode_one(self, parsed: Mapping[str, Any]) -> Problems:
         row = [np.nan] * (self.confirmed + 1)
         unseen: Unseen = {}
-        position_of = self.schema.position
+        numbers = self.schema.numbers
         for name, value in parsed.items():
-            position = position_of(name)
-            row[position] = self.number(position, value, unseen)
+            if name in numbers:
+                row[numbers[name]] = value  # NumPy reads None as NaN
+            else:
+                position = self.schema.position(name)
+                row[position] = self.number(position, value, unseen)
         return Problems(np.array([row], float), unseen)
 
     def decode(self, problems: Problems, positions: list[int]) -> list[Mapping[str, Any]]:

@@ -110,26 +110,38 @@ class Schema:
         return [attribute for attribute in self.attributes if attribute.role == "problem"]
 
     @cached_property
+    def problem_names(self) -> list[str]:
+        return [attribute.name for attribute in self.problem]
+
+    @cached_property
     def solution(self) -> list[Attribute]:
         return [attribute for attribute in self.attributes if attribute.role == "solution"]
 
     @cached_property
-    def stored_types(self) -> dict[str, tuple[type, ...]]:
-        return {attribute.name: attribute.kind.stored for attribute in self.attributes}
+    def numbers(self) -> dict[str, int]:
+        """The positions of the attributes of type number."""
+        return {a.name: position for position, a in enumerate(self.attributes) if a.type == "number"}
+
+    @cached_property
+    def stored_types(self) -> list[tuple[type, ...]]:
+        return [(*attribute.kind.stored, type(None)) for attribute in self.attributes]
 
     @cached_property
     def has_rich_values(self) -> bool:
         """Whether some values differ from their JSON form, as dates and sets do."""
-        return not all(self.stored_types.values())
+        return not all(attribute.kind.stored for attribute in self.attributes)
 
     def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Check names and values. The result has the schema's spelling and None for missing values."""
         if not isinstance(values, Mapping):
             raise InputError(f"expected a mapping of attribute names to values, got {shown(values)}")
-        parsed = {}
+        parsed, numbers = {}, self.numbers
         for name, value in values.items():
-            attribute = self[name]
-            if attribute.name in parsed:
-                raise InputError(f"{attribute.name} is given twice", attribute.name)
-            parsed[attribute.name] = attribute.parse(value)
+            # Most values of most queries are plain numbers under their exact names.
+            if not (name in numbers and type(value) in (int, float) and -1e18 < value < 1e18):
+                attribute = self.attributes[self.position(name)]
+                name, value = attribute.name, attribute.parse(value)
+            if name in parsed:
+                raise InputError(f"{name} is given twice", name)
+            parsed[name] = value
         return parsed

@@ -39,8 +39,6 @@ def fold(text: str) -> str:
 
 
 def _number(value: Any) -> int | float:
-    if type(value) in (int, float) and -1e18 < value < 1e18:
-        return value
     if isinstance(value, str):
         if "_" in value:  # Python reads 1_000; people do not mean that
             raise ValueError

@@ -1,10 +1,11 @@
 """What retrieval returns."""
 
 from collections.abc import Sequence
+from math import isnan
 from typing import Any
 
 import numpy as np
-from attrs import define, field, frozen
+from attrs import define, field, frozen, setters
 
 from casebase.case import Case
 from casebase.schema import Schema
@@ -12,7 +13,7 @@ from casebase.store.documents import Store
 from retrievers.queries import Hits
 
 
-@define(eq=False, repr=False, on_setattr=[])
+@define(eq=False, repr=False, on_setattr=setters.NO_OP)
 class Match:
     """A case as it was when it was retrieved. It is parsed when first read."""
 
@@ -31,8 +32,12 @@ class Match:
     @property
     def local(self) -> dict[str, float]:
         """The similarity on each attribute that the query gives."""
-        pairs = zip(self._schema.problem, self._local, strict=True)
-        return {attribute.name: score for attribute, score in pairs if score == score}
+        local = dict(zip(self._schema.problem_names, self._local, strict=True))
+        return (
+            {name: score for name, score in local.items() if score == score}
+            if isnan(sum(self._local))
+            else local
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {

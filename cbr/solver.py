@@ -139,7 +139,12 @@ class Solver:
         return Answers(values, judgement.intervals, confidence, hits.abstained, hits.abstained)
 
     def _for_solving(self, queries: Queries, local: bool) -> Queries:
-        return queries._replace(local=local, conditions=queries.conditions + self.estimator.usable())
+        usable = self.estimator.usable()
+        return (
+            queries._replace(local=local, conditions=queries.conditions + usable)
+            if usable or local != queries.local
+            else queries
+        )
 
     def _estimates(self, queries: Queries, hits: Hits) -> tuple[list[Estimate], Judgement]:
         estimator = self.estimator

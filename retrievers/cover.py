@@ -8,7 +8,7 @@ from retrievers.network.classifier import CoveringNetwork
 from retrievers.queries import Hits, Queries
 from retrievers.space import Space
 
-_WHOLE = 4  # covers of up to this many cases stay together; larger ones are cut by value
+_WHOLE = 8  # covers of up to this many cases stay together; larger ones are cut by value
 # Where bounds cannot prune, covering takes quadratic time and the covers are single cases.
 _MAX_SEARCH_COST = 20_000
 

@@ -54,7 +54,7 @@ def read_batches(source: Source, schema: Schema, rows: int | None, **options: An
 def _in_memory(source: Source) -> Raw:
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
-    if hasattr(source, "columns") and hasattr(source, "dtypes"):
+    if hasattr(type(source), "columns") and hasattr(type(source), "dtypes"):
         return from_frame(source)
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
         raise InputError(

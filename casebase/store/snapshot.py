@@ -1,6 +1,7 @@
 """``cases.json``: a TinyDB database with one document on each line, so that any one can be read alone."""
 
 import mmap
+import struct
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,6 +18,7 @@ from casebase.store.cache import Arrays
 from casebase.store.documents import CASES, MAX_ID, NOWHERE, TABLES, Entry
 
 FORMAT = 1
+_SPAN = struct.Struct("3q")
 _META = b'"meta":'
 
 
@@ -64,7 +66,7 @@ class Snapshot:
         spans = self.index["spans"]
         if not 0 < case_id < len(spans):
             return NOWHERE
-        table, start, end = spans[case_id].tolist()
+        table, start, end = _SPAN.unpack_from(spans, case_id * _SPAN.size)
         return Entry(table, self.memory[start:end])
 
 

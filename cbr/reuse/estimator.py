@@ -112,9 +112,7 @@ class Estimator:
         columns = self.space.columns
         coded, blends = bool(columns.coded[column]), np.empty((len(solutions), 5))
         method = _METHODS.get(blend.method, blending.VOTE if coded else blending.MEAN)
-        near = Neighbours(
-            *map(np.ascontiguousarray, (queries.problems.values, hits.ids, hits.similarities, solutions))
-        )
+        near = Neighbours(queries.problems.values, hits.ids, hits.similarities, solutions)
         blending.blend(
             near,
             columns.values,
@@ -180,36 +178,39 @@ class Estimator:
 
     def judge(self, queries: Queries, hits: Hits, estimates: list[Estimate]) -> Judgement:
         """``hits`` are those of the plain search."""
-        rows, best = len(hits.ids), hits.similarities[:, 0]
-        confidence, far, intervals = (
-            np.ones(rows),
-            np.ones(rows, bool),
-            np.full((rows, len(estimates), 2), np.nan),
-        )
-        for absent, part in self._by_pattern(queries.problems.values):
-            threshold, calibrations = self._calibration(queries, absent)
-            far[part] = ~(best[part] >= threshold)
-            for place, (estimate, calibration) in enumerate(zip(estimates, calibrations, strict=True)):
-                chance, reach = calibration.judge(estimate.blends[part], best[part])
-                confidence[part] = np.minimum(confidence[part], chance)
-                if reach is not None:
-                    ends = estimate.blends[part, VALUE, None] + reach[:, None] * [-1, 1]
-                    intervals[part, place] = self.constrained(self.columns[place], ends)
-        return Judgement(np.where(confidence >= 0, confidence, 0), far, intervals)
-
-    def _by_pattern(self, values: np.ndarray) -> list[tuple[tuple[int, ...], Any]]:
-        """The queries, grouped by the attributes that they leave out. Those that give nearly all are one group."""
+        values, best = queries.problems.values, hits.similarities[:, 0].copy()
         absent = np.isnan(values.take(self._compared, axis=1))
-        if np.count_nonzero(absent):
+        if np.count_nonzero(absent):  # queries are judged in groups, by the attributes that they leave out
             absent[absent.mean(axis=1) <= 1 - _NEARLY_WHOLE] = False
         if not np.count_nonzero(absent):
-            return [((), slice(None))]
+            return self._judge_group(queries, (), best, [estimate.blends for estimate in estimates])
         patterns, groups, sizes = np.unique(absent, axis=0, return_inverse=True, return_counts=True)
-        parts = np.split(np.argsort(groups.ravel(), kind="stable"), np.cumsum(sizes)[:-1])
-        return [
-            (tuple(self._compared[pattern].tolist()), part)
-            for pattern, part in zip(patterns, parts, strict=True)
+        order = np.argsort(groups.ravel(), kind="stable")
+        parts = [
+            self._judge_group(
+                queries,
+                tuple(self._compared[pattern].tolist()),
+                best[rows],
+                [e.blends[rows] for e in estimates],
+            )
+            for pattern, rows in zip(patterns, np.split(order, np.cumsum(sizes)[:-1]), strict=True)
         ]
+        return Judgement(*(np.concatenate(arrays)[np.argsort(order)] for arrays in zip(*parts, strict=True)))
+
+    def _judge_group(
+        self, queries: Queries, absent: tuple[int, ...], best: np.ndarray, blends: list[np.ndarray]
+    ) -> Judgement:
+        threshold, calibrations = self._calibration(queries, absent)
+        confidence, intervals = best, np.empty((len(best), len(blends), 2))
+        for place, (own, calibration) in enumerate(zip(blends, calibrations, strict=True)):
+            chance, reach = calibration.judge(own, best)
+            confidence = np.minimum(confidence, chance) if place else chance
+            intervals[:, place] = (
+                np.nan
+                if reach is None
+                else self.constrained(self.columns[place], own[:, VALUE, None] + reach[:, None] * [-1, 1])
+            )
+        return Judgement(np.fmax(confidence, 0.0), ~(best >= threshold), intervals)
 
     @cached_property
     def _sample(self) -> np.ndarray:

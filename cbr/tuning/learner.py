@@ -19,7 +19,7 @@ from cbr.reuse.settings import Blend
 from cbr.tuning.marks import untuned, with_tuned
 from cbr.tuning.metric import Metric, Pairs, learn_metric
 from retrievers.measures import Equal, Linear, Table
-from retrievers.queries import Queries
+from retrievers.queries import Hits, Queries
 from retrievers.similarity import Local
 from retrievers.space import Space
 
@@ -198,7 +198,10 @@ class Learner:
             [],
         )
         for k, option in options:
-            near, adapted = hits.take(np.s_[:, :k]), first.adapted[:, :k]
+            near, adapted = (
+                Hits(hits.ids[:, :k].copy(), hits.similarities[:, :k].copy()),
+                first.adapted[:, :k].copy(),
+            )
             answers = estimator.blended(self._target, option, queries, near, adapted)[:, 0]
             if self._numeric:
                 errors.append(float(np.nanmean(np.abs(answers - truth))) * (1 + 1e-4 * k))

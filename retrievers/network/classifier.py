@@ -17,8 +17,8 @@ from retrievers.network.covers import Covers, Sphere
 from retrievers.network.layers import Layers
 from retrievers.network.lift import Lift
 from retrievers.search.layout import scratch
+from retrievers.search.screen import SCREENED
 from retrievers.search.terms import PARTS
-from retrievers.search.walk import SCREENED
 
 
 @define(slots=False, eq=False)

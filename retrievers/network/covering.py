@@ -7,9 +7,10 @@ import numpy as np
 
 from retrievers.compiled import helper, kernel
 from retrievers.search.lanes import WIDTH
+from retrievers.search.screen import Scratch
 from retrievers.search.terms import PARTS, Plan
 from retrievers.search.tree import Tree
-from retrievers.search.walk import Scratch, nearest
+from retrievers.search.walk import nearest
 
 POINT = 1e-24  # the squared radius of a cover that holds a single spot
 _MOVES = 8

@@ -12,16 +12,18 @@ _LEAST = WIDTH // 4  # no cut leaves fewer cases on a side
 
 
 def cut(
-    keys: np.ndarray, rows: np.ndarray, coded: np.ndarray, scales: np.ndarray, fill: bool
+    keys: np.ndarray, anchors: np.ndarray, rows: np.ndarray, coded: np.ndarray, scales: np.ndarray, fill: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Order the rows, and give each the depth of the cut before it, or 0 inside a block.
 
-    With ``fill``, cuts along numbers favour full blocks over even halves.
+    The last cut, between two blocks, goes by ``anchors`` instead of ``keys``, so rows that share an anchor
+    stay together. With ``fill``, cuts along numbers favour full blocks over even halves.
     """
     order = rows.astype(np.int64)
     depths = np.zeros(len(order), np.int32)
     _cut(
         keys,
+        anchors,
         coded,
         scales,
         order,
@@ -36,6 +38,7 @@ def cut(
 @kernel
 def _cut(
     keys: np.ndarray,
+    anchors: np.ndarray,
     coded: np.ndarray,
     scales: np.ndarray,
     order: np.ndarray,
@@ -52,16 +55,19 @@ def _cut(
             start, end, depth = waiting[pending, 0], waiting[pending, 1], waiting[pending, 2]
             continue
         column, pivot, single = _choose(keys, coded, scales, order, start, size, values)
-        before = 0
+        source, before, edge, ties = anchors if size <= 2 * WIDTH else keys, 0, -math.inf, 0
         for position in range(start, end):
-            value = keys[order[position], column] if column >= 0 else np.float64(order[position])
+            value = source[order[position], column] if column >= 0 else np.float64(order[position])
             if single:
                 value = 0.0 if value == pivot else 1.0
             values[position] = value if value == value else math.inf
             before += value < (0.5 if single else pivot)
+            if edge <= value < pivot:
+                edge, ties = value, ties + 1 if value == edge else 1
         if column < 0:
             before = size // 2
-        if fill and not single and size <= 16 * WIDTH:
+        # Moving the cut to fill blocks is not worth it if that parts many equal values.
+        if fill and not single and size <= 8 * WIDTH and 8 * ties < size:
             whole = (before + WIDTH // 2) // WIDTH * WIDTH
             before = WIDTH if whole == 0 else whole - WIDTH if whole >= size else whole
         before = _LEAST if before < _LEAST else size - _LEAST if before > size - _LEAST else before

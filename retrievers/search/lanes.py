@@ -148,3 +148,17 @@ def least_lane(builder: Any, a: Any) -> Any:
 @_operation(types.int64, types.int64)
 def first_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@_operation(_LANES, _LANES, types.int64)
+def without(builder: Any, a: Any, lane: Any) -> Any:
+    """With infinity in one lane."""
+    chosen = builder.icmp_signed("==", _INTS(list(range(WIDTH))), _repeat(builder, builder.trunc(lane, _I32)))
+    return builder.select(chosen, _FLOATS([float("inf")] * WIDTH), a)
+
+
+@_operation(types.void, None, types.int64)
+def prefetch(builder: Any, data: Any, offset: Any) -> None:
+    """Ask for the cache line at a flat offset."""
+    address = builder.bitcast(builder.gep(data, [offset]), ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))

@@ -15,6 +15,7 @@ from casebase.store.cache import Arrays
 from retrievers.search import walk
 from retrievers.search.cutting import cut
 from retrievers.search.lanes import WIDTH
+from retrievers.search.screen import Scratch, new_scratch
 from retrievers.search.terms import PARTS, Plan
 from retrievers.search.tree import BLOCKS, HEIGHT, NO_ID, NODES, ROOT, Tree, best_block, refit
 from retrievers.search.walk import Results
@@ -25,7 +26,7 @@ _NO_LOCAL = np.zeros((0, 0, 0))
 _THREAD_BATCH = 128
 _scratches = threading.local()
 
-# Given the ids to lay out: a matrix, by id, of where each should be placed, and each column's importance.
+# Given the ids to lay out: a matrix, by id, of their anchors (see `cut`), and each column's importance.
 Placement = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
@@ -61,8 +62,8 @@ class Layout:
         return self.tree.limits[0]
 
     def repack(self, ids: np.ndarray) -> None:
-        keys, self._scales = self._placement(ids)
-        order, depths = cut(keys, ids, self.points.coded, self._scales, True)
+        anchors, self._scales = self._placement(ids)
+        order, depths = cut(self.points.values, anchors, ids, self.points.coded, self._scales, True)
         starts = np.concatenate([[0], np.flatnonzero(depths)])
         levels = _levels(np.append(0, depths[starts[1:]]))
         self.tree = _empty_tree(self.points, ids)
@@ -211,9 +212,8 @@ class Layout:
             self._refit(np.array([entry if level else group]), max(level - 1, 0))
             return
         entries = np.append(held, entry).astype(np.int64)
-        order, depths = cut(
-            self._centres(level, entries), np.arange(WIDTH + 1), self.points.coded, self._scales, False
-        )
+        centres = self._centres(level, entries)
+        order, depths = cut(centres, centres, np.arange(WIDTH + 1), self.points.coded, self._scales, False)
         held[:] = 0
         sibling = self._new_group(level)
         for owner, half in zip(
@@ -268,11 +268,11 @@ class Layout:
             raise ValueError("the saved layout does not fit these cases")
 
 
-def scratch(terms: int) -> walk.Scratch:
+def scratch(terms: int) -> Scratch:
     """This thread's working memory."""
     work = getattr(_scratches, "work", None)
     if work is None or len(work.terms) < terms:
-        work = _scratches.work = walk.scratch(terms + 16)
+        work = _scratches.work = new_scratch(terms + 16)
     return work
 
 
