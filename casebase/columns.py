@@ -1,7 +1,7 @@
 """The cases as one matrix of numbers. Retrieval reads this, never the documents."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,16 +81,21 @@ class Columns:
         return Problems(self._encode(table, unseen), unseen)
 
     def encode_one(self, parsed: Mapping[str, Any]) -> Problems:
-        row = [np.nan] * (self.confirmed + 1)
+        return self.encode_each([parsed])
+
+    def encode_each(self, problems: Sequence[Mapping[str, Any]]) -> Problems:
+        """For a few parsed problems; a table is quicker for many."""
+        rows = [[np.nan] * (self.confirmed + 1) for _ in problems]
         unseen: Unseen = {}
         numbers = self.schema.numbers
-        for name, value in parsed.items():
-            if name in numbers:
-                row[numbers[name]] = value  # NumPy reads None as NaN
-            else:
-                position = self.schema.position(name)
-                row[position] = self.number(position, value, unseen)
-        return Problems(np.array([row], float), unseen)
+        for row, parsed in zip(rows, problems, strict=True):
+            for name, value in parsed.items():
+                if name in numbers:
+                    row[numbers[name]] = value  # NumPy reads None as NaN
+                else:
+                    position = self.schema.position(name)
+                    row[position] = self.number(position, value, unseen)
+        return Problems(np.array(rows, float), unseen)
 
     def decode(self, problems: Problems, positions: list[int]) -> list[Mapping[str, Any]]:
         """The values that each problem gives for these attributes."""

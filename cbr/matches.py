@@ -65,6 +65,10 @@ class Batch:
         return len(self.ids)
 
 
+def matches_json(matches: Sequence[Match]) -> dict[str, Any]:
+    return {"matches": [match.to_json() for match in matches]}
+
+
 def as_matches(hits: Hits, store: Store) -> list[list[Match]]:
     assert hits.local is not None
     schema, entry = store.model.schema, store.entry

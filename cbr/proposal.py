@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from casebase.case import to_json
 from casebase.values import jsonable
-from cbr.matches import Match
+from cbr.matches import Match, matches_json
 
 
 @frozen
@@ -63,7 +63,7 @@ class Proposal:
             "evidence": self.evidence,
             "intervals": {name: list(map(jsonable, ends)) for name, ends in self.intervals.items()},
             "adjustments": [adjustment.to_json() for adjustment in self.adjustments],
-            "matches": [match.to_json() for match in self.matches],
+            **matches_json(self.matches),
         }
 
 

@@ -10,6 +10,7 @@ from casebase.errors import InputError, UnknownCaseError
 from casebase.files.table import Table
 from casebase.model import Model
 from casebase.progress import report
+from casebase.schema import Schema
 from cbr.configuration import Choices, Configuration, step
 from cbr.matches import Batch, Match, as_hits
 from cbr.proposal import Proposal, Revision
@@ -116,16 +117,14 @@ class Reasoner:
         diversity: float | None = None,
     ) -> list[Match]:
         """The k most similar cases, on the attributes that the problem gives. Ties go to the lowest id."""
-        with self.cases.store.lock:
-            solver = self.solver()
-            return solver.matches(
-                self._one(solver, problem, k, weights, where, min_similarity, diversity)[1]
-            )[0]
+        return self.retrieve_each(
+            [problem], k, weights=weights, where=where, min_similarity=min_similarity, diversity=diversity
+        )[0]
 
     def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
         with self.cases.store.lock:
             solver = self.solver()
-            parsed, queries = self._one(solver, problem, len(matches) or 1)
+            parsed, queries = _asked(solver, [problem], len(matches) or 1)
             for match in matches:
                 if match.id not in self.cases:
                     raise UnknownCaseError(
@@ -134,7 +133,7 @@ class Reasoner:
             hits = as_hits([matches], queries.k, len(solver.space.similarity.parts))
             if not self.exact:
                 hits = hits._replace(abstained=solver.retrieve(queries).abstained)
-            return solver.reuse(queries, [parsed], hits, [list(matches)])[0]
+            return solver.reuse(queries, parsed, hits, [list(matches)])[0]
 
     def solve(
         self,
@@ -147,10 +146,9 @@ class Reasoner:
         diversity: float | None = None,
     ) -> Proposal:
         """Retrieve and reuse. It never writes."""
-        with self.cases.store.lock:
-            solver = self.solver()
-            parsed, queries = self._one(solver, problem, k, weights, where, min_similarity, diversity)
-            return solver.solve(queries, [parsed])[0]
+        return self.solve_each(
+            [problem], k, weights=weights, where=where, min_similarity=min_similarity, diversity=diversity
+        )[0]
 
     def revise(
         self, proposal: Proposal, solution: Problem | None = None, *, reject: bool = False
@@ -168,6 +166,20 @@ class Reasoner:
             if not isinstance(confirmed, Revision):
                 confirmed = revision_of(solver.space.columns.schema, confirmed)
             return None if confirmed.rejected else solver.configuration.retain(confirmed, self)
+
+    def retrieve_each(
+        self, problems: Sequence[Problem], k: int | None = None, **options: Any
+    ) -> list[list[Match]]:
+        """`retrieve` for a few problems that share their options."""
+        with self.cases.store.lock:
+            solver = self.solver()
+            return solver.matches(_asked(solver, problems, k, **options)[1])
+
+    def solve_each(self, problems: Sequence[Problem], k: int | None = None, **options: Any) -> list[Proposal]:
+        with self.cases.store.lock:
+            solver = self.solver()
+            parsed, queries = _asked(solver, problems, k, **options)
+            return solver.solve(queries, parsed)
 
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Any) -> Batch:
         """Retrieve for each row of a source. Takes the options of `retrieve`, and those of `partitions`."""
@@ -237,22 +249,29 @@ class Reasoner:
 
         return run_on(client, self, task, arguments)
 
-    def _one(self, solver: Solver, problem: Problem, k: int | None, *options: Any) -> tuple[Problem, Queries]:
-        columns = solver.space.columns
-        schema = columns.schema
-        if schema.problem:
-            parsed = schema.parse(problem)
-            for attribute in schema.solution:
-                parsed.pop(attribute.name, None)
-            if not any(parsed.get(attribute.name) is not None for attribute in schema.problem):
-                names = ", ".join(attribute.name for attribute in schema.problem[:20])
-                raise InputError(f"the problem gives no value to compare. Give any of: {names}", "problem")
-        else:  # a case base that has not met its attributes yet
-            parsed = dict(problem)
-        queries = solver.configuration.settings.queries(
-            columns, columns.encode_one(parsed if schema.problem else {}), k, *options
-        )
-        return parsed, queries._replace(k=columns.count or 1) if queries.k > columns.count else queries
+
+def _asked(
+    solver: Solver, problems: Sequence[Problem], *options: Any, **named: Any
+) -> tuple[list[Problem], Queries]:
+    columns = solver.space.columns
+    schema = columns.schema
+    parsed = [_parsed(schema, problem) for problem in problems]
+    encoded = columns.encode_each(parsed if schema.problem else [{}] * len(parsed))
+    queries = solver.configuration.settings.queries(columns, encoded, *options, **named)
+    return parsed, queries._replace(k=columns.count or 1) if queries.k > columns.count else queries
+
+
+def _parsed(schema: Schema, problem: Problem) -> Problem:
+    if not schema.problem:  # a case base that has not met its attributes yet
+        return dict(problem)
+    parsed = schema.parse(problem)
+    for attribute in schema.solution:
+        parsed.pop(attribute.name, None)
+    for name in schema.problem_names:
+        if parsed.get(name) is not None:
+            return parsed
+    names = ", ".join(schema.problem_names[:20])
+    raise InputError(f"the problem gives no value to compare. Give any of: {names}", "problem")
 
 
 def _partition(

@@ -58,6 +58,8 @@ def retrieve(
     Example:
       cbr retrieve penguins.cbr bill_length_mm=46 -k 3 --where island=Dream
     """
+    from cbr.matches import matches_json
+
     _one_or_file(values, source, cluster)
     reasoner = options.reasoner_on(options.open_any(base, roles, read), choices)
     with options.dask_client(cluster) as client:
@@ -67,7 +69,7 @@ def retrieve(
             else iter([reasoner.retrieve(values, **query)])
         )
         if as_json:
-            emit_all({"matches": [match.to_json() for match in matches]} for matches in found)
+            emit_all(map(matches_json, found))
         elif source:
             for row, matches in enumerate(found, 1):
                 say(

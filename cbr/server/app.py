@@ -19,6 +19,7 @@ from cbr.maintenance.browse import page, profile, stats
 from cbr.maintenance.health import check
 from cbr.reasoner import Reasoner
 from cbr.server.bodies import MAX_CONDITIONS, MAX_PAGE, QUERY, Body, components
+from cbr.server.gathering import Gatherer
 from cbr.server.guard import Guard
 from cbr.server.service import Service
 
@@ -67,22 +68,24 @@ def create_app(
 def _add_calls(app: FastAPI, service: Service) -> None:
     lock = service.cases.store.lock
 
-    def post(path: str, summary: str, body: Body, call: Callable[..., Any], quick: bool = False) -> None:
+    @app.get("/api/ping", status_code=204)
+    async def ping() -> Response:
+        return Response(status_code=204)
+
+    def post(path: str, summary: str, body: Body, call: Callable[..., Any]) -> None:
         async def endpoint(request: Request) -> Response:
             given = await body.read(request)
-            # Handing a query to a thread costs more than answering it, unless it would have to wait.
-            if quick and "retriever" not in given and lock.acquire(blocking=False):
-                try:
-                    return _json(call(**given))
-                finally:
-                    lock.release()
+            if isinstance(call, Gatherer):
+                return _json(await call(**given))
             return await run_in_threadpool(lambda: _json(call(**given)))
 
+        if isinstance(call, Gatherer):  # the same endpoint, spared FastAPI's parameter handling
+            app.router.add_route(path, endpoint, ["POST"], include_in_schema=False)
         app.post(path, name=summary, openapi_extra=body.openapi)(endpoint)
 
     one, many = Body(*QUERY, required="problem"), Body(*QUERY, required="problems")
-    post("/api/solve", "Propose a solution", one, service.solve, quick=True)
-    post("/api/retrieve", "Find the most similar cases", one, service.retrieve, quick=True)
+    post("/api/solve", "Propose a solution", one, Gatherer(service.solve, lock))
+    post("/api/retrieve", "Find the most similar cases", one, Gatherer(service.retrieve, lock))
     post("/api/solve/batch", "Solve many problems", many, partial(service.batch, True))
     post("/api/retrieve/batch", "Retrieve for many problems", many, partial(service.batch, False))
     post(
@@ -154,10 +157,6 @@ def _add_reads(app: FastAPI, service: Service) -> None:
     def check_the_case_base() -> Response:
         with service.long_work():
             return _json({"findings": [finding.to_json() for finding in check(service.cases)]})
-
-    @app.get("/api/ping", status_code=204)
-    async def ping() -> Response:
-        return Response(status_code=204)
 
     @app.get("/", include_in_schema=False)
     def workbench() -> Response:

@@ -12,6 +12,7 @@ from casebase.errors import InputError, StoreError
 from cbr.evaluation.methods import compare, evaluate
 from cbr.maintenance.browse import record
 from cbr.maintenance.plan import TASKS, Plan, maintain
+from cbr.matches import matches_json
 from cbr.reasoner import Reasoner
 from cbr.server.bodies import MAX_BATCH_MATCHES
 from retrievers.registry import retriever_names
@@ -39,11 +40,13 @@ class Service:
             )
         return self.reasoner if name is None else self._others[name]
 
-    def retrieve(self, problem: Json, retriever: str | None = None, **options: Any) -> Json:
-        return {"matches": [match.to_json() for match in self._using(retriever).retrieve(problem, **options)]}
+    def retrieve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
+        return [
+            matches_json(matches) for matches in self._using(retriever).retrieve_each(problems, **options)
+        ]
 
-    def solve(self, problem: Json, retriever: str | None = None, **options: Any) -> Json:
-        return self._using(retriever).solve(problem, **options).to_json()
+    def solve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
+        return [proposal.to_json() for proposal in self._using(retriever).solve_each(problems, **options)]
 
     def batch(self, solving: bool, problems: list[Any], retriever: str | None = None, **options: Any) -> Json:
         reasoner = self._using(retriever)
@@ -51,12 +54,7 @@ class Service:
             raise InputError(f"problems × k is above the limit of {MAX_BATCH_MATCHES:,}", "problems")
         if solving:
             return {"results": [proposal.to_json() for proposal in reasoner.iter_solve(problems, **options)]}
-        return {
-            "results": [
-                {"matches": [m.to_json() for m in matches]}
-                for matches in reasoner.iter_retrieve(problems, **options)
-            ]
-        }
+        return {"results": list(map(matches_json, reasoner.iter_retrieve(problems, **options)))}
 
     def revise(
         self,

@@ -38,7 +38,9 @@ _STRETCH = 8  # terms between looks at whether a block is still worth finishing
 WAITING = 48
 _LEVELS = 24
 TERMS, SCREENED = _LEVELS, _LEVELS + 1  # how many terms the last query had; all groups screened so far
-_SCREEN = np.dtype([("offset", "i8"), ("value", "f4"), ("reach", "f4"), ("factor", "f4"), ("bit", "i4")])
+_SCREEN = np.dtype(
+    [("offset", "i8"), ("value", "f4"), ("reach", "f4"), ("factor", "f4"), ("weight", "f4"), ("bit", "i4")]
+)
 
 
 class Scratch(NamedTuple):
@@ -92,8 +94,8 @@ def prepare(
         term = work.terms[position]
         if term.kind < WITHIN:
             term.weight /= total if plan.normalise else 1.0
-            if plan.aggregation == MAXIMUM:  # a partial maximum bounds nothing, so only filters screen
-                continue
+        else:
+            term.weight = 0.0 if plan.aggregation == MAXIMUM else 1.0
         value = term.value - origin[term.column]
         slip = _EPSILON * 2 * abs(value) * term.scale
         if term.kind == EQUAL:
@@ -101,6 +103,7 @@ def prepare(
         if term.kind <= EQUAL and term.missing >= 1 and slip < 1e-5 and 1e-12 < term.scale < 1e12:
             screen = work.screens[screens]
             screen.offset, screen.value, screen.bit = term.column * WIDTH, value, term.bit
+            screen.weight = term.weight
             screen.reach = lesser(term.cap / term.scale, _HUGE)
             screen.factor = term.weight * term.scale * (term.scale if plan.aggregation == EUCLIDEAN else 1.0)
             error = greater(error, slip)
@@ -112,13 +115,17 @@ def prepare(
 
 
 @inlined
-def fold(total: Any, local: Any, factor: float, aggregation: int) -> Any:
-    """`terms.combine`, across lanes."""
+def fold(total: Any, local: Any, factor: float, weight: float, aggregation: int) -> Any:
+    """`terms.combine`, across lanes. ``factor`` is the weight times whatever scale ``local`` still lacks."""
     if aggregation == MEAN:
         return lanes.times_plus(local, lanes.repeat(factor), total)
     if aggregation == MINIMUM:
         return lanes.larger(lanes.times(local, lanes.repeat(factor)), total)
-    return lanes.times_plus(lanes.times(local, lanes.repeat(factor)), local, total)
+    if aggregation == EUCLIDEAN:
+        return lanes.times_plus(lanes.times(local, lanes.repeat(factor)), local, total)
+    own = lanes.times_plus(local, lanes.repeat(factor), lanes.repeat(1 - weight))
+    barred = lanes.minus(lanes.larger(local, total), lanes.repeat(_HUGE))  # infinite, or else negative
+    return lanes.larger(lanes.smaller(own, total), barred)
 
 
 @inlined
@@ -126,10 +133,10 @@ def screen_group(
     tree: Tree, screens: np.ndarray, count: int, aggregation: int, level: int, group: int, limit: float
 ) -> Any:
     """The loss of each lane on the linear and equality terms. Stops once no lane is within the limit."""
-    zero = lanes.repeat(0.0)
+    zero, start = lanes.repeat(0.0), lanes.repeat(1.0 if aggregation == MAXIMUM else 0.0)
     first = group * len(tree.origin) * WIDTH
     if level == 0:
-        total = lanes.where_bits(tree.members, group * WIDTH, -1, zero, lanes.repeat(math.inf))
+        total = lanes.where_bits(tree.members, group * WIDTH, -1, start, lanes.repeat(math.inf))
         position = 0
         while position < count and lanes.at_most(total, limit):
             stretch = position + _STRETCH if position + 2 * _STRETCH <= count + 2 else count
@@ -138,11 +145,15 @@ def screen_group(
                 values = lanes.load(tree.blocks, first + screen.offset)
                 gap = lanes.magnitude(lanes.minus(values, lanes.repeat(screen.value)))
                 total = fold(
-                    total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, aggregation
+                    total,
+                    lanes.smaller(gap, lanes.repeat(screen.reach)),
+                    screen.factor,
+                    screen.weight,
+                    aggregation,
                 )
                 position += 1
         return total
-    total = lanes.where_bits(tree.children, group * WIDTH, -1, zero, lanes.repeat(math.inf))
+    total = lanes.where_bits(tree.children, group * WIDTH, -1, start, lanes.repeat(math.inf))
     for position in range(count):
         screen = screens[position]
         low, value, reach = (
@@ -155,7 +166,7 @@ def screen_group(
         gap = lanes.smaller(lanes.larger(lanes.larger(above, below), zero), reach)
         if screen.bit != PRESENT:
             gap = lanes.where_bits(tree.boxes, low + 2 * WIDTH, screen.bit, gap, reach)
-        total = fold(total, gap, screen.factor, aggregation)
+        total = fold(total, gap, screen.factor, screen.weight, aggregation)
     return total
 
 
@@ -198,4 +209,4 @@ def doubt(worst: float, error: float, count: int, aggregation: int) -> tuple[flo
     low, high = greater(worst - slack, 0.0), worst + slack
     if aggregation == EUCLIDEAN:
         low, high = low * low, high * high
-    return 0.0 if aggregation == MAXIMUM else low, lesser(high, _HUGE)
+    return low, lesser(high, _HUGE)

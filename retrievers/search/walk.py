@@ -74,7 +74,7 @@ def nearest(
     """
     count, screens, others, error = prepare(plan, tree.origin, tree.coded, query, work)
     aggregation, scores, path, k = plan.aggregation, work.scores, work.path, len(ids)
-    room = WAITING if 2 * k <= WAITING and aggregation != MAXIMUM else 1
+    room = WAITING if 2 * k <= WAITING else 1
     found, waiting, path[TERMS] = 0, 0, count
     floor, limit = doubt(ceiling / PARTS, error, count, aggregation)
     level = top = tree.shape[HEIGHT] if prune else 0
@@ -82,11 +82,14 @@ def nearest(
     opening = True
     while count:
         if opening:
-            total = screen_group(tree, work.screens, screens, aggregation, level, group, limit)
+            hopeful = 1.0 if aggregation == MAXIMUM else limit  # under a maximum, any term may save a case
+            total = screen_group(tree, work.screens, screens, aggregation, level, group, hopeful)
             for position in range(others):
-                term, alive = work.terms[work.others[position]], lanes.at_most(total, limit)
+                term, alive = work.terms[work.others[position]], lanes.at_most(total, hopeful)
                 screen_other(tree, points, plan.tables, term, level, group, alive, scores)
-                total = fold(total, lanes.load(scores, 0), greater(term.weight, 1e-30), aggregation)
+                total = fold(
+                    total, lanes.load(scores, 0), greater(term.weight, 1e-30), term.weight, aggregation
+                )
             lanes.store(scores, (level + 1) * WIDTH, total)
             path[level], opening = group, False
             path[SCREENED] += 1
@@ -135,7 +138,7 @@ def nearest(
             # A group that can at best tie is worth opening only if it holds a lower id.
             worst = losses[0] if found == k else ceiling
             worst_id = ids[0] if found == k else NO_ID
-            if doubtful and (tree.lowest[slot] > worst_id or aggregation == MAXIMUM):
+            if doubtful and tree.lowest[slot] > worst_id:
                 value = cost(work.terms, count, plan.tables, aggregation, points, tree.limits, -slot)
                 if worse(value, tree.lowest[slot], worst, worst_id):
                     continue
