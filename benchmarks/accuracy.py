@@ -103,8 +103,8 @@ def novelty():
         frame, solution, shares = load(name), solution_of(name), []
         for label in frame[solution].unique().sort()[:7]:
             others, absent = frame.filter(pl.col(solution) != label), frame.filter(pl.col(solution) == label)
-            cases = cbr.CaseBase.in_memory(others[len(others) // 5 :], solution=solution)
-            reports = [cbr.evaluate(cases, test=part) for part in (others[: len(others) // 5], absent)]
+            cases = cbr.CaseBase.in_memory(others, solution=solution)
+            reports = cbr.evaluate(cases, "kfold"), cbr.evaluate(cases, test=absent)
             shares.append([report.novel / report.tested for report in reports])
         yield [name, *(f"{100 * share:.1f}" for share in np.mean(shares, axis=0))]
 

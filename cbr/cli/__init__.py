@@ -3,6 +3,7 @@
 Commands import the library when they run, so that ``--help`` and completion stay quick.
 """
 
+import gc
 from typing import Any
 
 import click
@@ -14,6 +15,8 @@ from cbr.cli.output import plain, terminal_feedback
 
 class _Main(click.Group):
     def invoke(self, context: click.Context) -> Any:
+        # Imports and batches make millions of objects with no cycles; looking for some often is a waste.
+        gc.set_threshold(100_000)
         try:
             with terminal_feedback():
                 return super().invoke(context)

@@ -32,6 +32,7 @@ def bbnr(job: Job) -> Removals:
     """Blame-based noise reduction (Delany and Cunningham).
 
     A case that helps to get others wrong goes, worst first, if all that it helps to get right stay right.
+    Its going must also put a case right; otherwise all the good neighbours of a wrong case would be blamed.
     """
     ids, k = job.ids, job.k
     near = neighbours(job.working_space(), ids, k + _SPARE)
@@ -52,10 +53,11 @@ def bbnr(job: Job) -> Removals:
     for case_id in np.argsort(-blame, kind="stable")[: np.count_nonzero(blame)].tolist():
         rows = np.array([row for row in voters[case_id] if listed[row] not in removals], np.int64)
         voting, right = outcomes(rows)
-        own = voting & (near[rows] == case_id)
-        harmed, helped = (own & ~agrees[rows]).any(axis=1) & ~right, (own & agrees[rows]).any(axis=1) & right
+        involved = (voting & (near[rows] == case_id)).any(axis=1)
         gone[case_id] = True
-        gone[case_id] = harmed.any() and outcomes(rows[helped])[1].all()
+        after = outcomes(rows[involved])[1]
+        mended, broken = rows[involved][after & ~right[involved]], (right[involved] & ~after).any()
+        gone[case_id] = len(mended) and not broken
         if gone[case_id]:
-            removals[case_id] = f"it misleads case {listed[rows[harmed][0]]}, and no case needs it"
+            removals[case_id] = f"it misleads case {listed[mended[0]]}, and no case needs it"
     return removals

@@ -93,7 +93,12 @@ class _Learned:
         self._terms = _terms(space, ids)
         partners = space.neighbours(ids, _PARTNERS).ids
         pairs = np.column_stack([np.repeat(ids, _PARTNERS), partners.ravel()])
-        self._pairs = pairs[~np.isnan(self._target(pairs[:, 1]))]
+        usable = ~np.isnan(self._target(pairs[:, 1]))
+        self._pairs = pairs[usable]
+        self._pair_gaps = self._gaps(space.columns.values[ids, None], partners).reshape(
+            len(pairs), self._terms.shape[1]
+        )[usable]
+        self._pair_changes = self._target(self._pairs[:, 0]) - self._target(self._pairs[:, 1])
         self._effects: dict[int, np.ndarray] = {}
 
     def _target(self, ids: np.ndarray) -> np.ndarray:
@@ -102,39 +107,34 @@ class _Learned:
 
     def _basis(self, rows: np.ndarray) -> np.ndarray:
         columns, lows, highs, scales = self._terms
-        values = rows[..., columns.astype(np.int64)]
-        return (
-            np.where(lows == highs, (values == lows) + 0 * values, values.clip(lows, highs) - lows) * scales
-        )
+        values = rows.take(columns.astype(np.int64), axis=-1)
+        terms = np.where(lows == highs, (values == lows) + 0 * values, values.clip(lows, highs) - lows)
+        return (terms * scales).astype(np.float32)
 
     def _gaps(self, problems: np.ndarray, ids: np.ndarray) -> np.ndarray:
-        gaps = self._basis(problems) - self._basis(self._columns.values[ids])
+        distinct, places = np.unique(ids, return_inverse=True)
+        gaps = self._basis(problems) - self._basis(self._columns.values[distinct])[places.reshape(ids.shape)]
         gaps[np.isnan(gaps)] = 0
         return gaps
 
     def _fitted(self, fold: int) -> np.ndarray:
-        """The effects, learned without the cases of one fold. That keeps a left-out case out of its own answer."""
+        """The effects, learned without one fold's cases. That keeps a left-out case out of its own answer."""
         if fold not in self._effects:
-            first, second = self._pairs[(self._pairs % _FOLDS != fold).all(axis=1)].T
-            gaps = self._gaps(self._columns.values[first], second)
-            wanted, ridge = (
-                np.nan_to_num(self._target(first) - self._target(second)),
-                5 * np.eye(gaps.shape[1]),
-            )
-            errors = wanted
+            usable = (self._pairs % _FOLDS != fold).all(axis=1)
+            gaps, wanted = self._pair_gaps[usable], self._pair_changes[usable]
+            errors, ridge = wanted, 5 * np.eye(gaps.shape[1])
             for _ in range(3):  # reweighted least squares, so that odd cases do not pull
-                usual = np.abs(errors).mean() if len(errors) else 0
-                weights = np.sqrt((usual + 1e-300) / (np.maximum(np.abs(errors), usual) + 1e-300))
+                usual = (np.abs(errors).mean() if len(errors) else 0) + 1e-300
+                weights = np.sqrt(usual / np.maximum(np.abs(errors), usual)).astype(np.float32)
                 weighted = gaps * weights[:, None]
-                self._effects[fold] = np.linalg.solve(
-                    weighted.T @ weighted + ridge, weighted.T @ (wanted * weights)
-                )
-                errors = wanted - gaps @ self._effects[fold]
+                sums = np.einsum("ij,i->j", weighted, wanted * weights)
+                self._effects[fold] = np.linalg.solve(weighted.T @ weighted + ridge, sums)
+                errors = wanted - np.einsum("ij,j->i", gaps, self._effects[fold])
         return self._effects[fold]
 
     def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:
         folds = np.full(len(ids), -1) if queries.skipped is None else queries.skipped % _FOLDS
-        changes, step = np.zeros(ids.shape), max(1, 2000 // ids.shape[1])
+        changes, step = np.zeros(ids.shape), max(1, 8000 // ids.shape[1])
         for fold in np.unique(folds).tolist():
             every = np.flatnonzero(folds == fold)
             for rows in np.split(every, range(step, len(every), step)):

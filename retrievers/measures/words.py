@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from retrievers.compiled import kernel
 from retrievers.measures.base import LABELS, Pairwise, Scorer, ValueMeasure
 
 _WORD = re.compile(r"\w+")
@@ -42,6 +43,23 @@ class JaroWinkler(ValueMeasure):
         return _string_scorer("JaroWinkler")
 
 
+@kernel
+def _add_products(
+    starts: np.ndarray,
+    items: np.ndarray,
+    amounts: np.ndarray,
+    item_starts: np.ndarray,
+    holders: np.ndarray,
+    counts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Sparse times sparse into a dense result. Common words make it dense, which SciPy's product is slow at."""
+    for row in range(len(out)):
+        for place in range(starts[row], starts[row + 1]):
+            for entry in range(item_starts[items[place]], item_starts[items[place] + 1]):
+                out[row, holders[entry]] += amounts[place] * counts[entry]
+
+
 class _Bags(Scorer):
     """Values as a sparse matrix that counts each one's items."""
 
@@ -71,6 +89,14 @@ class _Bags(Scorer):
         matrix.sum_duplicates()
         return matrix
 
+    def _products(self, queries: Any) -> np.ndarray:
+        products = np.zeros((queries.shape[0], self._matrix.shape[0]))
+        held = self._by_item
+        _add_products(
+            queries.indptr, queries.indices, queries.data, held.indptr, held.indices, held.data, products
+        )
+        return products
+
     def _query_matrix(self, queries: list[Any]) -> tuple[Any, np.ndarray]:
         """The queries' known items, and for each the sum of squared counts of its unknown ones."""
         bags = [list(self._items(query)) for query in queries]
@@ -87,7 +113,7 @@ class _Overlap(_Bags):
         self._of_union = of_union
 
     def scores(self, queries: list[Any]) -> np.ndarray:
-        shared = (self._query_matrix(queries)[0] @ self._by_item).toarray()
+        shared = self._products(self._query_matrix(queries)[0])
         whole = np.array([[len(query)] for query in queries])
         if self._of_union:
             whole = whole + np.diff(self._matrix.indptr) - shared
@@ -126,7 +152,7 @@ class _TfIdfScorer(_Bags):
         known, strange = self._query_matrix(queries)
         lengths = np.sqrt(known.power(2) @ self._squared_idf + strange * self._rarest**2)
         known.data *= self._squared_idf[known.indices] / np.repeat(lengths, np.diff(known.indptr))
-        products = (known @ self._by_item).toarray()
+        products = self._products(known)
         products *= self._scales
         return products
 

@@ -8,6 +8,7 @@ from retrievers.compiled import helper, kernel
 from retrievers.search.lanes import WIDTH
 
 _SAMPLE = 64
+_CROWD = 12
 _LEAST = WIDTH // 4  # no cut leaves fewer cases on a side
 
 
@@ -123,7 +124,9 @@ def _choose(
             # Among many rare codes, parting one from the rest would barely halve anything.
             single = 8 * most >= taken
             pivot = commonest if single else pivot
-            spread = 2.0 * most * (taken - most) / (taken * taken)
+            # Halving the codes pays in full once each has enough cases to answer a query by itself.
+            crowded = not single and size > _CROWD * 4 * spread  # evenly spread codes span 4 deviations
+            spread = 0.5 if crowded else 2.0 * most * (taken - most) / (taken * taken)
         if spread * scales[column] > widest:
             chosen, chosen_pivot, chosen_single, widest = column, pivot, single, spread * scales[column]
     return chosen, chosen_pivot, chosen_single

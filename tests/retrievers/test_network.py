@@ -97,7 +97,7 @@ def test_a_retain_does_not_rebuild_the_network(penguins):
 
 
 def test_routing_a_far_problem_is_novel_and_searches_one_class(penguins):
-    proposal = cbr.Reasoner(penguins, "cover-route").solve(penguins[200].problem | {"body_mass_g": 30_000})
+    proposal = cbr.Reasoner(penguins, "cover-route").solve(penguins[200].problem | {"body_mass_g": 8500})
     assert proposal.novel and {match.case["species"] for match in proposal.matches} == {"Gentoo"}
 
 

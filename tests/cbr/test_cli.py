@@ -1,0 +1,172 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+import cbr
+from cbr.cli import main
+from tests.shared_data import PENGUINS
+
+
+@pytest.fixture
+def run(stored, monkeypatch):
+    monkeypatch.chdir(stored.parent)
+
+    def invoke(line, status=0, **keywords):
+        result = CliRunner().invoke(
+            main, shlex.split(line), catch_exceptions=False, prog_name="cbr", **keywords
+        )
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+def test_a_data_file_gives_an_explained_answer_with_no_set_up(run):
+    lines = run(
+        f"solve {PENGUINS} --solution species bill_length_mm=46 island=dream -k 2"
+    ).stdout.splitlines()
+    assert lines[0].startswith("species = Chinstrap") and "cover" in lines[1]
+    assert any(line.startswith("bill_length_mm") and "46 (1.00)" in line for line in lines)
+
+
+def test_json_is_the_librarys_answer_a_line_for_each_query(run, penguins, tmp_path):
+    (tmp_path / "ask.csv").write_text("year;bill_length_mm\n2008;40,5\n2009;\n")
+    printed = run("solve penguins.cbr --from ask.csv -k 2 --weight year=3 --where sex=male --json").stdout
+    expected = cbr.Reasoner(penguins).solve_many(
+        tmp_path / "ask.csv", 2, weights={"year": 3}, where="sex=male"
+    )
+    assert list(map(json.loads, printed.splitlines())) == [proposal.to_json() for proposal in expected]
+    (match,) = json.loads(run("retrieve penguins.cbr year=2008 -k 1 --json").stdout)["matches"]
+    assert list(match) == ["id", "similarity", "case", "local"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "species"), [("a\n", "Chinstrap"), ("what\nc\nKing\n", "King"), ("r\n", None)]
+)
+def test_review_retains_what_was_confirmed(run, stored, typed, species):
+    run("solve penguins.cbr bill_length_mm=50 island=Dream --review", input=typed)
+    assert [case["species"] for case in list(cbr.CaseBase.open(stored))[344:]] == [species] * bool(species)
+
+
+def test_a_case_base_grows_from_empty(run):
+    run("init faults --solution fault")
+    assert "No solution" in run("solve faults noise=70").stdout
+    assert run("retain faults noise=70 fault=belt").stdout == "Retained as case 1.\n"
+    assert run("retain faults noise=70.0 fault=Belt").stdout == "Already stored as case 1.\n"
+    assert run("solve faults noise=60").stdout.startswith("fault = belt")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("solve nowhere x=1", "does not exist"),
+        ("solve . x=1", "is not a case base"),
+        ("solve penguins.cbr", "give one problem"),
+        ("solve penguins.cbr 46", "expected NAME=VALUE"),
+        ("solve penguins.cbr iland=Dream", "did you mean 'island'"),
+        ("solve penguins.cbr year=soon", "year: expected a finite number"),
+        ("solve penguins.cbr year=1 --weight year=much", "weight of year"),
+        ("solve penguins.cbr year=1 --retriever bcp", "did you mean 'bpc'"),
+        ("solve penguins.cbr year=1 --retriever sr --parameter max_order=9", "retrievers.sr.max_order"),
+        ("solve penguins.cbr --from absent.csv", "absent.csv: cannot read"),
+        (f"solve {PENGUINS} year=1", "--solution"),
+        (f"retain {PENGUINS} year=1", "cbr init"),
+        ("init penguins.cbr", "already exists"),
+        ("show penguins.cbr 999", "case 999 does not exist"),
+        ("remove penguins.cbr", "either ids or --where"),
+        ("restore penguins.cbr", "no case is retired"),
+        ("export penguins.cbr out.docx", "unknown format"),
+        ("export penguins.cbr penguins.cbr/cases.json --force", "inside the case base"),
+        ("maintain penguins.cbr condense --method renn", "unknown condense method"),
+        ("plot penguins.cbr island year", "unknown numeric attribute"),
+        ("serve penguins.cbr --host 0.0.0.0", "needs a token"),
+    ],
+)
+def test_a_mistake_gets_one_message(run, line, message):
+    result = run(line, status=1)
+    assert not result.stdout and result.stderr.count("\n") == 1 and message in result.stderr
+
+
+def test_every_command_prints_json_and_text(run, stored):
+    lines = [
+        f"init other{{}} {PENGUINS} --solution species",
+        "export BASE out{}.parquet --where island=Dream",
+        "import BASE out{}.parquet",
+        "merge BASE other{}",
+        "list BASE --sort=-year --limit 3",
+        "show BASE 12",
+        "edit BASE 12 year=2001 sex=",
+        "remove BASE --where year<2005",
+        "list BASE --retired",
+        "restore BASE",
+        "attribute add BASE extra",
+        "attribute rename BASE extra more",
+        "attribute retype BASE more number",
+        "attribute drop BASE more --yes",
+        "stats BASE",
+        "check BASE",
+        "check BASE --salvage saved{}",
+        "maintain BASE dedupe --apply",
+        "evaluate BASE --method replay --sample 50",
+        "tune BASE",
+        "explain BASE --retriever cloud",
+        "discover BASE out{}.parquet",
+        "compact BASE",
+        "backup BASE copy{}",
+    ]
+    for line in (line.replace("BASE", "penguins.cbr") for line in lines):
+        undo = {"remove": "restore penguins.cbr", "restore": "remove penguins.cbr 12"}
+        if line.startswith("attribute"):
+            assert json.loads(run(f"{line} --json").stdout)["attributes"]
+            continue
+        assert all(map(json.loads, run(f"{line.format(1)} --json").stdout.splitlines()))
+        if line.split()[0] in undo:
+            run(undo[line.split()[0]])
+        assert run(line.format(2)).stdout.strip()
+    assert len(cbr.CaseBase.open(stored)) == 344
+
+
+@pytest.mark.parametrize("retriever", ["cover", "bpc", "sr", "cloud", "piecewise"])
+def test_plot_draws_each_strategy(run, tmp_path, retriever):
+    run(f"plot penguins.cbr --retriever {retriever} -o out.svg")
+    assert "flipper_length_mm" in (tmp_path / "out.svg").read_text()
+
+
+def test_case_text_cannot_drive_the_terminal(run, stored):
+    cbr.CaseBase.open(stored).add({"island": "\x1b[2J[bold]x", "species": "\x1b]0;title\x07"})
+    for line in ("list penguins.cbr --offset 344", "solve penguins.cbr 'island=\x1b[2J[bold]x'"):
+        printed = run(line, color=True).stdout
+        assert "\x1b" not in printed and "[bold]x" in printed
+
+
+def test_a_missing_extra_says_how_to_install_it(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    assert 'pip install ".[plot]"' in run("plot penguins.cbr", status=1).stderr
+
+
+def test_the_shell_completes_attribute_names(run):
+    environment = {
+        "_CBR_COMPLETE": "bash_complete",
+        "COMP_WORDS": "cbr solve penguins.cbr bill_",
+        "COMP_CWORD": "3",
+    }
+    assert run("", env=environment).stdout.split() == ["plain,bill_length_mm=", "plain,bill_depth_mm="]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["--help"], "numba numpy"), (["solve", "BASE", "year=2008"], "polars sklearn pandas")],
+)
+def test_a_start_imports_only_what_it_needs(stored, arguments, unwanted):
+    arguments = [str(stored) if argument == "BASE" else argument for argument in arguments]
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "cbr", *arguments],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert not {line.split("|")[-1].strip() for line in done.stderr.splitlines()} & set(unwanted.split())

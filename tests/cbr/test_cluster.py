@@ -1,0 +1,65 @@
+"""A local Dask cluster of two worker processes."""
+
+import json
+import os
+import signal
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from distributed import Client, LocalCluster
+
+import cbr
+from cbr.cli import main
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def problems(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {"bill_length_mm": random.uniform(30, 60, 3000), "island": random.choice(["Dream", "Ross"], 3000)}
+    )
+    frame.write_parquet(tmp_path / "problems.parquet")
+    return tmp_path / "problems.parquet"
+
+
+def test_results_equal_the_local_ones(client, penguins, problems):
+    penguins.remove([1, 2])
+    reasoner = cbr.Reasoner(
+        penguins, "sr", measures={"island": lambda query, case: 0.5 + 0.5 * (query == case)}
+    )
+    assert reasoner.solve_many(problems, client=client) == reasoner.solve_many(problems)
+    assert (
+        reasoner.retrieve_many(problems, 20, client=client).ids == reasoner.retrieve_many(problems, 20).ids
+    ).all()
+    for method in ("loo", "kfold"):
+        assert cbr.evaluate(penguins, method, client=client).scores == cbr.evaluate(penguins, method).scores
+
+
+def test_the_command_line_takes_a_cluster(client, stored, problems):
+    arguments = ["retrieve", str(stored), "--from", str(problems), "--json"]
+    local, remote = (
+        CliRunner().invoke(main, arguments + more).stdout
+        for more in ([], ["--cluster", client.scheduler.address])
+    )
+    assert local == remote and len(json.loads(remote.splitlines()[2999])["matches"]) == 5
+
+
+def test_results_survive_a_worker_killed_midway(client, penguins, problems):
+    reasoner, found = cbr.Reasoner(penguins), []
+    victim = min(client.run(os.getpid).values())
+    for matches in reasoner.iter_retrieve(problems, 100, client=client):  # 15 partitions
+        found.append([match.id for match in matches])
+        if len(found) == 500:
+            os.kill(victim, signal.SIGKILL)
+    assert found == reasoner.retrieve_many(problems, 100).ids.tolist()

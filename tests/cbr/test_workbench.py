@@ -1,0 +1,109 @@
+"""The workbench in a real headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import cbr
+
+BROWSER = os.environ.get("CBR_BROWSER") or next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+pytestmark = pytest.mark.skipif(
+    not BROWSER and not os.environ.get("CI"), reason="needs Chromium on PATH, or CBR_BROWSER"
+)
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page():
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=BROWSER, args=QUIET) as browser,
+    ):
+        page, faults = browser.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on(
+            "request",
+            lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url),
+        )
+        yield page
+        assert not faults
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_ask_correct_retain_and_find_the_new_case_by_keyboard(page, serve, stored):
+    page.goto(serve())
+    page.get_by_label("island", exact=True).fill("Dream")
+    page.get_by_label("bill_length_mm", exact=True).fill("long")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("bill_length_mm: expected a finite number")
+    page.keyboard.press("Control+A")
+    page.keyboard.type("50.05\n")
+    expect(page.locator(".solution strong")).to_have_text("Chinstrap")
+    expect(page.locator("table meter")).to_have_count(15)
+    page.get_by_role("button", name="Correct").press("Enter")
+    page.keyboard.press("Control+A")
+    page.keyboard.type("King\n")
+    expect(page.get_by_text("Retained as case 345.")).to_be_focused()
+    press(page, "Solve")
+    expect(page.locator(".solution strong")).to_have_text("King")
+    assert cbr.CaseBase.open(stored)[345].history.corrected
+
+
+def test_browse_edit_retire_and_restore(page, serve, stored):
+    page.goto(serve() + "/#cases")
+    press(page, "Next")
+    expect(page.get_by_text("16–30 of 344 cases")).to_be_visible()
+    page.get_by_label("Filter").fill("body_mass_g>6100")
+    press(page, "Apply")
+    press(page, "Edit case 170")
+    page.get_by_label("year").fill("1999")
+    press(page, "Save")
+    expect(page.get_by_role("cell", name="1999")).to_be_visible()
+    press(page, "Edit case 170")
+    press(page, "Retire")
+    expect(page.get_by_text("Retired case 170")).to_be_visible()
+    page.get_by_label("Retired cases").check()
+    press(page, "Restore case 170")
+    expect(page.get_by_text("Restored case 170")).to_be_visible()
+    assert cbr.CaseBase.open(stored)[170]["year"] == 1999
+
+
+def test_check_maintain_undo_and_compare_behind_a_token(page, serve):
+    page.goto(serve(CBR_TOKEN="sesame") + "/#health")
+    page.get_by_label("Token").fill("sesame")
+    press(page, "Open")
+    press(page, "Run the check")
+    expect(page.get_by_text("All is well.")).to_be_visible()
+    page.get_by_label("Task").select_option("condense: cnn")
+    press(page, "Preview")
+    page.get_by_role("button", name="Retire").click()
+    expect(page.locator("#base")).not_to_contain_text("344 cases")
+    press(page, "Undo")
+    expect(page.locator("#base")).to_contain_text("344 cases")
+    press(page, "Compare")
+    expect(page.get_by_role("cell", name="piecewise")).to_be_visible()
+
+
+def test_html_in_a_case_stays_text_and_a_narrow_screen_fits(page, serve, stored):
+    with cbr.CaseBase.open(stored) as cases:
+        cases.update(1, {"island": MARKUP, "species": MARKUP})
+        cbr.rename_attribute(cases, "sex", MARKUP)
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(serve())
+    page.get_by_label("island", exact=True).fill(MARKUP)
+    press(page, "Solve")
+    for view, heading in (("Ask", "Most similar cases"), ("Cases", "Cases"), ("Health", "Overview")):
+        page.get_by_role("link", name=view).click()
+        expect(page.get_by_role("heading", name=heading, exact=True)).to_be_visible()
+        expect(page.locator("td", has_text=MARKUP).first).to_be_visible()
+        assert page.locator("img, b").count() == 0 and page.title() == "CoverCBR"
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
