@@ -102,7 +102,7 @@ def test_the_examples_run(name, expected, capsys, monkeypatch):
         (
             "banking",
             "banking77.csv.gz",
-            {"text": "my new card has still not arrived"},
+            {"text": "when will my new card be delivered"},
             "category",
             {"card_arrival", "card_delivery_estimate"},
         ),

@@ -3,9 +3,12 @@
 import numpy as np
 
 from casebase.columns import Columns
+from casebase.progress import chunks
 from casebase.schema import Attribute
 from cbr.maintenance.job import Job, Removals
 from retrievers.queries import Queries
+
+_FIRST_LOOK = 16
 
 
 def equal_groups(columns: Columns, ids: np.ndarray, attributes: list[Attribute]) -> np.ndarray:
@@ -41,29 +44,30 @@ def near(job: Job, min_similarity: float = 0.99) -> Removals:
     ids = _by_precedence(job)
     ids = ids[~np.isin(ids, list(removals))]
     space = job.working_space(ids)
-    waiting, settled = ids, set()
-    while len(waiting):  # a crowd larger than one search returns takes several turns
-        batch, gone = waiting[:2000], []
-        close = space.search(
-            Queries(space.columns.problems(batch), 16, min_similarity=min_similarity, skipped=batch)
+    settled: set[int] = set()
+
+    def close_to(keepers: np.ndarray, k: int) -> list[tuple[list[tuple[int, float]], bool]]:
+        """For each case its near duplicates, and whether there may be more than the search returned."""
+        found = space.search(
+            Queries(space.columns.problems(keepers), k, min_similarity=min_similarity, skipped=keepers)
         ).ids
-        rows, places = job.judge.solves(close, batch[:, None]).nonzero()
-        keepers, others = batch[rows], close[rows, places]
-        back = space.score(Queries(space.columns.problems(others)), keepers[:, None]).similarities[:, 0]
-        crowded = set()
-        for keeper, other, full, similarity in zip(
-            keepers.tolist(), others.tolist(), close[rows, -1].tolist(), back.tolist(), strict=True
+        rows, places = job.judge.solves(found, keepers[:, None]).nonzero()
+        others = found[rows, places]
+        back = space.score(Queries(space.columns.problems(others)), keepers[rows, None]).similarities[:, 0]
+        lists: list[list[tuple[int, float]]] = [[] for _ in keepers]
+        for row, other, similarity in zip(rows.tolist(), others.tolist(), back.tolist(), strict=True):
+            lists[row] += [(other, similarity)] * (similarity >= min_similarity)
+        return list(zip(lists, (found[:, -1] > 0).tolist(), strict=True))
+
+    for part in chunks("Finding duplicates", len(ids), 2000):
+        for keeper, (others, crowded) in zip(
+            ids[part].tolist(), close_to(ids[part], _FIRST_LOOK), strict=True
         ):
-            if (
-                keeper not in removals
-                and other not in removals
-                and other not in settled
-                and similarity >= min_similarity
-            ):
-                removals[other] = f"{similarity:.3f} similar to case {keeper}"
-                settled.add(keeper)
-                gone.append(other)
-                crowded.update([keeper] if full else [])
-        space.index.remove(np.array(gone, np.int64))
-        waiting = np.append(np.array(sorted(crowded), np.int64), waiting[len(batch) :])
+            k = _FIRST_LOOK
+            while crowded and keeper not in removals:
+                ((others, crowded),) = close_to(np.array([keeper]), k := 4 * k)
+            settled.add(keeper)
+            for other, similarity in () if keeper in removals else others:
+                if other not in settled:
+                    removals.setdefault(other, f"{similarity:.3f} similar to case {keeper}")
     return removals

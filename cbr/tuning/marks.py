@@ -27,16 +27,25 @@ def untuned(model: Model) -> Model:
     return model.edited(strip)
 
 
+def _section(document: Any, path: list[str]) -> Any:
+    """An inline table cannot hold comments, so it becomes a section; with its siblings, to keep their order."""
+    parent = document
+    for key in path:
+        if isinstance(parent.get(key), tomlkit.items.InlineTable):
+            for name in list(parent):
+                item = parent.pop(name)
+                if isinstance(item, tomlkit.items.InlineTable):
+                    comment, item = item.trivia.comment, tomlkit.item(item.unwrap())
+                    item.trivia.comment, item.trivia.comment_ws = comment, " " * bool(comment)
+                parent[name] = item
+        parent = parent.get(key, {})
+    return table_at(document, *path)
+
+
 def with_tuned(model: Model, settings: Settings) -> Model:
     def edit(document: Any) -> None:
         for (*path, key), value in settings.items():
-            table = table_at(document, *path)
-            if isinstance(
-                table, tomlkit.items.InlineTable
-            ):  # it cannot hold comments, so it becomes a section
-                parent = table_at(document, *path[:-1])
-                parent[path[-1]] = parent.pop(path[-1]).unwrap()
-                table = parent[path[-1]]
+            table = _section(document, path)
             item = tomlkit.table() if isinstance(value, Mapping) else tomlkit.item(value)
             for name, row in value.items() if isinstance(value, Mapping) else ():
                 item[name] = tomlkit.inline_table()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 _ITERATIONS = 40
+_SOFT, _SOFT_PULL = 3.0, 3.0
 _WEIGHT_PULL, _SHAPE_PULL = (
     0.5,
     2.0,
@@ -94,4 +95,9 @@ def _objective(parameters: np.ndarray, pairs: Pairs, free: np.ndarray) -> tuple[
             by_weight.sum(),
         ]
     )
+    # Left alone, the picks harden into single neighbours, and the gradient vanishes.
+    hardness = max(parameters[-1] + log_weights.mean() - _SOFT, 0)
+    value += _SOFT_PULL * hardness**2
+    gradient[:count] += 2 * _SOFT_PULL * hardness / count
+    gradient[-1] += 2 * _SOFT_PULL * hardness
     return value / cases, gradient / cases

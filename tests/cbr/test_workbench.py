@@ -98,7 +98,7 @@ def test_html_in_a_case_stays_text_and_a_narrow_screen_fits(page, serve, stored)
         cases.update(1, {"island": MARKUP, "species": MARKUP})
         cbr.rename_attribute(cases, "sex", MARKUP)
     page.set_viewport_size({"width": 375, "height": 700})
-    page.goto(serve())
+    page.goto(serve() + "/#ask")
     page.get_by_label("island", exact=True).fill(MARKUP)
     press(page, "Solve")
     for view, heading in (("Ask", "Most similar cases"), ("Cases", "Cases"), ("Health", "Overview")):
