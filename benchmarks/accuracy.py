@@ -80,7 +80,7 @@ def large():
         forest = (ensemble.RandomForestRegressor if numeric else ensemble.RandomForestClassifier)(
             random_state=0
         )
-        fit, model = timed(lambda: pipeline(forest, known, solution))  # noqa: B023
+        fit, model = timed(lambda: pipeline(forest, known, solution))
         answers, truth = predicted(model, tested, solution), tested[solution].to_numpy()
         if numeric:
             scores = [f"MAE {mae:,.0f}" for mae in (plain.mae, tuned.mae, np.abs(answers - truth).mean())]

@@ -62,8 +62,8 @@ def covering():
         frame = load(name, shuffled)
         known, tested = frame[:size], frame[size : size + 20_000]
         (x, y), (asked, truth) = xy(known, "cover_type"), xy(tested, "cover_type")
-        build, model = timed(lambda: CoverClassifier(rivals).fit(x, y))  # noqa: B023
-        query, answers = timed(lambda: model.predict(asked))  # noqa: B023
+        build, model = timed(lambda: CoverClassifier(rivals).fit(x, y))
+        query, answers = timed(lambda: model.predict(asked))
         nearest = cbr.evaluate(
             cbr.CaseBase.in_memory(known, solution="cover_type", model=cbr.Model("[retrieve]\nk = 1")),
             test=tested,
@@ -126,7 +126,7 @@ def set_rules():
     for name, model in models.items():
         runs = []
         for known, tested in ShuffleSplit(10, test_size=0.1, random_state=0).split(x):
-            seconds = timed(lambda: model.fit(x.iloc[known], y[known]))[0]  # noqa: B023
+            seconds = timed(lambda: model.fit(x.iloc[known], y[known]))[0]
             size = model.get_n_leaves() if name == "CART" else model.model_.rules.rounds[-1] + 1
             runs.append((model.score(x.iloc[tested], y[tested]), seconds, size))
         yield [name, percent(np.array(runs)[:, 0]), *np.median(runs, axis=0)[1:].tolist()]
@@ -189,11 +189,11 @@ def fitting():
         ours = [
             timed(lambda e=estimator: e.strategy().fit(training))[0]
             for estimator, _, _ in STRATEGIES.values()
-        ]  # noqa: B023
+        ]
         points = frame.drop(solution).to_dummies(pl.selectors.string()).to_numpy().astype(float)
         points /= np.maximum(np.ptp(points, axis=0), 1e-9)
-        forest = timed(lambda: ensemble.RandomForestClassifier().fit(points, training.labels))[0]  # noqa: B023
-        nearest = timed(lambda: cKDTree(points).query(points, 2))[0] if size == 100_000 else ""  # noqa: B023
+        forest = timed(lambda: ensemble.RandomForestClassifier().fit(points, training.labels))[0]
+        nearest = timed(lambda: cKDTree(points).query(points, 2))[0] if size == 100_000 else ""
         if table != "iris":  # which only loads the kernels
             yield [f"{table}, {size:,}", *ours, forest, nearest]
 

@@ -54,7 +54,7 @@ def batches():
         cases, queries, solution = split(name)
         reasoner, frame = reasoner_on(cases, solution), queries.to_pandas()
         distances = (1 - reasoner.retrieve_many(frame).similarities) * queries.width
-        works, counts = [lambda: reasoner.retrieve_many(frame)], [QUERIES]  # noqa: B023
+        works, counts = [lambda: reasoner.retrieve_many(frame)], [QUERIES]
         for search, asked in peers.exact_peers(*peers.vectors(cases.drop(solution), queries)).values():
             asked = peers.within_a_second(search, asked)
             # They may differ only where a query lies outside the range, where our similarity stops at 0.

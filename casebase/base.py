@@ -1,6 +1,6 @@
 """The case base: the solved problems, and every way to read and change them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from numbers import Integral
 from os import PathLike
@@ -151,7 +151,7 @@ class CaseBase:
             self.store.refresh()
             return self._cases_of(self.store.ids(RETIRED).tolist() if ids is None else ids, RETIRED)
 
-    def search(self, query: Callable[[Mapping[str, Any]], bool]) -> list[Case]:
+    def search(self, query: Any) -> list[Case]:
         """The cases that pass a TinyDB query. A missing value passes no comparison."""
         with self.store.lock:
             schema = self.schema
@@ -164,7 +164,8 @@ class CaseBase:
                 }
                 return query({**document, **rich})
 
-            found = self._cases.search(typed if schema.has_rich_values else query)
+            test: Any = typed if schema.has_rich_values else query
+            found = self._cases.search(test)
             return [Case.from_document(document.doc_id, document, schema) for document in found]
 
     def transaction(self) -> AbstractContextManager[None]:
@@ -299,8 +300,8 @@ class CaseBase:
 
     def _parsed(self, values: Mapping[str, Any]) -> dict[str, Any]:
         model = self.store.staged_model
-        if isinstance(values, Mapping) and intake.is_open(model.schema, values):
-            model, _ = intake.more_cases([values], model, {})
+        if hasattr(values, "keys") and intake.is_open(model.schema, values.keys()):
+            model, _ = intake.more_cases([dict(values)], model, {})
             self.store.stage_model(model)
         return model.schema.parse(values)
 

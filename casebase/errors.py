@@ -57,6 +57,10 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     return f"unknown {what} {shown(name)}{hint} Allowed: {listed or 'none'}"
 
 
+def counted(count: int, noun: str = "case") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def shown(value: object) -> str:
     """Quote a user's value for a message, cut short when long."""
     text = repr(value)

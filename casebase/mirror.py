@@ -22,6 +22,9 @@ RESAVE = 200  # a process that replays more changes than this on starting leaves
 
 
 class Mirror:
+    _columns: Columns
+    _follower: Follower
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._stamp: Any = None

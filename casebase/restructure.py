@@ -10,6 +10,7 @@ from casebase.case import misfit
 from casebase.errors import InputError
 from casebase.model import Model
 from casebase.schema import HISTORY_KEY, Attribute
+from casebase.settings import as_tuple
 from casebase.store.documents import TABLES
 from casebase.store.table import Documents
 from casebase.values import jsonable
@@ -49,8 +50,8 @@ def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
                     for key, table in [(key, tables.pop(key)) for key in list(tables)]:
                         tables[new_name if key == old else key] = table
             for table in document.get("adaptation", {}).values():
-                if old in table.get("by", ()):
-                    table["by"] = [new_name if key == old else key for key in _as_list(table["by"])]
+                if old in as_tuple(table.get("by")):
+                    table["by"] = [new_name if key == old else key for key in as_tuple(table["by"])]
 
         _change(cases, cases.model.edited(edit), old, new_name, lambda value: value)
 
@@ -75,7 +76,7 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
     with cases.transaction():
         old = cases.schema[name].name
         for solution, table in cases.model.section("adaptation").items():
-            if solution != old and old in _as_list(table.get("by", ())):
+            if solution != old and old in as_tuple(table.get("by", ())):
                 raise InputError(f"adaptation.{solution}.by uses {old}; change that first", old)
 
         def edit(document: Any) -> None:
@@ -110,10 +111,6 @@ def merge(cases: CaseBase, other: CaseBase) -> list[int]:
                 known.add(identity(values))
                 added.append(cases.add(values, evolve(case.history, sources=())))
         return added
-
-
-def _as_list(names: Any) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _require_free(cases: CaseBase, name: str) -> None:

@@ -133,7 +133,7 @@ class Schema:
 
     def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Check names and values. The result has the schema's spelling and None for missing values."""
-        if not isinstance(values, Mapping):
+        if not hasattr(values, "items"):  # a mapping, or a row of a pandas frame
             raise InputError(f"expected a mapping of attribute names to values, got {shown(values)}")
         parsed, numbers = {}, self.numbers
         for name, value in values.items():

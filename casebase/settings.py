@@ -75,3 +75,8 @@ def positive(_: Any, attribute: Any, value: Any) -> None:
         check_number(attribute.name, value)
         if value < 1e-300:
             raise ModelError(f"{attribute.name}: expected a number above 0, got {value}", attribute.name)
+
+
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """For a key that takes one item or a list of them."""
+    return tuple(given) if isinstance(given, list | tuple) else (given,)

@@ -48,7 +48,7 @@ def _number(value: Any) -> int | float:
         raise TypeError
     if not abs(value) <= MAX_MAGNITUDE:
         raise ValueError
-    return int(value) if isinstance(value, Integral) and abs(value) < 2**63 else float(value)
+    return int(value) if isinstance(value, Integral) and abs(int(value)) < 2**63 else float(value)
 
 
 def _text(value: Any) -> str:
@@ -96,8 +96,8 @@ def _items(value: Any) -> list[Any]:
     return [_plain(item) for item in value]
 
 
-def _set(value: Any) -> frozenset[str | int]:
-    return frozenset(_number(item) if type(item) is int else _text(item) for item in _items(value))  # type: ignore[misc]
+def _set(value: Any) -> frozenset[Any]:
+    return frozenset(_number(item) if type(item) is int else _text(item) for item in _items(value))
 
 
 def _vector(value: Any) -> tuple[float, ...]:

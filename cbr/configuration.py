@@ -77,7 +77,7 @@ class Configuration:
                 "retriever must be a name, a Classifier, or have build, retrieve, add and remove", "retriever"
             )
         return make_retriever(
-            name, {**self.model.section("retrievers").get(name, {}), **(self._choices.parameters or {})}
+            name, {**self.model.section("retrievers").get(str(name), {}), **(self._choices.parameters or {})}
         )
 
 

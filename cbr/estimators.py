@@ -91,9 +91,7 @@ def _adapter(name: str, strategy: Any) -> Any:
     defaults = {field.name: field.default for field in attrs.fields(strategy)} | {"categorical": None}
     fields = {key: attrs.field(default=default) for key, default in defaults.items()}
     body = {"strategy": strategy, "__doc__": strategy.__doc__, "__module__": __name__}
-    return attrs.make_class(
-        name, fields, (StrategyClassifier,), body, eq=False, repr=False, getstate_setstate=False
-    )
+    return attrs.make_class(name, fields, (StrategyClassifier,), body, eq=False, repr=False)
 
 
 CoverClassifier = _adapter("CoverClassifier", CoveringNetwork)

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from casebase.arrays import spread
 from casebase.base import PathName
 from casebase.durable import replacing
 from casebase.errors import InputError, require, unknown
 from cbr.reasoner import Reasoner
 from retrievers.classifier import Training
+from retrievers.embedding import Embedding
 
 _FORMATS = (".png", ".svg", ".pdf")
 
@@ -42,23 +44,20 @@ def plot(reasoner: Reasoner, path: PathName | None = None, attributes: Sequence[
 
 
 def _most_telling(training: Training, columns: list[int]) -> list[int]:
-    """The number that best parts the classes, and the one that adds most to it."""
-    values = training.values[:, columns]
-    values = np.nan_to_num(values - np.nanmean(values, axis=0)) if len(columns) else values
-    counts = np.maximum(np.bincount(training.labels), 1)
-    means = np.array([np.bincount(training.labels, column) / counts for column in values.T]).reshape(
-        len(columns), len(counts)
-    )
-    between = (means**2 @ counts) / np.maximum((values**2).sum(axis=0), 1e-300)
-    if len(columns) < 2:
-        return columns
-    first = int(between.argmax())
-    overlap = (values.T @ values[:, first]) ** 2 / np.maximum(
-        (values**2).sum(axis=0) * (values[:, first] ** 2).sum(), 1e-300
-    )
-    gain = between * (1 - overlap)
-    gain[first] = -1
-    return [columns[first], columns[int(gain.argmax())]]
+    """The number that best parts the classes, and the one that adds most to it, judged by class centroids."""
+    cases = training.take(spread(np.arange(len(training.ids)), 1000))
+    classes, labels = np.unique(cases.labels, return_inverse=True)
+    distances = {}
+    for column in columns:
+        values = Embedding.fit(one := Training.of(cases.values[:, [column]], labels)).filled(one.values)[:, 0]
+        centroids = np.bincount(labels, values) / np.bincount(labels)
+        distances[column] = (values[:, None] - centroids) ** 2
+    chosen: list[int] = []
+    total = np.zeros((len(labels), len(classes)))
+    while distances and len(chosen) < 2:
+        chosen.append(max(distances, key=lambda c: ((total + distances[c]).argmin(axis=1) == labels).sum()))
+        total += distances.pop(chosen[-1])
+    return chosen
 
 
 def _save(figure: Any, path: Path) -> None:

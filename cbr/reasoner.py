@@ -30,8 +30,8 @@ class Reasoner:
     are objects with a method of that name, or functions. ``measures`` and ``weights`` are by attribute, and
     the other keywords are the keys of ``[retrieve]``. Whatever is given here goes before ``model.toml``.
 
-    >>> cases = CaseBase.in_memory([{"fever": 39.5, "illness": "flu"}, {"fever": 36.8, "illness": "none"}], solution="illness")
-    >>> reasoner = Reasoner(cases)
+    >>> rows = [{"fever": 39.5, "illness": "flu"}, {"fever": 36.8, "illness": "none"}]
+    >>> reasoner = Reasoner(CaseBase.in_memory(rows, solution="illness"))
     >>> proposal = reasoner.solve({"fever": 39})
     >>> proposal.solution
     {'illness': 'flu'}
@@ -153,7 +153,7 @@ class Reasoner:
     def revise(
         self, proposal: Proposal, solution: Problem | None = None, *, reject: bool = False
     ) -> Revision:
-        """Correct the proposal to ``solution``, reject it, or else leave it to the reviser, which by default accepts."""
+        """Correct it to ``solution``, reject it, or leave it to the reviser, who by default accepts."""
         verdict = False if reject else self._revise(proposal) if solution is None else solution
         return revision(self.cases.schema, proposal, verdict)
 

@@ -1,6 +1,6 @@
 """Retrieve, the first R: the options of a query, and the second stages that reorder its matches."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,26 +9,28 @@ from attrs import field, frozen
 from casebase.columns import Columns, Problems
 from casebase.conditions import Where, conditions
 from casebase.settings import check_number, number
-from cbr.matches import Match
 from retrievers.measures.base import registered
 from retrievers.queries import Hits, Queries
 from retrievers.similarity import checked_weights
 from retrievers.space import Space
 
 MAX_K = 1_000_000
-Reranker = Callable[[Mapping[str, Any], list[Match]], Sequence[Match]]
+
+
+def _rerank_function(given: Any) -> Any:
+    return registered("rerank", given)
 
 
 @frozen(kw_only=True)
 class RetrieveSettings:
     """The section ``[retrieve]``. A second stage chooses its k from ``pool`` times as many matches."""
 
-    retriever: str = field(default="cover", converter=str)
+    retriever: str = "cover"
     k: int = field(default=5, validator=number(1, MAX_K, whole=True))
     aggregation: str = "mean"
     min_similarity: float = field(default=0.0, validator=number(0, 1))
     diversity: float = field(default=0.0, validator=number(0, 1))
-    rerank: Any = field(default=None, converter=lambda rerank: rerank and registered("rerank", rerank))
+    rerank: Any = field(default=None, converter=_rerank_function)
     pool: int = field(default=4, validator=number(1, 1000, whole=True))
 
     def queries(
@@ -60,7 +62,7 @@ class RetrieveSettings:
 
 
 def diversify(space: Space, queries: Queries, pool: Hits) -> Hits:
-    """Bounded greedy selection. Each pick has the best (1 − d) similarity + d × mean distance to the earlier picks."""
+    """Greedy: each pick has the best (1 − d) × similarity + d × mean distance to the earlier picks."""
     rows = np.arange(len(pool.ids))
     merits, distances = (1 - queries.diversity) * pool.similarities, np.zeros(pool.ids.shape)
     picks: list[np.ndarray] = []

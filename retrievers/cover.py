@@ -16,6 +16,7 @@ _MAX_SEARCH_COST = 20_000
 class Cover:
     name = "cover"
     exact = True
+    network: CoveringNetwork | None
 
     def build(self, space: Space) -> None:
         self._attach(space, None)

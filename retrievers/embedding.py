@@ -36,7 +36,12 @@ class Embedding:
                 dimensions += [(column, codes[i], counts[i] / len(values), 1.5 * weight) for i in common]
             else:
                 dimensions.append(
-                    (column, np.nan, values.mean(), weight / (values.std() if np.ptp(values) else 1.0))
+                    (
+                        column,
+                        np.nan,
+                        values.mean(),
+                        weight / (values.std() if np.ptp(values) > 1e-150 else 1.0),
+                    )
                 )
         columns, codes, means, scales = np.array(dimensions).T
         return cls(columns.astype(np.int64), codes.copy(), means.copy(), scales.copy())

@@ -16,6 +16,11 @@ from retrievers.space import Space
 
 
 class Engine:
+    space: Space
+    _follower: Follower
+    _tally: np.ndarray  # cases at the last build, and changes since
+    _broken: bool
+
     def __init__(
         self, columns: Columns, similarity: Similarity, retriever: Retriever, cache: Cache | None = None
     ) -> None:
@@ -38,7 +43,8 @@ class Engine:
         self._tally[1] += len(ids)
         built, changed = self._tally
         # Scales and covers drift as a base grows. Building anew at each doubling is a constant cost per case.
-        if changed > built or len(ids) > built // 8 + RESAVE or self._broken:
+        # It is also quicker than taking in a large batch case by case.
+        if changed > built or len(ids) > built // 32 + RESAVE or self._broken:
             self._build()
             self.save(self._cache)
             return 0

@@ -48,7 +48,7 @@ def plane(
             zorder=3,
         )
     axes.set(xlabel=names.attributes[pair[0]], ylabel=names.attributes[pair[1]])
-    axes.set_title(title + (", fitted on these two attributes" if len(names.attributes) > 2 else ""))
+    axes.set_title(title + (",\nfitted on these two attributes" if len(names.attributes) > 2 else ""))
     if len(colours) <= 20:
         figure.legend(title=names.solution, loc="outside right upper", frameon=False)
     axes.margins(0.12)
@@ -63,7 +63,7 @@ def outline(axes: Any, points: np.ndarray, colour: str) -> None:
 
 def mesh(axes: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A grid over the axes: its x, its y, and its points as rows."""
-    x, y = np.meshgrid(np.linspace(*axes.get_xlim(), 300), np.linspace(*axes.get_ylim(), 300))
+    x, y = np.meshgrid(*(np.linspace(low, high, 300) for low, high in (axes.get_xlim(), axes.get_ylim())))
     return x, y, np.column_stack([x.ravel(), y.ravel()])
 
 

@@ -45,6 +45,5 @@ class Hits(NamedTuple):
 def joined(parts: list[Hits]) -> Hits:
     if len(parts) == 1:
         return parts[0]
-    return Hits(
-        *(None if arrays[0] is None else np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    )  # type: ignore[arg-type]
+    fields: Any = [None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)]
+    return Hits(*fields)

@@ -41,7 +41,7 @@ def _with_plug_ins() -> dict[str, Any]:
 
 
 def make_retriever(name: str, settings: Mapping[str, Any] | None = None) -> Retriever:
-    factory = _known.get(name) or _with_plug_ins().get(name)
+    factory = _known.get(str(name)) or _with_plug_ins().get(str(name))
     if factory is None:
         raise ModelError(unknown("retriever", name, retriever_names()), "retriever")
     if isinstance(factory, str):

@@ -16,6 +16,8 @@ _STALE_SHARE = 20  # refit after this fraction of the cases has changed, a const
 class Routed:
     """Where the classifier abstains, the plain search answers."""
 
+    _classifier: Classifier | None
+
     def __init__(self, make: Callable[[], Classifier], name: str = "routed", settings: object = None) -> None:
         self._make, self.name, self.settings = make, name, settings
 

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import date
 from functools import cached_property, partial
-from numbers import Number
 from typing import Any, NoReturn
 
 import numpy as np
@@ -37,15 +35,18 @@ class ColumnReader:
             return self._parsed(attribute, *self._levels(cells))
         if isinstance(cells, np.ndarray) and not self._missing:
             return self._numbers(attribute, cells, cells.astype(np.float64, copy=False))
+        original = cells
         if not (isinstance(cells, pl.Series) and cells.dtype == pl.String):
             codes, levels = self._levels(cells)
-            if not all(level is None or isinstance(level, str | Number | date) for level in levels):
+            if any(map(_is_collection, levels)):
                 return self._inferred(attribute, codes, levels)
-            texts = [None if level is None else str(level) for level in levels]
+            texts = [
+                None if level is None else str(level).encode(errors="replace").decode() for level in levels
+            ]
             cells = pl.Series(texts, dtype=pl.String).gather(codes)
         values = self._as_numbers(attribute, cells)
         if values is None:
-            return self._inferred(attribute, *self._levels(cells))
+            return self._inferred(attribute, *self._levels(original))
         return self._numbers(attribute, cells, values)
 
     def _levels(self, cells: Cells) -> tuple[np.ndarray, list[Any]]:
@@ -78,7 +79,9 @@ class ColumnReader:
         if self._missing:
             cells = cells.set(cells.str.to_lowercase().is_in(list(self._missing)).fill_null(False), None)
         texts, values = cells, cells.cast(pl.Float64, strict=False).fill_nan(None)
-        plain = (self._options.decimal or self._raw.usual_decimal) == "."
+        plain = (
+            self._options.decimal or (self._raw.usual_decimal if not self._has_decimal_commas else None)
+        ) == "."
         if not plain or values.null_count() > cells.null_count():
             texts = numbers.without_missing(cells)
             values = texts.cast(pl.Float64, strict=False)
@@ -110,13 +113,21 @@ class ColumnReader:
         return numbers.read_either(texts, settle)
 
     @cached_property
+    def _has_decimal_commas(self) -> bool:
+        """If one column has them, 12.000 in another may well be twelve thousand."""
+        starts = (cells.head(2000) for cells in self._text_columns)
+        return any(
+            cells.str.contains(r"\d,\d").any() and numbers.shown_mark(cells) == "," for cells in starts
+        )
+
+    @property
+    def _text_columns(self) -> list[pl.Series]:
+        return [c for c in self._raw.columns if isinstance(c, pl.Series) and c.dtype == pl.String]
+
+    @cached_property
     def _table_mark(self) -> str | None:
         """The decimal mark that the table's unambiguous columns agree on."""
-        marks = {
-            numbers.shown_mark(numbers.bare(numbers.without_missing(cells)))
-            for cells in self._raw.columns
-            if isinstance(cells, pl.Series) and cells.dtype == pl.String
-        } - {None}
+        marks = set(map(numbers.shown_mark, self._text_columns)) - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def _inferred(self, attribute: Attribute, codes: np.ndarray, levels: list[Any]) -> Column:
@@ -129,7 +140,9 @@ class ColumnReader:
         telling = [v for v in given if not (isinstance(v, str) and fold(v) in MISSING_WORDS)]
         if not telling:
             return "category" if given else "auto"
-        if all(not isinstance(v, str) or (v.startswith("[") and _fits("set", v)) for v in telling):
+        if any(_is_collection(v) for v in telling) or all(
+            str(v).startswith("[") and _fits("set", v) for v in telling
+        ):
             numeric = all(not isinstance(v, set | frozenset) and _fits("vector", v) for v in telling)
             return (
                 "vector" if numeric and len({len(TYPES["vector"].parse(v)) for v in telling}) == 1 else "set"
@@ -173,6 +186,10 @@ class ColumnReader:
                 if day != month:
                     return day
         return None
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, list | tuple | set | frozenset | np.ndarray)
 
 
 def _parse_date(attribute: Attribute, day_first: bool | None, level: Any) -> Any:

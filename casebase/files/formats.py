@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -11,13 +12,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import orjson
 import polars as pl
 
 from casebase.errors import InputError, require, unknown
 from casebase.files import grid
 from casebase.files.options import ReadOptions
-from casebase.files.raw import Raw, from_frame, from_records
+from casebase.files.raw import MAX_NESTING, Raw, from_frame, from_records
 from casebase.values import MAX_TEXT
 
 MAX_LINE = 16 * MAX_TEXT
@@ -123,7 +123,8 @@ def _workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterator[R
 
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        text = repr(cell).removesuffix(".0")
+        return text + "0" * (text[-4:-3] == "." and "e" not in text)  # so that it cannot pass for thousands
     return cell.isoformat() if isinstance(cell, date) else str(cell)
 
 
@@ -146,8 +147,10 @@ def _parquet(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Ra
 
 def _parse_json(text: str, first_line: int = 1) -> Any:
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError as error:
+        return json.loads(text)  # unlike orjson it takes the NaN that Python programs write
+    except RecursionError:
+        raise InputError(f"line {first_line}: nested more than {MAX_NESTING} levels deep") from None
+    except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise InputError(f"line {line}, column {error.colno}: not valid JSON ({error.msg})") from None
 

@@ -37,6 +37,7 @@ def read(texts: pl.Series, decimal: str) -> pl.Series:
 
 def shown_mark(texts: pl.Series) -> str | None:
     """The decimal mark, if this is a column of numbers that can be read with only one."""
+    texts = bare(without_missing(texts))
     fits = [mark for mark in ".," if texts.str.contains(_pattern(mark)).all()]
     return fits[0] if len(fits) == 1 else None
 

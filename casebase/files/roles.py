@@ -18,7 +18,7 @@ _MEASURE_NAME = re.compile(r"(?i)year|age|day|month|week|hour|time")
 
 def with_roles(table: Table, schema: Schema, stated: Collection[str]) -> Table:
     """Settle the columns that ``schema`` leaves open. ``stated`` names those whose type the user gave."""
-    columns = []
+    columns: list[Column] = []
     for column in table.columns:
         attribute = column.attribute
         open_type = attribute.name not in schema or schema[attribute.name].type == "auto"

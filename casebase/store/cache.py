@@ -62,7 +62,7 @@ class FolderCache(Cache):
             with (self.folder / name).open("rb") as file:
                 expected = file.read(_DIGEST)
                 # Read rather than mapped, so that checking does not pull every page into this process.
-                if hashlib.file_digest(file, xxhash.xxh3_64).digest() != expected:  # type: ignore[arg-type]
+                if hashlib.file_digest(file, xxhash.xxh3_64).digest() != expected:
                     return None
                 file.seek(_DIGEST)
                 header = orjson.loads(file.readline())

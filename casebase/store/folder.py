@@ -22,6 +22,7 @@ from casebase.store.documents import CASES, Changes, Entry, Store
 from casebase.store.snapshot import Meta, Snapshot, damaged
 
 SNAPSHOT, JOURNAL, TORN, MODEL = "cases.json", "journal.jsonl", "journal.torn", "model.toml"
+FOLDED = "folded"  # the number of the last change folded into a snapshot
 SMALL = 4 << 20  # bytes of snapshot below which closing folds the journal
 _MIN_JOURNAL = 1 << 20
 _JOURNAL_SHARE = 16  # fold at this fraction of the snapshot: a constant cost per change, and a quick start
@@ -184,6 +185,9 @@ class FolderStore(Store):
         if meta is None or index is None:
             meta, found = edits.parse(memory[:], path)
             memory, index = b"", snapshot.empty_index(meta.highest_id)
+        with suppress(FileNotFoundError, ValueError):
+            if int((self.folder / FOLDED).read_bytes()) > meta.sequence:
+                raise damaged(path, "an older copy was saved over it, which lacks later changes")
         self._meta, self._snapshot, self._edited = meta, Snapshot(memory, index), found is not None
         self._entries, self._journal_end, self._folder_synced = {}, 0, False
         self.highest_id, self.sequence, self.erasures = meta.highest_id, meta.sequence, meta.erasures
@@ -310,6 +314,8 @@ class FolderStore(Store):
         try:
             with durable.replacing(self.folder / JOURNAL):
                 pass
+            with durable.replacing(self.folder / FOLDED, sync=False) as file:
+                file.write(b"%d\n" % meta.sequence)
         except OSError:
             if erasing:  # otherwise harmless: the records are numbered, and will not be applied twice
                 raise

@@ -66,7 +66,7 @@ class Snapshot:
         spans = self.index["spans"]
         if not 0 < case_id < len(spans):
             return NOWHERE
-        table, start, end = _SPAN.unpack_from(spans, case_id * _SPAN.size)
+        table, start, end = _SPAN.unpack_from(spans.data, case_id * _SPAN.size)
         return Entry(table, self.memory[start:end])
 
 

@@ -111,6 +111,6 @@ class CaseTable(Table):
 
 
 class Database(TinyDB):
-    table_class = CaseTable
+    table_class = CaseTable  # type: ignore[assignment]
     default_table_name = "cases"
     default_storage_class = JournalStorage  # type: ignore[assignment]

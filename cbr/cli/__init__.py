@@ -4,6 +4,8 @@ Commands import the library when they run, so that ``--help`` and completion sta
 """
 
 import gc
+import io
+import sys
 from typing import Any
 
 import click
@@ -17,6 +19,8 @@ class _Main(click.Group):
     def invoke(self, context: click.Context) -> Any:
         # Imports and batches make millions of objects with no cycles; looking for some often is a waste.
         gc.set_threshold(100_000)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with terminal_feedback():
                 return super().invoke(context)

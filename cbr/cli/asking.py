@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from casebase.errors import InputError
+from casebase.errors import InputError, counted
 from cbr.cli import options, views
-from cbr.cli.output import counted, done, emit, emit_all, plain, say
+from cbr.cli.output import done, emit, emit_all, listed, plain, say
 
 if TYPE_CHECKING:
     from cbr.proposal import Proposal
@@ -128,9 +128,7 @@ def solve(
                 proposal = reasoner.solve(proposal.problem, **query)
                 views.show_proposal(cases.schema, proposal)
             else:
-                say(
-                    f"{row}: {views.verdict(proposal)}  from cases {', '.join(str(match.id) for match in proposal.matches) or 'none'}"
-                )
+                say(f"{row}: {views.verdict(proposal)}  from cases {listed(m.id for m in proposal.matches)}")
             if review:
                 _review(reasoner, proposal)
 
@@ -223,9 +221,8 @@ def discover(
     else:
         say(f"{counted(len(groups), 'group')} of novel problems.")
         for number, found in enumerate(groups, 1):
-            say(
-                f"{number}: {counted(len(found.rows), 'problem')}, such as row {found.rows[0] + 1}: {views.named(found.proposals[0].problem)}"
-            )
+            example = f"row {found.rows[0] + 1}: {views.named(found.proposals[0].problem)}"
+            say(f"{number}: {counted(len(found.rows), 'problem')}, such as {example}")
 
 
 COMMANDS = [retrieve, solve, retain, discover]

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from casebase.errors import counted
 from cbr.cli import options
-from cbr.cli.output import counted, done, say, table
+from cbr.cli.output import done, say, table
 
 _PATH = click.Path(path_type=Path)
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from casebase.errors import counted
 from cbr.cli import options, views
-from cbr.cli.output import counted, done, emit, say, table
+from cbr.cli.output import done, emit, listed, say, table
 
 _SHOWN = 20
 
@@ -37,8 +38,7 @@ def stats(base: Path, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
         )
     say("Growth: " + ", ".join(f"{when} {number:,}" for when, number in found["growth"].items()))
     for name, classes in found["classes"].items():
-        listed = ", ".join(f"{label} {number:,}" for label, number in list(classes.items())[:_SHOWN])
-        say(f"{name}: {listed}{', ...' * (len(classes) > _SHOWN)}")
+        say(f"{name}: " + listed(f"{label} {number:,}" for label, number in classes.items()))
     say()
     keys = ["type", "role", "missing", "distinct", "min", "max"]
     return table(
@@ -90,10 +90,7 @@ def check(
         f"{counted(len(findings), 'finding')}." if findings else "All is well.",
     )
     for finding in () if as_json else findings:
-        say(
-            f"{finding.level}: {finding.message}"
-            + f" (ids {', '.join(map(str, finding.ids))})" * bool(finding.ids)
-        )
+        say(f"{finding.level}: {finding.message}" + f" (ids {listed(finding.ids)})" * bool(finding.ids))
     if any(finding.level == "error" for finding in findings):
         raise SystemExit(1)
 

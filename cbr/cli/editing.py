@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from casebase.errors import InputError
+from casebase.errors import InputError, counted
 from cbr.cli import options, views
-from cbr.cli.output import counted, done, emit, say, table
+from cbr.cli.output import done, emit, listed, say, table
 
 _ID = click.argument("case_id", metavar="ID", type=int)
 _IDS = click.argument("ids", nargs=-1, type=int, metavar="[ID]...")
@@ -68,9 +68,7 @@ def show(
         return emit(found.to_json())
     say(f"Case {case_id}: {views.named(found.case)}")
     say(f"History: {views.named(found.case.history.to_json()) or 'imported'}")
-    say(
-        f"It helps to solve {counted(len(found.solves))}: {', '.join(map(str, found.solves[:30]))}{' ...' * (len(found.solves) > 30)}"
-    )
+    say(f"It helps to solve {counted(len(found.solves))}: {listed(found.solves)}")
     say()
     return views.show_matches(cases.schema, found.case, found.neighbours)
 

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import click
@@ -30,8 +31,9 @@ def cell(value: Any) -> str:
     return "" if value is None else plain(str(value))
 
 
-def counted(count: int, noun: str = "case") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def listed(items: Iterable[Any], most: int = 20) -> str:
+    first = [str(item) for item in islice(items, most + 1)]
+    return ", ".join(first[:most] + ["..."] * (len(first) > most)) or "none"
 
 
 def say(text: str = "") -> None:

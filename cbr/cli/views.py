@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cbr.cli.output import cell, counted, say, table
+from casebase.errors import counted
+from cbr.cli.output import cell, say, table
 
 if TYPE_CHECKING:
     from casebase.schema import Schema
@@ -69,13 +70,15 @@ def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
 def show_report(report: "Report") -> None:
     say(f"{report.retriever}, {report.method}: {counted(report.tested)} tested in {report.seconds:.2f} s")
     say(
-        f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered; mean confidence {report.confidence:.1%}"
+        f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered; "
+        f"mean confidence {report.confidence:.1%}"
     )
     for name, scores in report.to_json()["scores"].items():
         say()
         if "mae" in scores:
             say(
-                f"{name}: MAE {cell(scores['mae'])}, RMSE {cell(scores['rmse'])}; {scores['within_interval']:.1%} within their interval"
+                f"{name}: MAE {cell(scores['mae'])}, RMSE {cell(scores['rmse'])}; "
+                f"{scores['within_interval']:.1%} within their interval"
             )
             continue
         say(f"{name}: accuracy {scores['accuracy']:.1%}")

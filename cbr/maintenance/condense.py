@@ -46,7 +46,10 @@ def footprint(job: Job) -> Removals:
 
 
 def icf(job: Job) -> Removals:
-    """Iterative case filtering (Brighton and Mellish): after one noise pass, drop what more cases reach than it covers."""
+    """Iterative case filtering (Brighton and Mellish).
+
+    After one pass against noise, drop each case that is reached by more cases than it covers.
+    """
     removals = renn(job, rounds=1)
     ids = np.setdiff1d(job.ids, list(removals))
     space = job.working_space(ids)

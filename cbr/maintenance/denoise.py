@@ -23,7 +23,7 @@ def renn(job: Job, unanimous: bool = False, rounds: int = 100) -> Removals:
         ):
             removals[case_id] = f"{count - agree} of its {count} nearest cases have another solution"
         space.index.remove(ids[noisy])
-        due = np.isin(near[~noisy], ids[noisy]).any(axis=1)  # only these have new neighbours
+        due = np.isin(near[~noisy], ids[noisy]).sum(axis=1) > 0  # only these have new neighbours
         ids, near = ids[~noisy], near[~noisy]
     return removals
 

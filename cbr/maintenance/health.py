@@ -8,7 +8,7 @@ from attrs import asdict, frozen
 
 from casebase.base import CaseBase
 from casebase.columns import Columns
-from casebase.errors import InputError, shown
+from casebase.errors import InputError, counted, shown
 from casebase.store.folder import FolderStore
 from cbr.configuration import Choices, Configuration
 from cbr.maintenance.dedupe import equal_groups
@@ -63,9 +63,7 @@ def check(cases: CaseBase) -> list[Finding]:
 
 
 def _warning(kind: str, message: str, ids: np.ndarray) -> Finding:
-    return Finding(
-        "warning", kind, f"{len(ids):,} case{'s' * (len(ids) != 1)}: {message}", tuple(ids[:_LISTED].tolist())
-    )
+    return Finding("warning", kind, f"{counted(len(ids))}: {message}", tuple(ids[:_LISTED].tolist()))
 
 
 def _repeats(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:
@@ -79,7 +77,7 @@ def _repeats(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:
             "the same as an earlier case; cbr maintain dedupe retires them",
             np.delete(ids, firsts),
         )
-    clashing = np.flatnonzero(np.bincount(problems[firsts])[problems] > 1) if len(ids) else []
+    clashing = np.flatnonzero(np.bincount(problems[firsts])[problems] > 1)
     if len(clashing):
         yield _warning(
             "conflict",
@@ -98,7 +96,8 @@ def _outliers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Findin
         usual = " to ".join(str(columns.value(part.column, end)) for end in (low, high))
         yield _warning(
             "outlier",
-            f"{part.attribute.name} is far from the usual {usual}, which flattens its range; mend them, set range in model.toml, or run cbr tune",
+            f"{part.attribute.name} is far from the usual {usual}, which flattens its range; "
+            "mend them, set range in model.toml, or run cbr tune",
             ids[far],
         )
 

@@ -1,6 +1,7 @@
 """Adapt each case's numeric solution to the problem, before the cases are blended."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -8,7 +9,7 @@ from attrs import field, frozen
 
 from casebase.arrays import spread
 from casebase.errors import ModelError
-from casebase.settings import one_of
+from casebase.settings import as_tuple, one_of
 from retrievers.classes import describe
 from retrievers.queries import Queries
 from retrievers.space import Space
@@ -27,7 +28,7 @@ class Adapter(Protocol):
 class Proportional:
     """The solution grows in proportion to these attributes, as a price does with persons and nights."""
 
-    by: Sequence[str] = field(converter=lambda by: tuple(by) if isinstance(by, list | tuple) else (by,))
+    by: Sequence[str] = field(converter=as_tuple)
 
     def fit(self, space: Space, column: int) -> Adapter:
         schema = space.columns.schema
@@ -176,9 +177,7 @@ def _terms(space: Space, ids: np.ndarray) -> np.ndarray:
         elif len(values) and np.ptp(values):
             pieces = int(np.clip(len(ids) // 600, 1, min(allowance, 12)))
             knots = np.unique(np.quantile(values, np.linspace(0.001, 0.999, pieces + 1), method="nearest"))
-            terms += [
-                (column, low, high, 2 / values.std()) for low, high in zip(knots, knots[1:], strict=False)
-            ]
+            terms += [(column, low, high, 2 / values.std()) for low, high in pairwise(knots)]
     return np.array(terms, float).reshape(-1, 4).T
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from retrievers.compiled import helper, kernel
 from retrievers.search.terms import lesser
 
-VOTE, MEAN, MEDIAN, BEST = range(4)
+VOTE, MEDIAN, MEAN, BEST = range(4)  # the first two compare every match with every other
 # The columns of a blend: the value; its share of the weight (for a number, the mean deviation from it);
 # whether another class has as much; how many cases equal the problem, or -1 if a confirmed one decides;
 # and the case that speaks for the answer.
@@ -83,7 +83,7 @@ def blend(
             value = values[place]
             first = value if first != first else first
             offset += weights[place] * (value - first)  # so that equal values give exactly that value
-            if method == MEAN or method == BEST or value == answer:
+            if method >= MEAN or value == answer:
                 continue
             # The vote's winner has the most weight; the median has the least weighted distance to the rest.
             merit = 0.0

@@ -75,7 +75,7 @@ class NumberCalibration:
         errors, twins = np.abs(blends[:, VALUE] - truth), blends[:, TWINS] != 0
         self._tolerance, self._twin = tolerance, _twin_confidence(errors[twins] <= tolerance)
         self._floor = (0.3 * float(np.median(errors)) or 0.3 * float(errors.mean())) if len(errors) else 0.0
-        self._floor = self._floor or tolerance or 1.0
+        self._floor = max(self._floor or tolerance or 1.0, 1e-140)
         self._usual_distance = _usual_distance(best)
         self._scores = np.sort(errors / self._scale(blends, best))
         rank = min(int(np.ceil(level * (len(errors) + 1))), len(errors)) - 1

@@ -94,9 +94,11 @@ def _with_summary(
     elif method == "best" or voters == 1:
         text = f"The answer comes from case {witness}."
     elif coded:
-        text = f"{solutions.count(blended[VALUE])} of the {voters} most similar cases say {answer}{', in a tied vote' * int(blended[TIED])}."
+        votes, tied = solutions.count(blended[VALUE]), ", in a tied vote" if blended[TIED] else ""
+        text = f"{votes} of the {voters} most similar cases say {answer}{tied}."
     else:
-        text = f"The answer is the weighted {'median' if method == 'median' else 'mean'} of the {voters} most similar cases."
+        average = "median" if method == "median" else "mean"
+        text = f"The answer is the weighted {average} of the {voters} most similar cases."
     parts = (text, evidence.get("text"))[:: -1 if evidence.get("abstained") else 1]
     return evidence | own | {"text": " ".join(filter(None, parts))}
 
@@ -141,7 +143,8 @@ def _changed(proposal: Proposal, changes: Mapping[str, Any], reason: str) -> Pro
 
 
 def _within_constraints(estimator: Estimator, solution: Mapping[str, Any]) -> dict[str, Any]:
-    columns, held = estimator.space.columns, {}
+    columns = estimator.space.columns
+    held: dict[str, Any] = {}
     for name, value in solution.items():
         column = columns.schema.position(name)
         number = np.array([columns.number(column, value, {})])

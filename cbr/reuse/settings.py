@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from attrs import field, frozen
+from attrs import Converter, field, frozen
 
 from casebase.errors import ModelError, shown, unknown
 from casebase.model import Model
 from casebase.schema import Attribute
-from casebase.settings import configure, number, one_of, positive
+from casebase.settings import as_tuple, configure, number, one_of, positive
 from cbr.matches import Match
 from cbr.proposal import Proposal
 from cbr.reuse.adaptation import ADAPTATIONS
@@ -44,13 +44,8 @@ class Constraint:
             raise ModelError(f"{where}: min is above max", where)
 
 
-def _functions(key: str) -> Any:
-    def convert(given: Any) -> tuple[Any, ...]:
-        return tuple(
-            registered(key, item) for item in (given if isinstance(given, list | tuple) else [given])
-        )
-
-    return field(default=(), converter=convert)
+def _functions(given: Any, attribute: Any) -> tuple[Any, ...]:
+    return tuple(registered(attribute.name, item) for item in as_tuple(given))
 
 
 @frozen(kw_only=True)
@@ -70,8 +65,8 @@ class Blend:
     sharpness: float = field(default=0.0, validator=number(0, 100))
     tolerance: float | None = field(default=None, validator=number(0, optional=True))
     level: float = field(default=0.9, validator=number(0.01, 0.999))
-    rules: Any = _functions("rules")
-    checks: Any = _functions("checks")
+    rules: Any = field(default=(), converter=Converter(_functions, takes_field=True))  # type: ignore[misc]
+    checks: Any = field(default=(), converter=Converter(_functions, takes_field=True))  # type: ignore[misc]
     adaptation: Mapping[str, Any] = field(factory=dict)
     constraints: Mapping[str, Constraint] = field(factory=dict)
 

@@ -15,6 +15,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from casebase.errors import CbrError, InputError, UnknownCaseError
+from casebase.store.documents import MAX_ID
 from cbr.maintenance.browse import page, profile, stats
 from cbr.maintenance.health import check
 from cbr.reasoner import Reasoner
@@ -134,7 +135,7 @@ def _add_reads(app: FastAPI, service: Service) -> None:
         where: Annotated[list[str] | None, Query(max_length=MAX_CONDITIONS)] = None,
         sort: str | None = None,
         limit: Annotated[int, Query(ge=0, le=MAX_PAGE)] = 20,
-        offset: Annotated[int, Query(ge=0)] = 0,
+        offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0,
         retired: bool = False,
     ) -> Response:
         return _json(

@@ -60,7 +60,10 @@ class Learner:
         )
         space, blend = self._plain, self._blend
         for turn in range(_ROUNDS + self._numeric):
-            metric = learn_metric(self._pairs(space, blend), metric, self._free, self._scalable)
+            pairs = self._pairs(space, blend)
+            if not len(pairs.usable):  # no solved case has a value to compare
+                return self._base
+            metric = learn_metric(pairs, metric, self._free, self._scalable)
             settings = self._attribute_settings(metric)
             similarity = Configuration(with_tuned(self._base, settings), self._choices).similarity
             space = Space(space.columns, similarity)
@@ -147,7 +150,7 @@ class Learner:
             losses(self._plain),
             alternatives,
             usable[rows],
-            (outcomes[rows] / scale).astype(np.float32),
+            (outcomes[rows] / scale).clip(-1e6, 1e6).astype(np.float32),
             self._numeric,
         )
 
@@ -204,7 +207,7 @@ class Learner:
             )
             answers = estimator.blended(self._target, option, queries, near, adapted)[:, 0]
             if self._numeric:
-                errors.append(float(np.nanmean(np.abs(answers - truth))) * (1 + 1e-4 * k))
+                errors.append(float(np.nansum(np.abs(answers - truth))) * (1 + 1e-4 * k))
                 continue
             # The true class's share of the vote steadies the count of mistakes, which is noisy on its own.
             share = estimator.blended(self._target, option, queries, near, adapted, truth)[:, AGREEMENT]

@@ -46,7 +46,7 @@ def with_tuned(model: Model, settings: Settings) -> Model:
     def edit(document: Any) -> None:
         for (*path, key), value in settings.items():
             table = _section(document, path)
-            item = tomlkit.table() if isinstance(value, Mapping) else tomlkit.item(value)
+            item: Any = tomlkit.table() if isinstance(value, Mapping) else tomlkit.item(value)
             for name, row in value.items() if isinstance(value, Mapping) else ():
                 item[name] = tomlkit.inline_table()
                 item[name].update(row)

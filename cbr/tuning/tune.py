@@ -34,10 +34,10 @@ class Tuning:
     @property
     def changes(self) -> list[str]:
         """The model file's changed lines, as a diff."""
-        texts = (model.text.splitlines() for model in (self._original, self.model))
+        old, new = self._original.text.splitlines(), self.model.text.splitlines()
         return [
             line
-            for line in difflib.unified_diff(*texts, lineterm="", n=2)
+            for line in difflib.unified_diff(old, new, lineterm="", n=2)
             if not line.startswith(("---", "+++", "@@"))
         ]
 
@@ -65,7 +65,8 @@ def tune(subject: Reasoner | CaseBase, *, apply: bool = False) -> Tuning:
     solved_ids(columns, _LEAST_CASES)
     if not original.schema.problem:
         raise InputError("there is no problem attribute to tune")
-    models, runs = [], len(trial_folds(columns)) + 1
+    models: list[Model] = []
+    runs = len(trial_folds(columns)) + 1
 
     def learn(trial: Reasoner) -> None:
         report("Tuning", len(models), runs)

@@ -156,8 +156,8 @@ class CloudRules(Classifier):
         return [self._entry(rule, names) for rule in range(len(self._merits))]
 
     def draw(self, figure: Any, training: Training, names: Names, pair: tuple[int, ...]) -> None:
-        if not pair:
-            raise InputError("this picture needs a numeric attribute")
+        if not pair or not all(map(self._clouds, pair)):
+            raise InputError("this picture needs numeric attributes that have values")
         random = np.random.default_rng(0)
         figure.suptitle("Concepts, as clouds with their drops")
         for axes, column in zip(figure.subplots(len(pair), squeeze=False)[:, 0], pair, strict=True):

@@ -1,6 +1,7 @@
 """From an attribute's values to a few named concepts: the cloud transform, then concept promotion."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def cloud_transform(values: np.ndarray, widest: float = math.inf) -> list[tuple[
         np.rint((values.clip(low, high) - low) / step).astype(int) + 16, minlength=len(places)
     )
     left = np.convolve(counts, Cloud(0, 2.5).certainty(np.arange(-10, 11)), "same")
-    left /= left.sum()
+    left = left / left.sum()
     clouds: list[tuple[Cloud, float]] = []
     while left.sum() > _LEFT_OVER and len(clouds) < _MAX_CLOUDS:
         peak = int(left.argmax())
@@ -51,9 +52,7 @@ def promote(clouds: list[tuple[Cloud, float]], count: int) -> list[Cloud]:
     """Merge the closest neighbours, by Ward's criterion, until ``count`` are left."""
     clouds = list(clouds)
     while len(clouds) > count:
-        costs = [
-            m * n / (m + n) * (a.ex - b.ex) ** 2 for (a, m), (b, n) in zip(clouds, clouds[1:], strict=False)
-        ]
+        costs = [m * n / (m + n) * (a.ex - b.ex) ** 2 for (a, m), (b, n) in pairwise(clouds)]
         place = int(np.argmin(costs))
         (a, m), (b, n) = clouds[place : place + 2]
         ex = (m * a.ex + n * b.ex) / (m + n)
@@ -86,8 +85,9 @@ def concepts_of(values: np.ndarray, count: int) -> list[Cloud]:
         for concept, least in zip(concepts, reach, strict=True)
     ]
     owners = certainties(concepts, values).argmax(axis=1)
-    members = [values[owners == place] for place in range(len(concepts))]
-    return [
-        c._replace(he=min(Cloud.backward(own).he, c.en / 3)) if len(own) else c
-        for c, own in zip(concepts, members, strict=True)
-    ]
+    for place, concept in enumerate(concepts):
+        if len(own := values[owners == place]):
+            # En is at least as uncertain as any deviation estimated from this many values.
+            he = max(Cloud.backward(own).he, concept.en / math.sqrt(2 * len(own)))
+            concepts[place] = concept._replace(he=min(he, concept.en / 3))
+    return concepts

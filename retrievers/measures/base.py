@@ -72,9 +72,9 @@ def register_function(name: str, function: Callable[..., Any]) -> None:
     named_functions[name] = function
 
 
-def registered(key: str, function: Any) -> Callable[..., Any]:
+def registered(key: str, function: Any) -> Any:
     """A function, or the one that a program registered or an installed package offers under this name."""
-    if callable(function):
+    if function is None or callable(function):
         return function
     if isinstance(function, str) and function in named_functions:
         return named_functions[function]

@@ -54,10 +54,6 @@ class _ListedScorer(Scorer):
         return scores
 
 
-def _private(factory: Any) -> Any:
-    return field(init=False, repr=False, eq=False, factory=factory)
-
-
 @frozen
 class Ordered(_Listed):
     """Linear in the steps between two values. With ``cyclic`` the last is next to the first.
@@ -68,7 +64,7 @@ class Ordered(_Listed):
 
     order: Sequence[Any]
     cyclic: bool = field(default=False, validator=one_of(True, False))
-    _places: dict[str, int] = _private(dict)
+    _places: dict[str, int] = field(init=False, repr=False, eq=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
         listed = isinstance(self.order, list | tuple) and len(self.order) > 1
@@ -93,8 +89,8 @@ class Table(_Listed):
     table: Mapping[Any, Mapping[Any, float]]
     symmetric: bool = field(default=True, validator=one_of(True, False))
     default: float = 0.0
-    _places: dict[str, int] = _private(dict)
-    _pairs: dict[int, dict[int, float]] = _private(dict)
+    _places: dict[str, int] = field(init=False, repr=False, eq=False, factory=dict)
+    _pairs: dict[int, dict[int, float]] = field(init=False, repr=False, eq=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
         check_number("default", self.default, 0, 1)
@@ -129,8 +125,8 @@ class Taxonomy(_Listed):
     tree: Mapping[Any, Any]
     method: str = field(default="wu-palmer", validator=one_of("wu-palmer", "path", "node-weights"))
     weights: Mapping[Any, float] = field(factory=dict)
-    _places: dict[str, int] = _private(dict)
-    _arrays: list[np.ndarray] = _private(list)
+    _places: dict[str, int] = field(init=False, repr=False, eq=False, factory=dict)
+    _arrays: list[np.ndarray] = field(init=False, repr=False, eq=False, factory=list)
 
     def __attrs_post_init__(self) -> None:
         parents: dict[int, int] = {}
@@ -157,7 +153,8 @@ class Taxonomy(_Listed):
             for child in children:
                 self._read(child, parent, parents)
             return
-        for name, below in children.items() if isinstance(children, Mapping) else [(children, [])]:
+        entries: Any = children.items() if isinstance(children, Mapping) else [(children, [])]
+        for name, below in entries:
             node = self._place(name)
             if parent is not None and parents.setdefault(node, parent) != parent:
                 raise ModelError(f"tree: {name!r} has two parents", "tree")

@@ -9,11 +9,15 @@ from casebase.errors import InputError, shown
 from retrievers.measures.base import Pairwise, Scorer, ValueMeasure, registered
 
 
+def _function(given: Any) -> Any:
+    return registered("function", given)
+
+
 @frozen
 class Function(ValueMeasure):
     """``function(query, case)`` gives a similarity from 0 to 1. It is called once for each distinct value."""
 
-    function: Any = field(converter=lambda function: registered("function", function))
+    function: Any = field(converter=_function)
 
     @property
     def as_typed(self) -> bool:

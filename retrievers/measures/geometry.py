@@ -21,7 +21,7 @@ def _directions(places: list[Any]) -> np.ndarray:
     )
 
 
-def _kilometres(chords: np.ndarray) -> np.ndarray:
+def _kilometres(chords: Any) -> np.ndarray:
     return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chords / 2, 1))
 
 
@@ -81,12 +81,16 @@ class _Vectors(Scorer):
         return self._unit_vectors(queries) @ self._units[: self._count].T
 
 
+def _embed_function(given: Any) -> Any:
+    return registered("embed", given)
+
+
 @frozen
 class Cosine(ValueMeasure):
     """max(0, cosine) of two vectors. For text, ``embed`` turns a list of texts into a list of vectors."""
 
     types = ("vector", *LABELS)
-    embed: Any = field(default=None, converter=lambda embed: embed and registered("embed", embed))
+    embed: Any = field(default=None, converter=_embed_function)
 
     @property
     def as_typed(self) -> bool:

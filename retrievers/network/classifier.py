@@ -7,6 +7,7 @@ import numpy as np
 from attrs import asdict, define, field
 
 from casebase.arrays import spread, with_room
+from casebase.errors import counted
 from casebase.progress import chunks
 from casebase.settings import one_of
 from casebase.store.cache import Arrays, prefixed, within
@@ -152,7 +153,7 @@ class CoveringNetwork(Classifier):
 
     def describe(self, cover: int, names: Names, opening: str) -> Evidence:
         label, size = names.label(int(self.covers.labels[cover])), int(self.covers.sizes[cover])
-        text = f"{opening} cover {cover}, a region that holds {size:,} case{'s' * (size != 1)}, all with {names.solution} {label}."
+        text = f"{opening} cover {cover}, which holds {counted(size)}, all {label}."
         return {"text": text, "cover": cover, "class": label, "cases": size}
 
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
@@ -177,7 +178,7 @@ class CoveringNetwork(Classifier):
             entry = self.describe(cover, names, "")
             around = ", ".join(f"{name} {value}" for name, value in centre.items())
             radius = float(np.sqrt(self.covers.squared_radii[cover]))
-            text = f"Cover {cover}: {entry['class']} ({entry['cases']:,} cases) within {radius:.3g} ranges of {around}"
+            text = f"Cover {cover}: {entry['class']} ({counted(entry['cases'])}) within {radius:.3g} ranges of {around}"
             entries.append(entry | {"text": text, "centre": centre, "radius": radius})
         return entries
 
@@ -189,6 +190,11 @@ class CoveringNetwork(Classifier):
         for cover, centre in zip(covers, flat.lift.lower(flat.covers.centres.values[covers]), strict=True):
             reach = np.sqrt(flat.covers.squared_radii[cover]) / flat.lift.scale
             outline = centre + reach * np.column_stack([np.cos(turn), np.sin(turn)])
+            for _ in range(3):  # a cap is a little narrower than the circle of its radius
+                found = flat.lift.squared_distances(flat.lift(outline), flat.covers.centres.values[cover])
+                outline = centre + (outline - centre) * np.sqrt(
+                    flat.covers.squared_radii[cover] / (found[:, None] + POINT)
+                )
             pictures.outline(axes, outline, colours[flat.covers.labels[cover]])
 
     @cached_property

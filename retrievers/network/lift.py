@@ -30,7 +30,9 @@ class Lift:
         known = ~np.isnan(values)
         low, high = (np.nan_to_num(ends.reduce(values, axis=0)) for ends in (np.fmin, np.fmax))
         scale = (
-            training.weights / training.weights.max() / np.where(categorical | (high == low), 1, high - low)
+            training.weights
+            / training.weights.max()
+            / np.where(categorical | (high - low < 1e-150), 1, high - low)
         )
         centre = (low + high) / 2
         mean = np.nansum(values - centre, axis=0) / np.maximum(known.sum(axis=0), 1) * scale

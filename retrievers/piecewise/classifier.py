@@ -135,7 +135,10 @@ class Piecewise(Classifier):
                 code, _, cases, _ = self.duels.regions[found[duel, 1]].tolist()
                 region = format(code, f"0{span.stop - span.start}b")[::-1]
                 boundary = self._inequality(self.duels.planes[plane] * np.sign(sides[plane]), names)
-                text = f"Against {rival}, the problem is in region {region}, where {shares[duel]:.0%} of {cases:,} cases are {label}. Nearest boundary: {boundary}."
+                text = (
+                    f"Against {rival}, the problem is in region {region}, where {shares[duel]:.0%} of "
+                    f"{cases:,} cases are {label}. Nearest boundary: {boundary}."
+                )
                 entries.append(
                     {
                         "text": text,

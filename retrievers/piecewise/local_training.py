@@ -20,7 +20,8 @@ def close_opposed_pairs(first: np.ndarray, second: np.ndarray, neighbours: int) 
 def hyperplanes(first: Clusters, second: Clusters, neighbours: int, limit: int) -> np.ndarray:
     """Rows w with w·x > 0 on the first class's side, until every close opposed pair is separated."""
     ours, theirs = (np.array([cluster.mean(axis=0) for cluster in side]) for side in (first, second))
-    pairs, planes = close_opposed_pairs(ours, theirs, neighbours), []
+    pairs = close_opposed_pairs(ours, theirs, neighbours)
+    planes: list[np.ndarray] = []
     while len(pairs) and len(planes) < limit:
         a, b = ours[pairs[0, 0]], theirs[pairs[0, 1]]
         plane, taken = np.append((a - b)[:-1], (b @ b - a @ a) / 2), np.zeros(len(pairs), bool)

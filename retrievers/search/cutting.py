@@ -48,7 +48,7 @@ def _cut(
     waiting: np.ndarray,
     fill: bool,
 ) -> None:
-    start, end, depth, pending = np.int64(0), len(order), 1, 0
+    start, end, depth, pending = 0, len(order), 1, 0
     while end - start > WIDTH or pending:
         size = end - start
         if size <= WIDTH:
@@ -56,13 +56,14 @@ def _cut(
             start, end, depth = waiting[pending, 0], waiting[pending, 1], waiting[pending, 2]
             continue
         column, pivot, single = _choose(keys, coded, scales, order, start, size, values)
-        source, before, edge, ties = anchors if size <= 2 * WIDTH else keys, 0, -math.inf, 0
+        source = anchors if size <= 2 * WIDTH else keys
+        before, edge, ties = 0, -math.inf, 0
         for position in range(start, end):
-            value = source[order[position], column] if column >= 0 else np.float64(order[position])
+            value = source[order[position], column] if column >= 0 else float(order[position])
             if single:
                 value = 0.0 if value == pivot else 1.0
             values[position] = value if value == value else math.inf
-            before += value < (0.5 if single else pivot)
+            before += int(value < (0.5 if single else pivot))
             if edge <= value < pivot:
                 edge, ties = value, ties + 1 if value == edge else 1
         if column < 0:

@@ -314,7 +314,7 @@ def _empty_tree(points: Points, ids: np.ndarray) -> Tree:
 
 def _levels(depths: np.ndarray) -> list[np.ndarray]:
     """Group blocks into nodes along the cuts that made them. For each level, where its nodes start."""
-    levels = []
+    levels: list[np.ndarray] = []
     while len(depths) > 1 or not levels:
         starts, waiting = [], [(0, len(depths))]
         while waiting:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from attrs import define, evolve, field
 
+from casebase.errors import counted
 from casebase.settings import number
 from casebase.store.cache import Arrays
 from retrievers import pictures
@@ -132,7 +133,8 @@ class SetRules(Classifier):
             condition = f"{options[0][0][0]} in {{{', '.join(values)}}}"
         label, cases = names.label(int(self.rules.labels[rules[0]])), int(self.rules.supports[rules].sum())
         number = int(self.rules.rounds[rules[0]]) + 1
-        text = f"Round {number}: {'else ' * (number > 1)}if {condition} then {names.solution} is {label} ({cases:,} cases)."
+        rule = f"{'else ' * (number > 1)}if {condition} then {names.solution} is {label}"
+        text = f"Round {number}: {rule} ({counted(cases)})."
         return {"text": text, "round": number, "if": condition, "class": label, "cases": cases}
 
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:

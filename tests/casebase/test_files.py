@@ -149,6 +149,14 @@ def test_a_tinydb_file_imports(tmp_path):
     assert read_table(tmp_path / "old.json").records() == [{"a": 1, "size.width": 2}, {"a": 3}]
 
 
+def test_one_columns_decimal_commas_settle_anothers_thousands(read):
+    assert read('a,b\n"1,5",12.000\n') == [{"a": 1.5, "b": 12_000}]
+
+
+def test_nan_in_json_is_a_missing_value(read):
+    assert read('[{"a": NaN, "b": 1}, {"a": 2.5}]', "data.json") == [{"b": 1}, {"a": 2.5}]
+
+
 def test_times_keep_their_hour(read):
     assert (
         read("at,n\n2024-03-31 14:05,1\n3/31/2024 2:05 PM,1\n")

@@ -15,7 +15,8 @@ import cbr
 RETAINER = """
 import json, sys, cbr
 reasoner = cbr.Reasoner(cbr.CaseBase.open(sys.argv[1]))
-print(json.dumps([reasoner.retain({"island": sys.argv[2], "body_mass_g": n, "species": "Adelie"}) for n in range(1000)]))
+rows = [{"island": sys.argv[2], "body_mass_g": n, "species": "Adelie"} for n in range(1000)]
+print(json.dumps([reasoner.retain(row) for row in rows]))
 """
 
 
@@ -38,7 +39,7 @@ def test_four_processes_retain_while_a_fifth_compacts_and_backs_up(stored, tmp_p
         with suppress(subprocess.TimeoutExpired):
             writers[rounds % 4].wait(0.05)
     acknowledged = [json.loads(writer.communicate()[0]) for writer in writers]
-    assert rounds > 2 and sorted(sum(acknowledged, [])) == list(range(346, 4346))
+    assert rounds > 2 and sorted(i for ids in acknowledged for i in ids) == list(range(346, 4346))
     cases = cbr.CaseBase.open(stored)
     for number, ids in enumerate(acknowledged):
         assert [(case["island"], case["body_mass_g"]) for case in cases.get(ids)] == [

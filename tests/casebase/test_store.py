@@ -157,6 +157,15 @@ def test_edits_of_one_case_from_both_sides_are_refused_and_salvage_keeps_both(st
     assert [case["year"] for case in cbr.CaseBase.open(tmp_path / "new").get([1, 345])] == [1990, 1980]
 
 
+def test_an_editor_that_saves_a_stale_copy_is_noticed(stored):
+    stale = (stored / "cases.json").read_bytes()
+    with cbr.CaseBase.open(stored) as cases:
+        cases.add({"year": 1})
+    (stored / "cases.json").write_bytes(stale.replace(b"3750", b"3751"))
+    with pytest.raises(cbr.DamagedStoreError, match="older copy"):
+        cbr.CaseBase.open(stored)
+
+
 def journal_of_three(folder):
     cases = cbr.CaseBase.open(folder)
     for year in (1, 2, 3):
