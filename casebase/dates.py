@@ -76,5 +76,6 @@ def to_number(value: date) -> float:
 
 def from_number(number: float) -> date:
     """The inverse of `to_number`; midnight gives a plain date."""
+    number = min(max(number, to_number(date.min)), to_number(date.max))  # an interval's end may lie beyond
     moment = (_EPOCH + timedelta(microseconds=round(number))).replace(tzinfo=None)
     return moment.date() if number % DAY == 0 else moment

@@ -84,6 +84,7 @@ def add_covers(
         state.turns,
     )
     cover, turn, classes, covered = state.progress[0], state.progress[1], state.progress[2], state.progress[3]
+    # Plain constants would have numba compile the search again for those values.
     last, no_one, prune = len(trial) - 1, cover * 0, classes > 0
     while classes and covered < until:
         turn %= classes

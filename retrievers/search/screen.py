@@ -129,29 +129,52 @@ def fold(total: Any, local: Any, factor: float, weight: float, aggregation: int)
 
 
 @inlined
-def screen_group(
-    tree: Tree, screens: np.ndarray, count: int, aggregation: int, level: int, group: int, limit: float
+def _screen_columns(
+    blocks: np.ndarray, first: int, later: int, screens: np.ndarray, aggregation: int, total: Any
 ) -> Any:
-    """The loss of each lane on the linear and equality terms. Stops once no lane is within the limit."""
+    for position in range(len(screens)):
+        screen = screens[np.uint64(position)]  # unsigned, so that numba need not check for wrapping
+        lanes.prefetch(blocks, later + screen.offset)
+        lanes.prefetch(blocks, later + screen.offset + 16)
+        gap = lanes.magnitude(
+            lanes.minus(lanes.load(blocks, first + screen.offset), lanes.repeat(screen.value))
+        )
+        total = fold(
+            total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, screen.weight, aggregation
+        )
+    return total
+
+
+@inlined
+def screen_group(
+    tree: Tree,
+    screens: np.ndarray,
+    count: int,
+    aggregation: int,
+    level: int,
+    group: int,
+    ahead: int,
+    limit: float,
+) -> Any:
+    """The loss of each lane on the linear and equality terms. Stops once no lane is within the limit.
+
+    While it screens a block, it asks the memory for the same columns of the block ``ahead``.
+    """
     zero, start = lanes.repeat(0.0), lanes.repeat(1.0 if aggregation == MAXIMUM else 0.0)
     first = group * len(tree.origin) * WIDTH
     if level == 0:
         total = lanes.where_bits(tree.members, group * WIDTH, -1, start, lanes.repeat(math.inf))
-        position = 0
+        position, later = 0, ahead * len(tree.origin) * WIDTH
+        lanes.prefetch(tree.members, ahead * WIDTH)
+        lanes.prefetch(tree.members, ahead * WIDTH + 16)
         while position < count and lanes.at_most(total, limit):
             stretch = position + _STRETCH if position + 2 * _STRETCH <= count + 2 else count
-            while position < stretch:
-                screen = screens[np.uint64(position)]  # unsigned, so that numba need not check for wrapping
-                values = lanes.load(tree.blocks, first + screen.offset)
-                gap = lanes.magnitude(lanes.minus(values, lanes.repeat(screen.value)))
-                total = fold(
-                    total,
-                    lanes.smaller(gap, lanes.repeat(screen.reach)),
-                    screen.factor,
-                    screen.weight,
-                    aggregation,
-                )
-                position += 1
+            some = screens[position:stretch]
+            if aggregation == MEAN:  # as a constant, it leaves the default's loop with no branch
+                total = _screen_columns(tree.blocks, first, later, some, MEAN, total)
+            else:
+                total = _screen_columns(tree.blocks, first, later, some, aggregation, total)
+            position = stretch
         return total
     total = lanes.where_bits(tree.children, group * WIDTH, -1, start, lanes.repeat(math.inf))
     for position in range(count):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retrievers.compiled import helper, inlined, kernel
+from retrievers.compiled import helper, kernel
 from retrievers.search import lanes
 from retrievers.search.best import enlist, offer, put_in_order, worse
 from retrievers.search.lanes import WIDTH
@@ -35,23 +35,13 @@ from retrievers.search.terms import (
 )
 from retrievers.search.tree import BLOCKS, HEIGHT, NO_ID, ROOT, Tree
 
-_AHEAD = 16 * WIDTH  # floats of the next block to ask for early
+_MAX_SCANS = 32
 
 
 class Results(NamedTuple):
     ids: np.ndarray  # [query, k], 0 where there is no match
     losses: np.ndarray  # [query, k] in PARTS
     local: np.ndarray  # [query, k, attribute], or empty
-
-
-@inlined
-def _fetch_ahead(tree: Tree, block: int) -> None:
-    """Start loading a block while another is being screened."""
-    size = len(tree.origin) * WIDTH
-    for offset in range(0, size if size < _AHEAD else _AHEAD, 16):
-        lanes.prefetch(tree.blocks, block * size + offset)
-    lanes.prefetch(tree.members, block * WIDTH)
-    lanes.prefetch(tree.members, block * WIDTH + 16)
 
 
 @helper
@@ -79,11 +69,11 @@ def nearest(
     floor, limit = doubt(ceiling / PARTS, error, count, aggregation)
     level = top = tree.shape[HEIGHT] if prune else 0
     group = tree.shape[ROOT] if prune else 1
-    opening = True
+    ahead, opening = group, True
     while count:
         if opening:
             hopeful = 1.0 if aggregation == MAXIMUM else limit  # under a maximum, any term may save a case
-            total = screen_group(tree, work.screens, screens, aggregation, level, group, hopeful)
+            total = screen_group(tree, work.screens, screens, aggregation, level, group, ahead, hopeful)
             for position in range(others):
                 term, alive = work.terms[work.others[position]], lanes.at_most(total, hopeful)
                 screen_other(tree, points, plan.tables, term, level, group, alive, scores)
@@ -101,7 +91,7 @@ def nearest(
                 level += 1
                 continue
             finished = prune or group + 1 == tree.shape[BLOCKS]
-            group, opening = group + 1, True
+            group, ahead, opening = group + 1, group + 2, True
             if not finished:
                 continue
         left = lanes.without(left, lane)
@@ -143,8 +133,8 @@ def nearest(
                 if worse(value, tree.lowest[slot], worst, worst_id):
                     continue
             following = lanes.least_lane(left)
-            if level == 1 and scores[2, following] <= limit:
-                _fetch_ahead(tree, tree.children[path[1], following])
+            if level == 1:
+                ahead = tree.children[path[1], following] if scores[2, following] <= limit else entry
             level, group, opening = level - 1, entry, True
     return found
 
@@ -161,12 +151,22 @@ def search(
     work: Scratch,
     results: Results,
 ) -> None:
-    """Each query's best cases in order. ``skipped`` is empty, or has an id for each query to pass over."""
+    """Each query's best cases in order. ``skipped`` is empty, or has an id for each query to pass over.
+
+    Where bounds prune little, a scan is quicker. After such a query some are scanned, twice as many each time.
+    """
+    scans, patience = 0, 1
     for row in range(len(queries)):
         ids, losses, skip = results.ids[row], results.losses[row], skipped[row] if len(skipped) else 0
-        put_in_order(
-            ids, losses, nearest(tree, points, plan, queries[row], skip, ceiling, prune, work, ids, losses)
-        )
+        before, pruning = work.path[SCREENED], prune and scans == 0
+        found = nearest(tree, points, plan, queries[row], skip, ceiling, pruning, work, ids, losses)
+        put_in_order(ids, losses, found)
+        if not pruning:
+            scans -= 1
+        elif work.path[SCREENED] - before > 0.75 * tree.shape[BLOCKS] + 2 * WIDTH:
+            scans, patience = patience, 2 * patience if patience < _MAX_SCANS else patience
+        else:
+            patience = 1
         if len(results.local):
             _local_similarities(points, plan.tables, work.terms, work.path[TERMS], ids, results.local[row])
 
