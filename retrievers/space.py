@@ -53,16 +53,13 @@ class Space:
     ) -> Hits:
         """The most similar cases, exactly.
 
-        With ``labels``, a query looks only in that class, or everywhere for -1. With ``others`` as well, it
-        looks only outside the class, which must not be a bin of numbers.
+        With ``labels``, a query looks only in that class, or everywhere for -1.
         """
 
         def find(rows: slice | None) -> Hits:
             part, filters = queries if rows is None else queries.take(rows), _NO_FILTERS
             if labels is not None:  # negative sources count from the end of the query's row
-                filters = (
-                    term(terms.OTHER if others else terms.BAND, self.classes.column, source=-2, upper=-1),
-                )
+                filters = (term(terms.BAND, self.classes.column, source=-2, upper=-1),)
             plan, values = self._planner.plan(part, filters)
             if labels is not None:
                 values = np.hstack([values, self.classes.bands(labels[rows or slice(None)])])

@@ -16,6 +16,7 @@ from retrievers.search.terms import (
     BAND,
     EQUAL,
     EUCLIDEAN,
+    LINEAR,
     MAXIMUM,
     MEAN,
     MINIMUM,
@@ -128,20 +129,38 @@ def fold(total: Any, local: Any, factor: float, weight: float, aggregation: int)
     return lanes.larger(lanes.smaller(own, total), barred)
 
 
+@helper
+def is_plain(tree: Tree, aggregation: int, terms: np.ndarray, count: int) -> bool:
+    """Whether this is a mean of linear losses that no case, missing or far, would need capped."""
+    for position in range(count):
+        term, extent = terms[position], tree.limits[0, terms[position].column]
+        farthest = greater(extent[1] - term.value, term.value - extent[0]) * term.scale
+        if term.kind == EQUAL or (
+            term.kind == LINEAR and (farthest > term.cap + 1e-12 or extent[2] >= MISSING)
+        ):
+            return False
+    return aggregation == MEAN
+
+
 @inlined
 def _screen_columns(
-    blocks: np.ndarray, first: int, later: int, screens: np.ndarray, aggregation: int, total: Any
+    blocks: np.ndarray,
+    first: int,
+    later: int,
+    screens: np.ndarray,
+    aggregation: int,
+    capped: bool,
+    total: Any,
 ) -> Any:
     for position in range(len(screens)):
         screen = screens[np.uint64(position)]  # unsigned, so that numba need not check for wrapping
         lanes.prefetch(blocks, later + screen.offset)
         lanes.prefetch(blocks, later + screen.offset + 16)
-        gap = lanes.magnitude(
-            lanes.minus(lanes.load(blocks, first + screen.offset), lanes.repeat(screen.value))
-        )
-        total = fold(
-            total, lanes.smaller(gap, lanes.repeat(screen.reach)), screen.factor, screen.weight, aggregation
-        )
+        gap = lanes.minus(lanes.load(blocks, first + screen.offset), lanes.repeat(screen.value))
+        gap = lanes.magnitude(gap)
+        if capped:
+            gap = lanes.smaller(gap, lanes.repeat(screen.reach))
+        total = fold(total, gap, screen.factor, screen.weight, aggregation)
     return total
 
 
@@ -151,6 +170,7 @@ def screen_group(
     screens: np.ndarray,
     count: int,
     aggregation: int,
+    plain: bool,
     level: int,
     group: int,
     ahead: int,
@@ -170,10 +190,10 @@ def screen_group(
         while position < count and lanes.at_most(total, limit):
             stretch = position + _STRETCH if position + 2 * _STRETCH <= count + 2 else count
             some = screens[position:stretch]
-            if aggregation == MEAN:  # as a constant, it leaves the default's loop with no branch
-                total = _screen_columns(tree.blocks, first, later, some, MEAN, total)
+            if plain:  # with constants, the loop has no branch and a fifth less to do
+                total = _screen_columns(tree.blocks, first, later, some, MEAN, False, total)
             else:
-                total = _screen_columns(tree.blocks, first, later, some, aggregation, total)
+                total = _screen_columns(tree.blocks, first, later, some, aggregation, True, total)
             position = stretch
         return total
     total = lanes.where_bits(tree.children, group * WIDTH, -1, start, lanes.repeat(math.inf))

@@ -61,6 +61,8 @@ def refit(
             for lane in range(WIDTH):
                 entry = tree.children[group, lane] if height else tree.members[group, lane]
                 if not entry:
+                    for column in range(0 if height else columns):  # a NaN left behind would spoil the screen
+                        tree.blocks[group, column, lane] = 0
                     continue
                 below = group * WIDTH + lane
                 first = tree.lowest[below] if height else entry

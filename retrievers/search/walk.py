@@ -16,6 +16,7 @@ from retrievers.search.screen import (
     Scratch,
     doubt,
     fold,
+    is_plain,
     prepare,
     screen_group,
     screen_other,
@@ -64,6 +65,7 @@ def nearest(
     """
     count, screens, others, error = prepare(plan, tree.origin, tree.coded, query, work)
     aggregation, scores, path, k = plan.aggregation, work.scores, work.path, len(ids)
+    plain = is_plain(tree, aggregation, work.terms, count)
     room = WAITING if 2 * k <= WAITING else 1
     found, waiting, path[TERMS] = 0, 0, count
     floor, limit = doubt(ceiling / PARTS, error, count, aggregation)
@@ -73,7 +75,9 @@ def nearest(
     while count:
         if opening:
             hopeful = 1.0 if aggregation == MAXIMUM else limit  # under a maximum, any term may save a case
-            total = screen_group(tree, work.screens, screens, aggregation, level, group, ahead, hopeful)
+            total = screen_group(
+                tree, work.screens, screens, aggregation, plain, level, group, ahead, hopeful
+            )
             for position in range(others):
                 term, alive = work.terms[work.others[position]], lanes.at_most(total, hopeful)
                 screen_other(tree, points, plan.tables, term, level, group, alive, scores)
