@@ -48,9 +48,7 @@ class Space:
         content = within("index", self._saved) if self._saved else self.columns.ids()
         return Layout(self.columns, lambda ids: (self.positions(ids), self._importance(ids)), content)
 
-    def search(
-        self, queries: Queries, labels: np.ndarray | None = None, *, others: bool = False, prune: bool = True
-    ) -> Hits:
+    def search(self, queries: Queries, labels: np.ndarray | None = None, *, prune: bool = True) -> Hits:
         """The most similar cases, exactly.
 
         With ``labels``, a query looks only in that class, or everywhere for -1.

@@ -107,6 +107,8 @@ class Learner:
         gaps = np.array([np.abs(shares - row).sum(axis=1) for row in shares])
         gaps /= gaps.max() or 1
         names = [str(columns.value(part.column, code)) for code in codes]
+        order = np.argsort(names)
+        names, gaps = sorted(names), gaps[order][:, order]
         return {
             a: dict(zip(names[i + 1 :], gaps[i, i + 1 :].tolist(), strict=True))
             for i, a in enumerate(names[:-1])
