@@ -8,6 +8,7 @@ from cbr.reuse.blending import AGREEMENT, TIED, TWINS, VALUE
 from retrievers.compiled import kernel
 
 _USUAL = 0.975  # a problem is novel when its best match is farther than this share of the cases' own
+_MAX_REMOTENESS = 4.0
 _PRIOR = 3.0  # in cases: how firmly a small base trusts the plain share of the vote
 
 
@@ -82,7 +83,9 @@ class NumberCalibration:
         self._reach = self._scores[rank] if len(errors) else np.nan
 
     def _scale(self, blends: np.ndarray, best: np.ndarray) -> np.ndarray:
-        return blends[:, AGREEMENT] + self._floor * (0.5 + 0.5 * (1 - best) / self._usual_distance)
+        # Where most cases have an exact match, any distance is many times the usual, so its effect is capped.
+        remoteness = np.minimum((1 - best) / self._usual_distance, _MAX_REMOTENESS)
+        return blends[:, AGREEMENT] + self._floor * (0.5 + 0.5 * remoteness)
 
     def judge(self, blends: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The chance of being within the tolerance, and half the width of the interval."""

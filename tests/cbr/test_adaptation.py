@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import cbr
+from tests.shared_data import PENGUINS
 
 TRIPS = [{"persons": 2, "place": "Crete", "price": 1000.5}, {"persons": 4, "place": "Rome", "price": 1200}]
 WISH = {"persons": 3, "place": "Crete"}
@@ -84,6 +85,13 @@ def test_intervals_hold_about_nine_in_ten_and_few_ordinary_problems_are_novel(gi
     report = cbr.evaluate(cases, test=tested)
     assert 0.86 <= report.main.within_interval <= 0.94 and report.novel <= 0.05 * 2000
     assert cbr.Reasoner(cases).solve(dict.fromkeys(given[:2], 400)).novel
+
+
+def test_an_interval_stays_sensible_where_most_cases_have_an_exact_match():
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(PENGUINS, solution="body_mass_g"))
+    proposal = reasoner.solve({"species": "Gentoo", "sex": "male", "flipper_length_mm": 236})
+    low, high = proposal.intervals["body_mass_g"]
+    assert 4000 < low < proposal.solution["body_mass_g"] < high < 7500
 
 
 def test_confidence_is_the_share_that_is_right():
