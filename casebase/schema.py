@@ -6,6 +6,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from casebase.dates import DAY
 from casebase.errors import InputError, ModelError, shown, unknown
 from casebase.values import TYPES, ValueType, fold, is_missing
 
@@ -38,6 +39,11 @@ class Attribute:
     def numeric(self) -> bool:
         """Whether values lie on a number line (numbers and dates)."""
         return self.kind.to_number is not None
+
+    @property
+    def unit(self) -> float:
+        """What one of the user's units is in the columns. For a date, that unit is a day."""
+        return DAY if self.type == "date" else 1.0
 
     def compared(self, value: Any) -> Any:
         """The form that equal parsed values share."""
@@ -116,6 +122,13 @@ class Schema:
     @cached_property
     def solution(self) -> list[Attribute]:
         return [attribute for attribute in self.attributes if attribute.role == "solution"]
+
+    @property
+    def main_solution(self) -> Attribute:
+        """The first solution attribute, for work that cannot do without one."""
+        if not self.solution:
+            raise InputError("this needs a solution attribute, and the case base has none", "solution")
+        return self.solution[0]
 
     @cached_property
     def numbers(self) -> dict[str, int]:

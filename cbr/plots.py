@@ -22,7 +22,7 @@ def plot(reasoner: Reasoner, path: PathName | None = None, attributes: Sequence[
     figure = require("matplotlib.figure", "plot").Figure(figsize=(8, 5.5), layout="constrained")
     with reasoner.cases.store.lock, require("matplotlib", "plot").rc_context({"text.parse_math": False}):
         solver = reasoner.solver()
-        space, classifier = solver.space, getattr(solver.engine.retriever, "fitted", lambda: None)()
+        space, classifier = solver.space, solver.classifier()
         if classifier is None:
             raise InputError(
                 f"{reasoner.retriever_name} has learned nothing to draw from these cases", "retriever"

@@ -15,6 +15,7 @@ from cbr.retrieve import diversify
 from cbr.reuse.blending import WITNESS
 from cbr.reuse.estimator import Estimate, Estimator, Judgement
 from cbr.reuse.proposing import parsed_solution, propose
+from retrievers.classifier import Classifier
 from retrievers.engine import Engine
 from retrievers.queries import Hits, Queries
 from retrievers.space import Space
@@ -57,6 +58,10 @@ class Solver:
                 engine.changes,
             )
         return self._estimator
+
+    def classifier(self) -> Classifier | None:
+        """What the retriever has fitted, if anything."""
+        return getattr(self.engine.retriever, "fitted", lambda: None)()
 
     def retrieve(self, queries: Queries) -> Hits:
         settings = self.configuration.settings
@@ -139,12 +144,7 @@ class Solver:
         return Answers(values, judgement.intervals, confidence, hits.abstained, hits.abstained)
 
     def _for_solving(self, queries: Queries, local: bool) -> Queries:
-        usable = self.estimator.usable()
-        return (
-            queries._replace(local=local, conditions=queries.conditions + usable)
-            if usable or local != queries.local
-            else queries
-        )
+        return queries._replace(local=local, conditions=queries.conditions + self.estimator.usable())
 
     def _estimates(self, queries: Queries, hits: Hits) -> tuple[list[Estimate], Judgement]:
         estimator = self.estimator

@@ -22,7 +22,7 @@ class Classes:
 
     def __init__(self, columns: Columns, edges: np.ndarray | None = None) -> None:
         self._columns = columns
-        self.attribute = columns.schema.solution[0]
+        self.attribute = columns.schema.main_solution
         self.column = columns.schema.position(self.attribute.name)
         self.edges = np.zeros(0) if edges is None else edges
         if edges is None and self.attribute.numeric:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from casebase import dates
 from casebase.columns import Columns, Problems
 from retrievers.measures.base import ValueMeasure
 from retrievers.measures.curves import Curve
@@ -78,8 +77,7 @@ class Planner:
     def _term(self, place: int, part: Local, weight: float) -> tuple[Any, ...]:
         fields: dict[str, Any] = {"kind": terms.TABLE if part.column in self._tables else terms.EQUAL}
         if isinstance(part.measure, Curve) and part.attribute.numeric:
-            unit = dates.DAY if part.attribute.type == "date" else 1.0
-            fields = part.measure.fields(self._spreads[part.column], unit)
+            fields = part.measure.fields(self._spreads[part.column], part.attribute.unit)
         if fields["kind"] == terms.TABLE:  # its value is where its table starts, kept in a further column
             fields["source"] = len(self._spreads) + list(self._tables).index(part.column)
         return term(column=part.column, place=place, weight=weight, missing=1 - part.missing, **fields)

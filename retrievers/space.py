@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from casebase.columns import Columns, Problems
-from casebase.errors import InputError
 from casebase.progress import chunks
 from casebase.store.cache import Arrays, prefixed, within
 from retrievers.classes import Classes, describe
@@ -146,8 +145,6 @@ class Space:
 
     @cached_property
     def classes(self) -> Classes:
-        if not self.columns.schema.solution:
-            raise InputError("this needs a solution attribute, and the case base has none", "solution")
         return Classes(self.columns, self._saved["edges"] if self._saved else None)
 
     @cached_property
@@ -185,8 +182,9 @@ class Space:
         """What a unit of difference in each column costs, which guides the cuts."""
         scales = np.zeros(len(self.columns.coded))
         values = self.columns.values
-        low = np.fmin.reduce(values[ids] if len(ids) < len(values) // 2 else values, axis=0, initial=np.inf)
-        high = np.fmax.reduce(values[ids] if len(ids) < len(values) // 2 else values, axis=0, initial=-np.inf)
+        values = values[ids] if len(ids) < len(values) // 2 else values
+        low = np.fmin.reduce(values, axis=0, initial=np.inf)
+        high = np.fmax.reduce(values, axis=0, initial=-np.inf)
         for part in self.similarity.parts:
             width = high[part.column] - low[part.column]
             if isinstance(part.measure, Linear) and part.attribute.type == "number":

@@ -106,7 +106,7 @@ def solve(
       cbr solve penguins.cbr bill_length_mm=46 flipper_length_mm=195 --review
     """
     _one_or_file(values, source, cluster)
-    cases = options.open_stored(base) if review and base.is_file() else options.open_any(base, roles, read)
+    cases = options.open_any(base, roles, read, writing=review)
     if not cases.schema.solution:
         raise InputError("there is no solution attribute; name one with --solution, or use cbr retrieve")
     if review and as_json:

@@ -151,7 +151,7 @@ def maintain(
     """
     from cbr.maintenance.plan import maintain as make_plan
 
-    cases = options.open_stored(base) if apply and base.is_file() else options.open_any(base, roles, read)
+    cases = options.open_any(base, roles, read, writing=apply)
     plan = make_plan(
         cases, apply=apply, **{name: value for name, value in given.items() if value is not None}
     )

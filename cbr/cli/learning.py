@@ -84,7 +84,7 @@ def tune(base: Path, apply: bool, as_json: bool, roles: dict[str, Any], read: di
     from cbr.tuning.tune import tune as tune_model
 
     tuning = tune_model(
-        options.open_stored(base) if apply and base.is_file() else options.open_any(base, roles, read),
+        options.open_any(base, roles, read, writing=apply),
         apply=apply,
     )
     if as_json:

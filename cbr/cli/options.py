@@ -169,14 +169,15 @@ def open_stored(path: Path) -> "CaseBase":
     return click.get_current_context().with_resource(CaseBase.open(path))
 
 
-def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any]) -> "CaseBase":
+def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: bool = False) -> "CaseBase":
+    """Open a folder or, unless the command will write, a data file."""
     from casebase.base import CaseBase
 
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if not path.is_dir():
+    if not path.is_dir() and not writing:
         return CaseBase.in_memory(path, **roles, **read)
-    if roles:
+    if roles and path.is_dir():
         raise InputError(
             f"--{next(iter(roles))} is for a data file; for a case base, edit {path / 'model.toml'}"
         )

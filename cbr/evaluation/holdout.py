@@ -34,9 +34,7 @@ def without(reasoner: Reasoner, ids: np.ndarray) -> Reasoner:
 
 def solved_ids(columns: Columns, least: int = 2) -> np.ndarray:
     schema, ids = columns.schema, columns.ids()
-    if not schema.solution:
-        raise InputError("this needs a solution attribute, and the case base has none", "solution")
-    ids = ids[~np.isnan(columns.values[ids, schema.position(schema.solution[0].name)])]
+    ids = ids[~np.isnan(columns.values[ids, schema.position(schema.main_solution.name)])]
     if len(ids) < least:
         raise InputError(f"this needs at least {least} solved cases, and there are {len(ids)}")
     return ids
@@ -44,7 +42,7 @@ def solved_ids(columns: Columns, least: int = 2) -> np.ndarray:
 
 def deal(columns: Columns, ids: np.ndarray, count: int, seed: int = 0) -> list[np.ndarray]:
     """Shuffled folds, each with its share of every class or stretch of the solution."""
-    solutions = columns.values[ids, columns.schema.position(columns.schema.solution[0].name)]
+    solutions = columns.values[ids, columns.schema.position(columns.schema.main_solution.name)]
     order = np.lexsort((np.random.default_rng(seed).random(len(ids)), solutions))
     return [np.sort(ids[order[fold::count]]) for fold in range(min(count, len(ids)))]
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from attrs import asdict, field, frozen
 
-from casebase import dates
 from casebase.columns import Columns, Problems
 from cbr.solver import Answers
 
@@ -91,7 +90,7 @@ def report(
         wanted, got = known.values[given, column], answers.values[rows, place][given]
         if columns.coded[column]:
             return _class_scores(columns, column, known, wanted, got)
-        unit = dates.DAY if columns.schema.attributes[column].type == "date" else 1
+        unit = columns.schema.attributes[column].unit
         errors, (low, high) = (got - wanted)[~np.isnan(got)] / unit, answers.intervals[rows, place][given].T
         return NumberScores(
             _mean(np.abs(errors)), _mean(errors**2) ** 0.5, _mean((low <= wanted) & (wanted <= high))

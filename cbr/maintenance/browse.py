@@ -136,7 +136,7 @@ def stats(reasoner: Reasoner) -> dict[str, Any]:
                     str(columns.value(column, distinct[i])): int(counts[i]) for i in order
                 }
             attributes[attribute.name] = entry
-        network = getattr(solver.engine.retriever, "fitted", lambda: None)()
+        network = solver.classifier()
         sizes = (
             network.covers.sizes[network.covers.sizes > 0]
             if isinstance(network, CoveringNetwork)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebase import dates
 from casebase.arrays import spread
 from casebase.columns import Problems
 from casebase.conditions import Condition, conditions
@@ -135,7 +134,7 @@ class Estimator:
             columns.number(column, attribute.parse(end), {}) for end in (constraint.min, constraint.max)
         )
         if constraint.step:
-            step = constraint.step * self._unit(column)
+            step = constraint.step * attribute.unit
             low, high = np.ceil(low / step - 1e-9) * step, np.floor(high / step + 1e-9) * step
             values, low, high = (
                 np.round(np.rint(values / step) * step, 10),
@@ -144,15 +143,12 @@ class Estimator:
             )
         return np.where(values < low, low, np.where(values > high, high, values))
 
-    def _unit(self, column: int) -> float:
-        return dates.DAY if self.space.columns.schema.attributes[column].type == "date" else 1.0
-
     def tolerance(self, column: int) -> float:
         """How far apart two solutions may be and still count as the same."""
         if self.space.columns.coded[column]:
             return 0.0
         if self.blend.tolerance is not None:
-            return self.blend.tolerance * self._unit(column)
+            return self.blend.tolerance * self.space.columns.schema.attributes[column].unit
         return float(self._deviations[column]) / 4
 
     @cached_property

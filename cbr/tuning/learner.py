@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from casebase import dates
 from casebase.arrays import spread
 from casebase.model import Model
 from cbr.configuration import Configuration
@@ -167,8 +166,9 @@ class Learner:
             if place in self._tables and shape > 0.05:
                 settings |= {(*path, "measure"): "table", (*path, "table"): self._table(place, shape)}
             elif self._scalable[place] and shape > 0.05 and spreads[part.column]:
-                unit = dates.DAY if part.attribute.type == "date" else 1
-                settings[*path, "range"] = _rounded(spreads[part.column] / unit / np.exp(shape), 3)
+                settings[*path, "range"] = _rounded(
+                    spreads[part.column] / part.attribute.unit / np.exp(shape), 3
+                )
         return settings
 
     def _best_adaptation(self, space: Space) -> Blend:
