@@ -63,7 +63,10 @@ def counted(count: int, noun: str = "case") -> str:
 
 def shown(value: object) -> str:
     """Quote a user's value for a message, cut short when long."""
-    text = repr(value)
+    try:
+        text = repr(value)
+    except (ValueError, RecursionError):  # thousands of digits, or of levels
+        return f"a huge {type(value).__name__}"
     return text if len(text) <= 60 else text[:57] + "..."
 
 

@@ -7,6 +7,7 @@ import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
+from decimal import Decimal
 from numbers import Integral, Number
 from typing import Any
 
@@ -14,7 +15,7 @@ import orjson
 from attrs import frozen
 
 from casebase import dates
-from casebase.errors import InputError
+from casebase.errors import InputError, shown
 
 MAX_TEXT = 1_000_000
 MAX_MAGNITUDE = 1e150  # so that differences and squares stay finite
@@ -24,6 +25,8 @@ _TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], True) | dict.fromkeys(
     ["false", "no", "f", "n", "0"], False
 )
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_DIGITS = re.compile(r"([-+]?[0-9]{1,200})(?:\.0*)?")
+WHOLE_NUMBERS = range(-(2**63), 2**64)  # those that are stored with every digit
 _FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
 
 
@@ -43,12 +46,38 @@ def _number(value: Any) -> int | float:
         if "_" in value:  # Python reads 1_000; people do not mean that
             raise ValueError
         text = value.strip().replace("−", "-")
-        value = int(text) if _WHOLE.fullmatch(text) else float(text)
+        value = _read_number(text)
     elif isinstance(value, bool) or not isinstance(value, Number):
         raise TypeError
     if not abs(value) <= MAX_MAGNITUDE:
         raise ValueError
-    return int(value) if isinstance(value, Integral) and abs(int(value)) < 2**63 else float(value)
+    if isinstance(value, Integral) or (isinstance(value, Decimal) and _is_long(value)):
+        return _whole(int(value))
+    return float(value)
+
+
+def _is_long(number: Any) -> bool:
+    """Whether it is a whole number that a float may not tell from its neighbours."""
+    return bool(abs(number) >= 2**53 and number == int(number))
+
+
+def _read_number(text: str) -> int | float:
+    digits = _DIGITS.fullmatch(text)
+    if digits and (_WHOLE.fullmatch(text) or _is_long(int(digits[1]))):
+        return int(digits[1])
+    return float(text)
+
+
+def _whole(number: int) -> int | float:
+    """A longer whole number is taken only if a float keeps its digits, as it does those of 10**30."""
+    if number in WHOLE_NUMBERS:
+        return number
+    if float(number) != number and Decimal(repr(float(number))) != number:
+        raise InputError(
+            f"{shown(number)} has more digits than a number keeps. If it is an id, give the attribute the "
+            "type category; if it is an amount, round it"
+        )
+    return float(number)
 
 
 def _text(value: Any) -> str:
@@ -97,7 +126,8 @@ def _items(value: Any) -> list[Any]:
 
 
 def _set(value: Any) -> frozenset[Any]:
-    return frozenset(_number(item) if type(item) is int else _text(item) for item in _items(value))
+    items = _items(value)
+    return frozenset(item if type(item) is int and item in WHOLE_NUMBERS else _text(item) for item in items)
 
 
 def _vector(value: Any) -> tuple[float, ...]:
