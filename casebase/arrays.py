@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 
+def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An unfilled array that starts on a cache line, so that the kernels' vector loads do not straddle two."""
+    memory = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+
+
 def with_room(array: np.ndarray, rows: int, fill: Any = 0) -> np.ndarray:
     """``array`` if it has that many rows, else a copy with an eighth to spare."""
     if len(array) >= rows:
         return array
-    shape = (rows + rows // 8 + 8, *array.shape[1:])
-    # Starting on a cache line keeps the kernels' vector loads from straddling two.
-    memory = np.empty(math.prod(shape) * array.itemsize + 64, np.uint8)
-    grown = np.ndarray(shape, array.dtype, memory, -memory.ctypes.data % 64)
+    grown = aligned((rows + rows // 8 + 8, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     grown[len(array) :] = fill
     return grown

@@ -1,32 +1,41 @@
 """The case base: the solved problems, and every way to read and change them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import orjson
+from attrs import fields_dict
 
-from casebase import durable, intake
+from casebase import admission, intake
 from casebase.case import Case, History, now
 from casebase.columns import Columns
 from casebase.conditions import Where, matching
+from casebase.erasure import erase_traces
 from casebase.errors import InputError, UnknownCaseError, shown
 from casebase.files.table import Table
 from casebase.intake import ModelSource, Names
 from casebase.mirror import RESAVE, Mirror
+from casebase.mirrors import Mirrors
 from casebase.model import Model
 from casebase.progress import chunks
 from casebase.schema import HISTORY_KEY, Schema
 from casebase.store.cache import Cache
-from casebase.store.documents import CASES, RETIRED, Store
-from casebase.store.folder import FolderStore, write_folder
+from casebase.store.contents import Contents
+from casebase.store.copies import new_base, write_contents, write_git_files
+from casebase.store.documents import CASES, RETIRED
+from casebase.store.folder import FolderStore
+from casebase.store.memory import Store, Transaction
+from casebase.store.names import SNAPSHOT
+from casebase.store.offsets import save_offsets
 from casebase.store.table import Database
 
 PathName = str | PathLike[str]
+T = TypeVar("T")
 
 
 class CaseBase:
@@ -44,7 +53,8 @@ class CaseBase:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._mirror = Mirror(store)
+        self._mirrors = Mirrors(store)
+        self._fitting: Model | None = None  # the last model that was found to fit the cases
         database = Database(store)
         self._cases, self._retired = database.table("cases"), database.table("retired")
 
@@ -58,9 +68,11 @@ class CaseBase:
         model: ModelSource = None,
         **options: Any,
     ) -> Self:
+        """Make a case base that has no folder."""
         first, table = intake.first_cases(source, solution, ignore, model, options)
         cases = cls(Store(first))
-        cases._mirror.columns((cases._insert(table), table))
+        ids = cases._insert(table)
+        cases._mirrors.take_in(cases.store.committed(), (ids, table))
         return cases
 
     @classmethod
@@ -74,23 +86,31 @@ class CaseBase:
         model: ModelSource = None,
         **options: Any,
     ) -> Self:
-        """Make a case base in a new folder, which appears only if all of ``source`` can be read."""
-        with durable.new_folder(Path(path)) as folder:
+        """Make a case base in a new or empty folder. It appears only if all of ``source`` can be read."""
+        with new_base(Path(path)) as folder:
             first, table = intake.first_cases(source, solution, ignore, model, options)
             draft = cls(Store(first))
             ids = draft._insert(table)
-            index = write_folder(folder, draft.store)
+            index, meta = write_contents(folder, draft.store.committed())
+            write_git_files(folder)
         del draft
-        cases = cls(FolderStore(Path(path), index))
-        cases._mirror.columns((ids, table) if cases.store.sequence <= bool(len(ids)) else None)
+        save_offsets(Path(path), meta, index, Path(path, SNAPSHOT).stat().st_mtime_ns)
+        cases = cls.open(path)
+        contents = cases.store.committed()
+        if contents.snapshot.meta == meta and not contents.layers:  # nobody else has written yet
+            cases._mirrors.take_in(contents, (ids, table))
         return cases
 
     @classmethod
     def open(cls, path: PathName) -> Self:
+        """Open a case base's folder."""
         return cls(FolderStore(Path(path)))
 
     def close(self) -> None:
+        """Let go of the files. Every change is safe without this."""
         self.store.close()
+        if self.path:
+            self._mirrors.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -100,33 +120,39 @@ class CaseBase:
 
     @property
     def path(self) -> Path | None:
+        """The folder, or None in memory."""
         return self.store.folder if isinstance(self.store, FolderStore) else None
 
     @property
     def model(self) -> Model:
-        with self.store.lock:
-            self.store.refresh()
-            return self.store.staged_model
+        """The current model."""
+        return self.store.current().model
 
     @property
     def schema(self) -> Schema:
+        """The current attributes."""
         return self.model.schema
 
+    def reading(
+        self, prepare: Callable[[Mirror], T], *, only_first: bool = False
+    ) -> AbstractContextManager[T]:
+        """A block in which the current cases' columns stay as they are. See `Mirrors.reading`."""
+        return self._mirrors.reading(prepare, only_first=only_first)
+
+    def mirror(self) -> AbstractContextManager[Mirror]:
+        """`reading`, with the mirror itself as the value."""
+        return self.reading(lambda mirror: mirror)
+
     def columns(self) -> Columns:
-        """The current cases as a matrix. Hold ``store.lock`` while using it."""
-        with self.store.lock:
-            self.store.refresh()
-            return self._mirror.columns()
+        """The current cases as a matrix. Where another thread may change them, use `mirror` instead."""
+        with self.mirror() as mirror:
+            return mirror.columns
 
     def __len__(self) -> int:
-        with self.store.lock:
-            self.store.refresh()
-            return self.store.count
+        return self.store.current().size
 
     def __contains__(self, case_id: object) -> bool:
-        with self.store.lock:
-            self.store.refresh()
-            return isinstance(case_id, Integral) and self.store.entry(int(case_id)).table == CASES
+        return _table_of(self.store.current(), case_id) == CASES
 
     def __getitem__(self, case_id: int) -> Case:
         return self.get([case_id])[0]
@@ -136,108 +162,115 @@ class CaseBase:
         return (Case.from_document(case_id, data, schema) for case_id, data in documents)
 
     def get(self, ids: Iterable[int]) -> list[Case]:
-        with self.store.lock:
-            self.store.refresh()
-            return self._cases_of(ids, CASES)
+        """These cases, in this order."""
+        return cases_of(self.store.current(), ids)
 
     def ids(self, where: Where = None) -> list[int]:
-        with self.store.lock:
-            self.store.refresh()
-            return list((matching(where, self.columns()) if where else self.store.ids(CASES)).tolist())
+        """The ids of all cases, or of those that pass a filter."""
+        return self._matching(where)[1]
 
     def retired(self, ids: Iterable[int] | None = None) -> list[Case]:
         """The removed cases, which `restore` can bring back."""
-        with self.store.lock:
-            self.store.refresh()
-            return self._cases_of(self.store.ids(RETIRED).tolist() if ids is None else ids, RETIRED)
+        contents = self.store.current()
+        return cases_of(contents, contents.ids(RETIRED).tolist() if ids is None else ids, RETIRED)
 
     def search(self, query: Any) -> list[Case]:
         """The cases that pass a TinyDB query. A missing value passes no comparison."""
-        with self.store.lock:
-            schema = self.schema
+        contents = self.store.current()
+        schema = contents.model.schema
 
-            def typed(document: Mapping[str, Any]) -> bool:
-                rich = {
-                    a.name: a.parse(document[a.name])
-                    for a in schema
-                    if not a.kind.stored and a.name in document
-                }
-                return query({**document, **rich})
+        def typed(document: Mapping[str, Any]) -> bool:
+            rich = {
+                a.name: a.parse(document[a.name]) for a in schema if not a.kind.stored and a.name in document
+            }
+            return query({**document, **rich})
 
-            test: Any = typed if schema.has_rich_values else query
-            found = self._cases.search(test)
-            return [Case.from_document(document.doc_id, document, schema) for document in found]
+        test: Any = typed if schema.has_rich_values else query
+        found = Database(Store(contents)).table("cases").search(test)
+        return [Case.from_document(document.doc_id, document, schema) for document in found]
 
-    def transaction(self) -> AbstractContextManager[None]:
-        """Make all changes in a ``with`` block one atomic change. Queries see them once it ends."""
+    def transaction(self) -> AbstractContextManager[Transaction]:
+        """Make all changes in a ``with`` block one atomic change. Others see them once it ends."""
         return self.store.transaction()
 
     def add(self, values: Mapping[str, Any], history: History | None = None) -> int:
         """Store a case and return its id."""
-        with self.transaction():
-            document = {name: value for name, value in self._parsed(values).items() if value is not None}
+        with self.transaction() as transaction:
+            parsed = self._admitted(transaction, values)
+            document = {name: value for name, value in parsed.items() if value is not None}
             if not document:
                 raise InputError("a case needs at least one value")
-            return self._cases.insert(
-                document | {HISTORY_KEY: (history or History()).to_json() | {"added": now()}}
-            )
+            noted = history.checked().to_json() if history else {}
+            return self._cases.insert(document | {HISTORY_KEY: noted | {"added": now()}})
 
     def add_many(self, source: Any, **options: Any) -> list[int]:
         """Import all of a source, or none of it."""
-        with self.store.lock:
-            with self.transaction():
-                model, table = intake.more_cases(source, self.store.staged_model, options)
-                self.store.stage_model(model)
-                ids = self._insert(table)
-            if len(ids) > RESAVE and not self.store.in_transaction:
-                self._mirror.columns((ids, table))
-                self._mirror.save(self.store.cache)
-            return list(ids.tolist())
+        with self.transaction() as transaction:
+            self._require_a_fitting_model(transaction.draft)
+            model, table = intake.more_cases(source, transaction.draft.model, options)
+            transaction.stage_model(model)
+            ids = self._insert(table)
+        if len(ids) > RESAVE and transaction.result is not None:
+            self._mirrors.take_in(transaction.result, (ids, table))
+        return list(ids.tolist())
 
     def update(self, case_id: int, values: Mapping[str, Any], **history: Any) -> None:
-        """Change some of a case's values. None deletes a value."""
-        with self.transaction():
-            ids = self._existing([case_id], CASES)
-            parsed = self._parsed(values)
+        """Change some of a case's values. None deletes a value. Keywords set fields of its `History`."""
+        for name in history.keys() - fields_dict(History).keys():
+            raise InputError(
+                f"{name} is not part of a case's history. To change a value, pass {{{name!r}: ...}}", name
+            )
+        noted = History(**history).checked().to_json() or {"edited": now()}
+        with self.transaction() as transaction:
+            ids = _existing(transaction.draft, [case_id], CASES)
+            parsed = self._admitted(transaction, values, ids)
 
             def change(document: Any) -> None:
                 document.update(parsed)
                 for name in parsed:
                     if parsed[name] is None:
                         del document[name]
-                document[HISTORY_KEY] = document.get(HISTORY_KEY, {}) | (history or {"edited": now()})
+                document[HISTORY_KEY] = _without(document.get(HISTORY_KEY, {}), history) | noted
 
             self._cases.update(change, doc_ids=ids)
 
     def remove(self, ids: int | Iterable[int], *, reason: str = "removed", purge: bool = False) -> list[int]:
         """Retire cases, or with ``purge`` erase them, retired or not, from every file."""
-        with self.transaction():
-            chosen = self._existing(ids, CASES, *([RETIRED] if purge else []))
+        with self.transaction() as transaction:
+            draft = transaction.draft
+            chosen = _existing(draft, ids, CASES, *([RETIRED] if purge else []))
             if purge and chosen:
+                purged = {case_id: orjson.loads(draft.entry(case_id).data) for case_id in chosen}
                 self._cases.remove(doc_ids=chosen)
                 self._retired.remove(doc_ids=chosen)
-                self.store.stage_erasure()
+                erase_traces(transaction, purged)
             elif chosen:
-                mark = {"retired": now(), "reason": reason, "batch": self.store.sequence + 1}
-                self._move(chosen, self._cases, self._retired, mark)
+                mark = History(retired=now(), reason=reason, batch=draft.sequence + 1).checked()
+                self._move(draft, chosen, self._cases, self._retired, mark.to_json())
             return chosen
 
     def restore(self, ids: int | Iterable[int] | None = None, *, batch: int | None = None) -> list[int]:
         """Bring retired cases back under their ids: these, one batch, or else the latest batch."""
-        with self.transaction():
+        with self.transaction() as transaction:
+            draft = transaction.draft
             if ids is None:
                 batches = {case.id: case.history.batch or 0 for case in self.retired()}
                 wanted = max(batches.values(), default=None) if batch is None else batch
                 ids = [case_id for case_id, number in batches.items() if number == wanted]
                 if not ids:
                     raise UnknownCaseError("no case is retired" + (f" in batch {batch}" if batch else ""))
-            chosen = self._existing(ids, RETIRED)
-            self._move(chosen, self._retired, self._cases, {})
+            returning = cases_of(draft, ids, RETIRED)
+            for attribute in draft.model.schema.vectors:
+                admission.admit_vectors(draft, attribute.name, [case[attribute.name] for case in returning])
+            chosen = [case.id for case in returning]
+            self._move(draft, chosen, self._retired, self._cases, {})
             return chosen
 
     def set_model(self, model: Model) -> None:
-        with self.transaction():
-            self.store.stage_model(model)
+        """Replace the model. It is refused if a stored value does not fit it."""
+        with self.transaction() as transaction:
+            admission.require_values_to_fit(transaction.draft, model)
+            transaction.stage_model(model)
 
     def export(self, path: PathName, where: Where = None, *, force: bool = False) -> int:
         """Write the cases to a file whose suffix names the format. Returns how many. ``force`` replaces a file."""
@@ -262,73 +295,109 @@ class CaseBase:
 
     def fork(self, *, reread: bool = False) -> "CaseBase":
         """A copy in memory, with the same ids, to try things on. Only with ``reread`` is any case parsed."""
-        with self.store.lock:
-            self.store.refresh()
-            carried = None if reread else self.packed_columns()
-            fork = CaseBase(self.store.fork())
-        fork.store.cache = carried
-        fork.columns()
-        fork.store.cache = None
+        carried = Cache()
+        if reread:
+            contents = self.store.current()
+        else:
+            with self.mirror() as mirror:
+                contents = mirror.contents
+                mirror.save(carried)
+        contents.snapshot.take_into_memory()
+        fork = CaseBase(Store(contents, carried))
+        with fork.mirror() as mirror:
+            mirror.cache = fork.store.cache = None
         return fork
-
-    def packed_columns(self) -> Cache:
-        """A cache from which a copy of this case base gets its columns."""
-        cache = Cache()
-        with self.store.lock:
-            self.columns()
-            self._mirror.save(cache)
-        return cache
 
     def compact(self) -> None:
         """Fold the journal into ``cases.json``, so that stock TinyDB sees every case."""
-        self.store.compact()
+        with self.transaction() as transaction:
+            transaction.folding = True
 
     def backup(self, path: PathName) -> None:
         """Copy the case base, as it is at one moment, to a new folder. Others may go on writing."""
-        with durable.new_folder(Path(path)) as folder, self.store.lock:
-            self.store.refresh()
-            write_folder(folder, self.store)
+        contents = self.store.committed()
+        admission.require_a_model(contents)
+        with new_base(Path(path), like=self.path) as folder:
+            write_contents(folder, contents, like=self.path and self.path / SNAPSHOT)
 
-    def _cases_of(self, ids: Iterable[int], table: int) -> list[Case]:
-        schema = self.store.staged_model.schema
-        return [Case.from_document(i, self.store.entry(i).data, schema) for i in self._existing(ids, table)]
+    def _matching(self, where: Where) -> tuple[Contents, list[int]]:
+        if not where:
+            contents = self.store.current()
+            return contents, contents.ids().tolist()
+        with self.mirror() as mirror:
+            return mirror.contents, matching(where, mirror.columns).tolist()
 
     def _documents(self, where: Where = None) -> tuple[Schema, list[tuple[int, bytes]]]:
-        with self.store.lock:
-            ids = self.ids(where)
-            return self.store.model.schema, [(case_id, self.store.entry(case_id).data) for case_id in ids]
+        contents, ids = self._matching(where)
+        admission.require_a_model(contents)
+        return contents.model.schema, [(case_id, contents.entry(case_id).data) for case_id in ids]
 
-    def _parsed(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        model = self.store.staged_model
+    def _require_a_fitting_model(self, draft: Contents) -> None:
+        if draft.model is not self._fitting:
+            admission.require_a_fitting_model(draft)
+            self._fitting = draft.model
+
+    def _admitted(
+        self, transaction: Transaction, values: Mapping[str, Any], replaced: Collection[int] = ()
+    ) -> dict[str, Any]:
+        """Check one case's values. They settle the types that the model leaves open."""
+        self._require_a_fitting_model(transaction.draft)
+        model = transaction.draft.model
         if hasattr(values, "keys") and intake.is_open(model.schema, values.keys()):
             model, _ = intake.more_cases([dict(values)], model, {})
-            self.store.stage_model(model)
-        return model.schema.parse(values)
+            transaction.stage_model(model)
+        parsed = model.schema.parse(values)
+        for attribute in model.schema.vectors:
+            admission.admit_vectors(transaction.draft, attribute.name, [parsed.get(attribute.name)], replaced)
+        return parsed
 
     def _insert(self, table: Table) -> np.ndarray:
-        records = (row for part in chunks("Storing cases", table.rows, 5_000) for row in table.records(part))
-        return np.array(self._cases.insert_multiple(records), np.int64)
+        with self.transaction() as transaction:
+            for column in table.columns:
+                if column.attribute.type == "vector":
+                    admission.admit_vectors(transaction.draft, column.attribute.name, column.tolist())
+            parts = chunks("Storing cases", table.rows, 5_000)
+            return np.array(
+                self._cases.insert_multiple(row for part in parts for row in table.records(part)), np.int64
+            )
 
-    def _existing(self, ids: int | Iterable[int], *tables: int) -> list[int]:
-        listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-        for case_id in listed:
-            table = self.store.entry(int(case_id)).table if isinstance(case_id, Integral) else 0
-            if table not in tables:
-                states = {CASES: "is not retired", RETIRED: "is retired; restore it first"}
-                name = int(case_id) if isinstance(case_id, Integral) else shown(case_id)
-                raise UnknownCaseError(f"case {name} {states.get(table, 'does not exist')}")
-        return list(dict.fromkeys(map(int, listed)))
-
-    def _move(self, ids: list[int], source: Any, target: Any, mark: dict[str, Any]) -> None:
+    def _move(self, draft: Contents, ids: list[int], source: Any, target: Any, mark: dict[str, Any]) -> None:
         documents = []
         for case_id in ids:
-            document = orjson.loads(self.store.entry(case_id).data)
-            history = document.pop(HISTORY_KEY, {})
-            history = {
-                key: history[key] for key in history if key not in ("retired", "reason", "batch")
-            } | mark
+            document = orjson.loads(draft.entry(case_id).data)
+            history = _without(document.pop(HISTORY_KEY, {}), ("retired", "reason", "batch")) | mark
             documents.append(
                 target.document_class(document | ({HISTORY_KEY: history} if history else {}), case_id)
             )
         source.remove(doc_ids=ids)
         target.insert_multiple(documents)
+
+
+def cases_of(contents: Contents, ids: int | Iterable[int], table: int = CASES) -> list[Case]:
+    """These cases of one table, as they are in ``contents``."""
+    schema = contents.model.schema
+    return [Case.from_document(i, contents.entry(i).data, schema) for i in _existing(contents, ids, table)]
+
+
+def _is_id(given: Any) -> bool:
+    return isinstance(given, Integral) and not isinstance(given, bool)
+
+
+def _table_of(contents: Contents, case_id: Any) -> int:
+    return contents.table_of(int(case_id)) if _is_id(case_id) else 0
+
+
+def _existing(contents: Contents, ids: int | Iterable[int], *tables: int) -> list[int]:
+    """The ids, each once. One that is in none of these tables is an error."""
+    listed: list[Any] = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+    for case_id in listed:
+        table = _table_of(contents, case_id)
+        if table not in tables:
+            states = {CASES: "is not retired", RETIRED: "is retired; restore it first"}
+            name = shown(int(case_id) if _is_id(case_id) else case_id)
+            raise UnknownCaseError(f"case {name} {states.get(table, 'does not exist')}")
+    return list(dict.fromkeys(map(int, listed)))
+
+
+def _without(history: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in history.items() if key not in keys}

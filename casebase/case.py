@@ -1,14 +1,15 @@
 """A stored case, and what is known of where it came from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
+from numbers import Integral
 from operator import contains
 from typing import Any
 
 import orjson
-from attrs import asdict, field, fields_dict, frozen
+from attrs import asdict, evolve, field, fields_dict, frozen
 
-from casebase.errors import InputError
+from casebase.errors import InputError, shown
 from casebase.schema import HISTORY_KEY, Schema
 from casebase.values import jsonable
 
@@ -19,6 +20,34 @@ def now() -> str:
 
 def _ids(ids: Any) -> tuple[int, ...]:
     return tuple(ids)
+
+
+def _is_time(value: Any) -> bool:
+    try:
+        datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _is_id(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and 0 < int(value) < 2**63
+
+
+def _is_json_object(value: Any) -> bool:
+    try:
+        return orjson.dumps(value, default=jsonable).startswith(b"{")
+    except TypeError:
+        return False
+
+
+_HISTORY_TESTS: dict[str, Callable[[Any], bool]] = {  # the other fields are times
+    "corrected": lambda value: isinstance(value, bool),
+    "proposed": _is_json_object,
+    "sources": lambda ids: all(map(_is_id, ids)),
+    "reason": lambda value: isinstance(value, str) and _is_json_object({"reason": value}),
+    "batch": _is_id,
+}
 
 
 @frozen(kw_only=True)
@@ -34,6 +63,13 @@ class History:
     retired: str | None = None
     reason: str | None = None  # why it was retired
     batch: int | None = None  # shared by the cases that one change retired
+
+    def checked(self) -> "History":
+        """This history with its values in their stored form. Raises if one could not be read back."""
+        for name, value in asdict(self, recurse=False).items():
+            if value is not None and not _HISTORY_TESTS.get(name, _is_time)(value):
+                raise InputError(f"a case's history cannot have {shown(value)} as {name}", name)
+        return evolve(self, sources=map(int, self.sources))
 
     @classmethod
     def from_json(cls, data: Any) -> "History":

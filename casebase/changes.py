@@ -1,4 +1,4 @@
-"""How columns and indexes find out which cases have changed since they last looked."""
+"""How indexes find out which cases have changed since they last looked."""
 
 from collections import deque
 from itertools import islice
@@ -24,11 +24,6 @@ class Feed:
         self.fingerprints = with_room(self.fingerprints, int(ids.max(initial=0)) + 1)
         self.fingerprints[ids] = fingerprints
         self.recent.append(ids)
-        self.revision += 1
-
-    def reset(self, fingerprints: np.ndarray) -> None:
-        self.fingerprints = fingerprints
-        self.recent.clear()
         self.revision += 1
 
 

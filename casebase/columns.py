@@ -10,9 +10,10 @@ from casebase import dates
 from casebase.arrays import with_room
 from casebase.changes import Feed
 from casebase.files.table import Column, Table
+from casebase.long_numbers import LONG, LongNumbers
 from casebase.schema import Schema
 from casebase.store.cache import Arrays
-from casebase.vocabulary import Vocabulary
+from casebase.vocabulary import Ledger, Vocabulary
 
 Unseen = dict[int, list[Any]]
 
@@ -30,7 +31,8 @@ class Problems(NamedTuple):
 class Columns:
     """``values[id, position]`` is a number, a date in microseconds, a vocabulary code, or NaN for missing.
 
-    One more column, ``confirmed``, holds when a person last confirmed the case.
+    One more column, ``confirmed``, holds when a person last confirmed the case. Two cells of a column are equal
+    exactly when their values are; `LongNumbers` keeps that true of whole numbers too long for a float.
     """
 
     def __init__(self, schema: Schema, saved: Arrays | None = None) -> None:
@@ -45,10 +47,21 @@ class Columns:
             for position, attribute in enumerate(schema)
             if not attribute.numeric
         }
+        self.long_numbers = {
+            position: LongNumbers(saved[f"long{position}"])
+            for position in schema.numbers.values()
+            if saved and f"long{position}" in saved
+        }
 
     def state(self) -> Arrays:
-        vocabularies = {f"vocabulary{position}": v.state() for position, v in self.vocabularies.items()}
-        return {"values": self.values, "fingerprints": self.feed.fingerprints, **vocabularies}
+        """The arrays to cache."""
+        ledgers = {name: ledger.state() for name, ledger in self.ledgers().items()}
+        return {"values": self.values, "fingerprints": self.feed.fingerprints, **ledgers}
+
+    def ledgers(self) -> dict[str, Ledger]:
+        """Everything that says what a cell stands for, by name."""
+        ledgers: dict[str, Ledger] = {f"vocabulary{p}": v for p, v in self.vocabularies.items()}
+        return ledgers | {f"long{position}": numbers for position, numbers in self.long_numbers.items()}
 
     def ids(self) -> np.ndarray:
         return np.flatnonzero(self.feed.fingerprints)
@@ -90,7 +103,7 @@ class Columns:
         numbers = self.schema.numbers
         for row, parsed in zip(rows, problems, strict=True):
             for name, value in parsed.items():
-                if name in numbers:
+                if name in numbers and numbers[name] not in self.long_numbers:
                     row[numbers[name]] = value  # NumPy reads None as NaN
                 else:
                     position = self.schema.position(name)
@@ -109,7 +122,13 @@ class Columns:
         """A parsed value as a cell of the matrix. Without ``unseen``, a new value joins the vocabulary."""
         if value is None:
             return np.nan
-        kind = self.schema.attributes[position].kind
+        attribute = self.schema.attributes[position]
+        if attribute.type == "number" and LongNumbers.takes(value):
+            if unseen is None:
+                return self._long_numbers_of(position).add(value)
+            if position in self.long_numbers:
+                return self.long_numbers[position].cell(value)
+        kind = attribute.kind
         if kind.to_number:
             return kind.to_number(value)
         key, vocabulary = kind.key(value), self.vocabularies[position]
@@ -133,7 +152,28 @@ class Columns:
             )
         if self.schema.attributes[position].type == "date":
             return dates.from_number(number)
-        return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)
+        if abs(number) >= LONG and position in self.long_numbers:
+            return self.long_numbers[position].number(float(number))
+        return int(number) if float(number).is_integer() and abs(number) < LONG else float(number)
+
+    def sort_keys(self, position: int, cells: np.ndarray) -> np.ndarray:
+        """Numbers that sort as the values of these cells do. NaN stays NaN."""
+        if position not in self.vocabularies and position not in self.long_numbers:
+            return cells
+        known = ~np.isnan(cells)
+        distinct, places = np.unique(cells[known], return_inverse=True)
+        if position in self.vocabularies:
+            keys = [self.vocabularies[position].sort_key(code) for code in distinct.tolist()]
+        else:
+            keys = [self.value(position, cell) for cell in distinct.tolist()]
+        ranks = np.full(len(cells), np.nan)
+        ranks[known] = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[places]
+        return ranks
+
+    def _long_numbers_of(self, position: int) -> LongNumbers:
+        if position not in self.long_numbers:
+            self.long_numbers[position] = LongNumbers()
+        return self.long_numbers[position]
 
     def _encode(self, table: Table, unseen: Unseen | None) -> np.ndarray:
         rows = np.full((table.rows, self.confirmed + 1), np.nan)
@@ -145,8 +185,15 @@ class Columns:
         return rows
 
     def _numbers(self, position: int, column: Column, unseen: Unseen | None) -> np.ndarray:
-        if column.levels is None:
-            return column.values
-        return np.array([self.number(position, level, unseen) for level in column.levels], float)[
-            column.values
-        ]
+        levels, places = column.levels, column.values
+        if levels is None:
+            may_differ = unseen is None or position in self.long_numbers
+            if not (may_differ and LongNumbers.takes(places).any()):
+                return places
+            distinct, places = np.unique(places, return_inverse=True)
+            levels = [None if number != number else number for number in distinct.tolist()]
+        if unseen is None and column.attribute.type == "number":
+            # Taken in order of size, neighbouring numbers keep their order and get neighbouring cells.
+            for number in sorted((n for n in levels if n is not None and LongNumbers.takes(n)), key=abs):
+                self._long_numbers_of(position).add(number)
+        return np.array([self.number(position, level, unseen) for level in levels], float)[places]

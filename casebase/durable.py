@@ -3,72 +3,187 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from casebase.errors import StoreError
 
+if sys.platform != "win32":
+    import fcntl
+
 PARTIAL = ".partial"
+WINDOWS = sys.platform == "win32"  # where a file that any process has open cannot be replaced or deleted
+_PATIENCE = 10  # seconds to wait there for such a file to be closed
+_BINARY = getattr(os, "O_BINARY", 0)
+_BYSTANDERS = {".git", ".DS_Store", "lost+found"}  # a folder that has only these counts as empty
 
 
-def _partial(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+def _partial_name(name: str) -> str:
+    return f".{name}.{secrets.token_hex(4)}{PARTIAL}"
+
+
+def sync(descriptor: int) -> None:
+    """Put what was written on the disk. On macOS, fsync alone leaves it in the drive's own memory."""
+    if not WINDOWS and hasattr(fcntl, "F_FULLFSYNC"):
+        with suppress(OSError):  # some network drives have no such call
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def sync_folder(folder: Path) -> None:
     """Make renames in the folder durable. Windows has no such call, and needs none."""
-    if os.name == "posix":
+    if not WINDOWS:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Replace or delete a file. On Windows, wait for a reader or a virus scanner that has it open."""
+    deadline = time.monotonic() + _PATIENCE
+    while WINDOWS and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(0.005)
+    change()
+
+
+def remove(path: Path) -> None:
+    """Delete a file, if it is there."""
+    patiently(lambda: path.unlink(missing_ok=True))
+
+
+def share_access(descriptor: int, like: Path) -> None:
+    """Give a new file or folder the owner, group and permissions of ``like``, as far as this user may.
+
+    So a write by root does not lock the owner out, and a private base gets no public files.
+    """
+    if WINDOWS:
+        return
+    with suppress(FileNotFoundError):
+        model = like.stat()
+        for owner, group in ((-1, model.st_gid), (model.st_uid, -1)):
+            with suppress(OSError):
+                os.fchown(descriptor, owner, group)
+        with suppress(OSError):  # some file systems have no permissions
+            os.fchmod(descriptor, stat.S_IMODE(model.st_mode) | stat.S_IRUSR | stat.S_IWUSR)
+
+
+def open_or_create(path: Path, like: Path) -> int:
+    """A descriptor for reading and writing. A file that is not there is made with the access of ``like``."""
+    with suppress(FileNotFoundError):
+        return os.open(path, os.O_RDWR | _BINARY)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | _BINARY, 0o666)
+    share_access(descriptor, like)
+    return descriptor
+
+
+def make_subfolder(path: Path) -> None:
+    """Make a folder, if it is not there, with the access of its parent. A missing parent is an error."""
+    with suppress(FileExistsError):
+        path.mkdir()
+        _share_folder_access(path, path.parent)
+
+
+def _share_folder_access(folder: Path, like: Path) -> None:
+    if not WINDOWS:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
+        try:
+            share_access(descriptor, like)
+            os.fchmod(descriptor, os.fstat(descriptor).st_mode | stat.S_IXUSR)
         finally:
             os.close(descriptor)
 
 
 @contextmanager
-def replacing(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
-    """Write a new file that takes the place of ``path`` only once it is whole."""
-    partial = _partial(path)
+def replacing(path: Path, *, durably: bool = True, like: Path | None = None) -> Iterator[BinaryIO]:
+    """Write a new file that takes the place of ``path`` only once it is whole.
+
+    It gets the access of the file that it replaces or, where there is none, of ``like``.
+    """
+    partial = path.with_name(_partial_name(path.name))
     try:
-        with partial.open("wb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o666), "wb") as file:
+            share_access(file.fileno(), like if like and not path.exists() else path)
             yield file
             file.flush()
-            if sync:
-                os.fsync(file.fileno())
-        partial.replace(path)
-        if sync:
+            if durably:
+                sync(file.fileno())
+        patiently(lambda: partial.replace(path))
+        if durably:
             sync_folder(path.parent)
     finally:
-        partial.unlink(missing_ok=True)
+        remove(partial)
+
+
+def write(path: Path, data: bytes, *, durably: bool = True, like: Path | None = None) -> None:
+    """`replacing`, for content that is ready."""
+    with replacing(path, durably=durably, like=like) as file:
+        file.write(data)
 
 
 @contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Fill a folder that appears at ``path`` only once it is whole."""
+def new_folder(path: Path, *, last: str, like: Path | None = None) -> Iterator[Path]:
+    """Fill a folder whose files appear at ``path`` only once all are whole.
+
+    An empty folder that is there already stays: it may be a mount point, or someone's working directory.
+    The files then move into it one by one, with the one named ``last`` at the end.
+    """
     path = path.absolute()
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise StoreError(f"{path} already exists; choose a new folder")
-    partial = _partial(path)
     try:
-        partial.mkdir(parents=True)
-        if path.exists():
-            shutil.copymode(path, partial)
-        yield partial
-        partial.replace(path)
-        sync_folder(path.parent)
+        existing = path.exists()
+        if existing:
+            _require_empty(path)
+        partial = path / _partial_name("new") if existing else path.with_name(_partial_name(path.name))
+        try:
+            partial.mkdir(parents=True)
+            if like:
+                with suppress(OSError):
+                    partial.chmod(stat.S_IMODE(like.stat().st_mode) | stat.S_IRWXU)
+            yield partial
+            if existing:
+                _move_files(partial, path, last)
+            else:
+                patiently(lambda: partial.rename(path))
+            sync_folder(partial.parent)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
     except OSError as error:
         raise StoreError(f"cannot create {path}: {error.strerror}") from error
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
-def append(path: Path, end: int, data: bytes) -> None:
+def _require_empty(path: Path) -> None:
+    if not path.is_dir() or any(
+        entry.name not in _BYSTANDERS and entry.suffix != PARTIAL for entry in path.iterdir()
+    ):
+        raise StoreError(f"{path} already exists; choose a new folder, or an empty one")
+
+
+def _move_files(source: Path, target: Path, last: str) -> None:
+    moved = []
+    try:
+        for file in sorted(source.iterdir(), key=lambda file: (file.name == last, file.name)):
+            (target / file.name).touch(exist_ok=False)  # of two that fill one folder, the second stops here
+            moved.append(target / file.name)
+            patiently(lambda: file.replace(moved[-1]))  # noqa: B023 - called at once
+    except BaseException:
+        for path in moved:
+            remove(path)
+        raise
+
+
+def append(path: Path, end: int, data: bytes, like: Path) -> None:
     """Write ``data`` at ``end``, in place of any torn tail. A failure leaves the file ending there."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
+    descriptor = open_or_create(path, like)
     try:
         if os.lseek(descriptor, 0, os.SEEK_END) != end:
             os.ftruncate(descriptor, end)
@@ -77,7 +192,7 @@ def append(path: Path, end: int, data: bytes) -> None:
             rest = memoryview(data)
             while rest:
                 rest = rest[os.write(descriptor, rest) :]
-            os.fsync(descriptor)
+            sync(descriptor)
         except BaseException:
             os.ftruncate(descriptor, end)
             raise

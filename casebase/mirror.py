@@ -1,5 +1,6 @@
-"""Keep the columns in step with the store, and in the cache."""
+"""The columns of a case base at one moment, and how they catch up with another."""
 
+import weakref
 from datetime import datetime
 from typing import Any
 
@@ -8,68 +9,93 @@ import orjson
 
 from casebase import dates
 from casebase.case import misfit
-from casebase.changes import Follower
 from casebase.columns import Columns
 from casebase.errors import InputError
 from casebase.files.table import Column, Table
+from casebase.interrupts import Derived
+from casebase.long_numbers import LONG
 from casebase.progress import chunks
 from casebase.schema import HISTORY_KEY, Attribute, Schema
 from casebase.store.cache import Cache
-from casebase.store.documents import Store
-from casebase.values import MAX_MAGNITUDE
+from casebase.store.contents import Contents, case_fingerprints
 
 RESAVE = 200  # a process that replays more changes than this on starting leaves a fresher cache
+Imported = tuple[np.ndarray, Table]  # ids with their values, which need not be read back from the documents
+
+
+def _stamp(contents: Contents) -> list[Any]:
+    """What columns depend on, besides the cases."""
+    kinds = [(a.name, a.type, a.role == "solution" and a.type == "text") for a in contents.model.schema]
+    return [contents.erasures, kinds]
 
 
 class Mirror:
-    _columns: Columns
-    _follower: Follower
+    """``columns`` hold just what ``contents`` do. `Mirrors` makes sure that nobody reads one while it changes."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._stamp: Any = None
-        self._model: Any = None
+    def __init__(self, contents: Contents, cache: Cache | None, imported: Imported | None = None) -> None:
+        self.contents, self.cache = contents, cache
+        self._stamp = _stamp(contents)
+        self._derived: weakref.WeakKeyDictionary[Any, Derived[Any]] = weakref.WeakKeyDictionary()
+        self.columns = Columns(contents.model.schema, cache.load("columns", self._stamp) if cache else None)
+        changed = self._take_in(*self._differences(contents), imported)
+        if changed > min(RESAVE, self.columns.count // 2):
+            self._save_if_committed()
 
-    def columns(self, fresh: tuple[np.ndarray, Table] | None = None) -> Columns:
-        """The columns as of the store's last refresh. ``fresh`` spares reading back cases just added."""
-        store = self._store
-        starting = (store.model is not self._model or store.erasures != self._stamp[0]) and self._start()
-        if self._follower.behind:
-            ids = self._follower.pending()
-            fingerprints = store.feed.fingerprints[ids]
-            unread = ids[fingerprints != 0]
-            if fresh:
-                self._columns.put(*fresh)
-                unread = np.setdiff1d(unread, fresh[0], assume_unique=True)
-            for part in chunks("Reading cases", len(unread), 10_000):
-                self._read(unread[part])
-            self._columns.publish(ids, fingerprints)
-            self._follower.caught_up(ids)
-            if starting and len(ids) > min(RESAVE, self._columns.count // 2):
-                self.save(store.cache)
-        return self._columns
+    def derived_for(self, owner: object) -> Derived[Any]:
+        """Where an owner keeps what it builds on these columns. That lasts until either of the two goes."""
+        return self._derived.get(owner) or self._derived.setdefault(owner, Derived())
 
-    def save(self, cache: Cache | None) -> None:
-        if cache:
-            cache.save("columns", self._stamp, self._columns.state())
-
-    def _start(self) -> bool:
-        store, schema = self._store, self._store.model.schema
-        self._model = store.model
-        stamp = [store.erasures, [(attribute.name, attribute.type) for attribute in schema]]
-        if stamp == self._stamp:
-            self._columns.schema = schema
+    def can_follow(self, contents: Contents) -> bool:
+        """Whether catching up gives what starting afresh would."""
+        old = self.contents
+        if (contents.erasures, contents.rewinds) != (old.erasures, old.rewinds):
             return False
-        self._stamp = stamp
-        self._columns = Columns(schema, store.cache.load("columns", stamp) if store.cache else None)
-        self._follower = Follower(store.feed, self._columns.feed.fingerprints.copy())
-        return True
+        return contents.model is old.model or _stamp(contents) == self._stamp
+
+    def follow(self, contents: Contents, imported: Imported | None = None) -> None:
+        """Catch up with these contents."""
+        changes = contents.changes_since(self.contents)
+        if changes is None:
+            ids, fingerprints = self._differences(contents)
+        else:
+            ids, fingerprints = np.fromiter(changes, np.int64, len(changes)), case_fingerprints(changes)
+            order = np.argsort(ids)
+            ids, fingerprints = ids[order], fingerprints[order]
+        self.contents, self.columns.schema = contents, contents.model.schema
+        if self._take_in(ids, fingerprints, imported) > RESAVE and imported:
+            self._save_if_committed()
+
+    def save(self, cache: Cache) -> None:
+        """Put the columns in a cache, from which a new mirror can start."""
+        cache.save("columns", self._stamp, self.columns.state())
+
+    def _save_if_committed(self) -> None:
+        if self.cache and self.contents.version:
+            self.save(self.cache)
+
+    def _differences(self, contents: Contents) -> tuple[np.ndarray, np.ndarray]:
+        """The ids whose case is not as the columns have it, and their fingerprints."""
+        both = contents.fingerprints(), self.columns.feed.fingerprints
+        wanted, held = (np.pad(each, (0, max(map(len, both)) - len(each))) for each in both)
+        ids = np.flatnonzero(wanted != held)
+        return ids, wanted[ids]
+
+    def _take_in(self, ids: np.ndarray, fingerprints: np.ndarray, imported: Imported | None) -> int:
+        unread = ids[fingerprints != 0]
+        if imported:
+            self.columns.put(*imported)
+            unread = np.setdiff1d(unread, imported[0], assume_unique=True)
+        for part in chunks("Reading cases", len(unread), 10_000):
+            self._read(unread[part])
+        if len(ids):
+            self.columns.publish(ids, fingerprints)
+        return len(ids)
 
     def _read(self, ids: np.ndarray) -> None:
-        listed = ids.tolist()
-        documents = orjson.loads(b"[%s]" % b",".join([self._store.entry(case_id).data for case_id in listed]))
+        listed, entry = ids.tolist(), self.contents.entry
+        documents = orjson.loads(b"[%s]" % b",".join([entry(case_id).data for case_id in listed]))
         confirmed = [_confirmed(document.get(HISTORY_KEY)) for document in documents]
-        self._columns.put(ids, as_table(self._columns.schema, listed, documents), confirmed)
+        self.columns.put(ids, as_table(self.columns.schema, listed, documents), confirmed)
 
 
 def _confirmed(history: Any) -> float:
@@ -80,6 +106,7 @@ def _confirmed(history: Any) -> float:
 
 
 def as_table(schema: Schema, ids: list[int], documents: list[dict[str, Any]]) -> Table:
+    """Stored documents as typed columns. A value that does not fit its attribute is an error."""
     columns = (_column(a, ids, [document.get(a.name) for document in documents]) for a in schema)
     return Table(tuple(columns), len(ids))
 
@@ -88,7 +115,7 @@ def _column(attribute: Attribute, ids: list[int], cells: list[Any]) -> Column:
     types = set(map(type, cells)) - {type(None)}
     if attribute.type == "number" and types <= {int, float} and len(cells) > 1:
         values = np.array(cells, float)
-        if not (np.abs(values) > MAX_MAGNITUDE).any():
+        if not (np.abs(values) >= LONG).any():
             return Column(attribute, values)
     distinct, positions = cells, np.arange(len(cells))
     if types in ({str}, {int}, {bool}) and len(cells) > 1:

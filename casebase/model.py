@@ -1,6 +1,5 @@
 """The model file. This layer reads the attributes; the layers above check their own sections."""
 
-import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,10 @@ from attrs import field, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
 from casebase.schema import Attribute, Schema
+from casebase.toml import MAX_LENGTH, parse_toml
 
 SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")
+TUNED = "tuned"  # the comment on a key that tuning wrote; every other key is the user's
 _HEADING = """\
 # The model of a CoverCBR case base. Edits take effect at the next query.
 # An attribute may have: type, role (problem, solution or ignored), weight, measure, missing.
@@ -26,10 +27,7 @@ class Model:
     _tables: dict[str, Any] = field(init=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
-        try:
-            tables = tomllib.loads(self.text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise ModelError(f"the model file is not valid TOML: {error}") from None
+        tables = parse_toml(self.text, "the model file")
         for name, table in tables.items():
             if name not in SECTIONS:
                 raise ModelError(f"model file: {unknown('section', name, SECTIONS)}", name)
@@ -43,9 +41,12 @@ class Model:
         object.__setattr__(self, "schema", Schema(attributes))
 
     @classmethod
-    def read(cls, path: Path) -> "Model":
+    def read(cls, path: Path, known: "Model | None" = None) -> "Model":
+        """The model in a file. If ``known`` has the same text, it is returned instead."""
         try:
-            return cls(path.read_text(encoding="utf-8-sig"))
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(MAX_LENGTH + 1)
+            return known if known is not None and known.text == text else cls(text)
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         except UnicodeError:
@@ -87,6 +88,12 @@ def table_at(document: Any, *path: str) -> Any:
             document[key] = tomlkit.inline_table() if inline else tomlkit.table(depth < len(path))
         document = document[key]
     return document
+
+
+def is_tuned(table: Any, key: str) -> bool:
+    """Whether tuning wrote this key of a tomlkit table."""
+    item = table.item(key) if hasattr(table, "item") else table[key]
+    return getattr(getattr(item, "trivia", None), "comment", "").lstrip("# ").strip() == TUNED
 
 
 def _require_table(where: str, table: Any) -> Mapping[str, Any]:

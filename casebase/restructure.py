@@ -5,14 +5,15 @@ from typing import Any
 
 from attrs import evolve
 
+from casebase.admission import require_one_length
 from casebase.base import CaseBase
 from casebase.case import misfit
 from casebase.errors import InputError
 from casebase.model import Model
 from casebase.schema import HISTORY_KEY, Attribute
 from casebase.settings import as_tuple
-from casebase.store.documents import TABLES
-from casebase.store.table import Documents
+from casebase.store.documents import Changes, Entry
+from casebase.store.memory import Transaction
 from casebase.values import jsonable
 
 _BY_ATTRIBUTE = ("attributes", "adaptation", "constraints")  # sections with a table for each attribute
@@ -22,14 +23,14 @@ def add_attribute(
     cases: CaseBase, name: str, type: str = "auto", role: str = "problem", default: Any = None
 ) -> None:
     """Add an attribute. The stored cases get ``default``, or no value."""
-    with cases.transaction():
+    with cases.transaction() as transaction:
         _require_free(cases, name)
         attribute = Attribute(name, type, role)
         if default is not None and type == "auto":
             raise InputError("a default needs a type", "type")
         value = attribute.parse(default)
         _change(
-            cases,
+            transaction,
             cases.model.with_attributes([attribute]),
             name,
             name,
@@ -38,7 +39,8 @@ def add_attribute(
 
 
 def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
-    with cases.transaction():
+    """Give an attribute another name, in the model and in every case."""
+    with cases.transaction() as transaction:
         old = cases.schema[name].name
         if new_name not in cases.schema or cases.schema[new_name].name != old:
             _require_free(cases, new_name)
@@ -53,12 +55,12 @@ def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
                 if old in as_tuple(table.get("by")):
                     table["by"] = [new_name if key == old else key for key in as_tuple(table["by"])]
 
-        _change(cases, cases.model.edited(edit), old, new_name, lambda value: value)
+        _change(transaction, cases.model.edited(edit), old, new_name, lambda value: value)
 
 
 def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
     """Give an attribute another type. Nothing changes if a stored value does not fit."""
-    with cases.transaction():
+    with cases.transaction() as transaction:
         attribute = evolve(cases.schema[name], type=type)
 
         def edit(document: Any) -> None:
@@ -68,12 +70,12 @@ def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
                 for key in attribute.settings.keys() - {"weight", "missing"}:
                     del table[key]
 
-        _change(cases, cases.model.edited(edit), attribute.name, attribute.name, attribute.parse)
+        _change(transaction, cases.model.edited(edit), attribute.name, attribute.name, attribute.parse)
 
 
 def drop_attribute(cases: CaseBase, name: str) -> None:
     """Delete an attribute and its values from every file."""
-    with cases.transaction():
+    with cases.transaction() as transaction:
         old = cases.schema[name].name
         for solution, table in cases.model.section("adaptation").items():
             if solution != old and old in as_tuple(table.get("by", ())):
@@ -83,18 +85,18 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
             for section in _BY_ATTRIBUTE:
                 document.get(section, {}).pop(old, None)
 
-        _change(cases, cases.model.edited(edit), old, old, lambda _: None)
-        cases.store.stage_erasure()
+        _change(transaction, cases.model.edited(edit), old, old, lambda _: None)
+        transaction.stage_erasure()
 
 
 def merge(cases: CaseBase, other: CaseBase) -> list[int]:
     """Add the other base's cases that this one lacks, with their histories. Returns the new ids."""
     incoming, attributes = list(other), other.schema
-    with cases.transaction():
+    with cases.transaction() as transaction:
         schema = cases.schema
         new = [a for a in attributes if a.name not in schema or schema[a.name].type == "auto"]
         model = cases.model.with_attributes(evolve(a, settings={}) for a in new)
-        cases.store.stage_model(model)
+        transaction.stage_model(model)
         schema = model.schema
 
         def identity(values: Any) -> tuple[Any, ...]:
@@ -118,19 +120,28 @@ def _require_free(cases: CaseBase, name: str) -> None:
         raise InputError(f"there is already an attribute named {cases.schema[name].name!r}", name)
 
 
-def _change(cases: CaseBase, model: Model, name: str, new_name: str, convert: Callable[[Any], Any]) -> None:
+def _change(
+    transaction: Transaction, model: Model, name: str, new_name: str, convert: Callable[[Any], Any]
+) -> None:
     """Stage the model, and one attribute's new value in every case, retired or not."""
-    cases.store.stage_model(model)
-    for table in TABLES.values():
-        documents = Documents(cases.store, table)
-        for key, document in documents.items():
-            old = document.pop(name, None)
-            try:
-                new = convert(old)
-            except InputError as error:
-                raise misfit(int(key), error) from None
-            proposed = document.get(HISTORY_KEY, {}).get("proposed", {})
-            if (answer := proposed.pop(name, None)) is not None and new is not None:
-                proposed[new_name] = answer
-            if new_name != name or type(new) is not type(old) or jsonable(new) != old:
-                documents[key] = document if new is None else document | {new_name: new}
+    draft, dropped = transaction.draft, new_name not in model.schema
+    changes: Changes = {}
+    vectors = []
+    for case_id, document in draft.documents():
+        old = document.pop(name, None)
+        try:
+            new = convert(old)
+        except InputError as error:
+            raise misfit(case_id, error) from None
+        if isinstance(new, tuple):
+            vectors.append(new)
+        proposed = document.get(HISTORY_KEY, {}).get("proposed", {})
+        answer = proposed.pop(name, None)
+        if answer is not None and not dropped:
+            proposed[new_name] = answer
+        if new_name != name or answer is not None or type(new) is not type(old) or jsonable(new) != old:
+            document |= {} if new is None else {new_name: new}
+            changes[case_id] = Entry.of(draft.table_of(case_id), document)
+    require_one_length(new_name, vectors)
+    transaction.stage_model(model)
+    transaction.stage(changes)

@@ -1,5 +1,6 @@
 """Attributes and the schema that lists them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -8,11 +9,12 @@ from attrs import field, frozen
 
 from casebase.dates import DAY
 from casebase.errors import InputError, ModelError, shown, unknown
-from casebase.values import TYPES, ValueType, fold, is_missing
+from casebase.values import TEXT_SOLUTION, TYPES, ValueType, fold, is_missing, spelling
 
 MAX_ATTRIBUTES = 2_000
 ROLES = ("problem", "solution", "ignored")
 HISTORY_KEY = "_cbr"  # the one key of a stored document that is not an attribute
+_MEANINGFUL_CASE = re.compile(r"\d|[a-z][A-Z]")
 
 
 @frozen
@@ -33,7 +35,8 @@ class Attribute:
 
     @property
     def kind(self) -> ValueType:
-        return TYPES[self.type]
+        """How its values are checked and compared."""
+        return TEXT_SOLUTION if self.type == "text" and self.role == "solution" else TYPES[self.type]
 
     @property
     def numeric(self) -> bool:
@@ -47,7 +50,26 @@ class Attribute:
 
     def compared(self, value: Any) -> Any:
         """The form that equal parsed values share."""
-        return value if value is None else (self.kind.to_number or self.kind.key)(value)
+        if value is None or self.type == "number":  # Python compares long whole numbers exactly
+            return value
+        return (self.kind.to_number or self.kind.key)(value)
+
+    def same_answer(self, given: Any, held: Any) -> bool:
+        """Whether a person who gives one parsed value means the other, and so corrects nothing.
+
+        Letter case does not count in a category, except where it carries meaning, as in units and codes.
+
+        >>> power = Attribute("power", "category")
+        >>> power.same_answer("5 mw", "5 mW"), power.same_answer("5 MW", "5 mW")
+        (True, False)
+        >>> power.same_answer("HIGH", "High")
+        True
+        """
+        if self.compared(given) != self.compared(held):
+            return False
+        if not (isinstance(given, str) and isinstance(held, str)) or given == given.lower():
+            return True
+        return spelling(given) == spelling(held) or not _MEANINGFUL_CASE.search(f"{given} {held}")
 
     def parse(self, value: Any) -> Any:
         """Check a value and give it in this attribute's type, or None when it is missing.
@@ -134,6 +156,11 @@ class Schema:
     def numbers(self) -> dict[str, int]:
         """The positions of the attributes of type number."""
         return {a.name: position for position, a in enumerate(self.attributes) if a.type == "number"}
+
+    @cached_property
+    def vectors(self) -> list[Attribute]:
+        """The attributes of type vector."""
+        return [attribute for attribute in self.attributes if attribute.type == "vector"]
 
     @cached_property
     def stored_types(self) -> list[tuple[type, ...]]:

@@ -12,7 +12,7 @@ from numbers import Integral, Number
 from typing import Any
 
 import orjson
-from attrs import frozen
+from attrs import evolve, frozen
 
 from casebase import dates
 from casebase.errors import InputError, shown
@@ -39,6 +39,11 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.strip().lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+def spelling(text: str) -> str:
+    """The form in which two texts are spelled the same: unlike `fold`, it tells 5 mW from 5 MW."""
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def _number(value: Any) -> int | float:
@@ -210,6 +215,9 @@ def jsonable(value: Any) -> Any:
 _TEXT = ValueType(
     f"text of at most {MAX_TEXT:,} characters", _text, key=fold, keeps_words=True, stored=(str,)
 )
+TEXT_SOLUTION = evolve(
+    _TEXT, key=spelling
+)  # a written answer is given back as it stands, so its letter case counts
 TYPES: dict[str, ValueType] = {
     "number": ValueType("a finite number such as 12.5", _number, to_number=float, stored=(int, float)),
     "date": ValueType("a date such as 2024-03-31", _date, to_number=dates.to_number),

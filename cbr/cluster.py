@@ -1,7 +1,7 @@
 """Run a reasoner's work on a Dask cluster. Dask does all of the scheduling and retrying."""
 
 import threading
-import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -9,47 +9,51 @@ from typing import Any
 from casebase.base import CaseBase
 from casebase.errors import require
 from casebase.model import Model
-from casebase.store.documents import CASES, Store
+from casebase.store.cache import Cache
+from casebase.store.contents import Contents
+from casebase.store.memory import Store
+from casebase.store.snapshot import EMPTY
 from cbr.reasoner import Reasoner
 from retrievers.measures import base as measures
 
-distributed = require("distributed", "dask")
+require("distributed", "dask")
 _AHEAD = 2  # partitions in flight for each worker thread; the rest of the input is not read yet
+_unpacking = threading.Lock()
 
 
-class _Cargo(distributed.WorkerPlugin):  # type: ignore[name-defined]
-    """The cases, their columns and their index. The scheduler hands it once to every worker, also to a new one."""
+class _Cargo:
+    """The cases, their columns and their index, as they travel to a worker."""
 
     def __init__(self, reasoner: Reasoner) -> None:
-        cases, self.name = reasoner.cases, f"cbr-{uuid.uuid4().hex}"
-        with cases.store.lock:
-            solver = reasoner.solver()
-            self._cache = cases.packed_columns()
+        self._cache = Cache()
+        with reasoner.solving() as solver, solver.engine.turn:
+            contents = solver.mirror.contents
+            solver.mirror.save(self._cache)
             solver.engine.save(self._cache)
-            self._entries = {
-                case_id: cases.store.entry(case_id) for case_id in cases.store.ids(CASES).tolist()
-            }
-            self._text, self._erasures = cases.store.model.text, cases.store.erasures
+        self._entries = {case_id: contents.entry(case_id) for case_id in contents.ids().tolist()}
+        self._text, self._erasures = contents.model.text, contents.erasures
         self._keywords = reasoner.choices.keywords() | {"revise": None, "retain": None}
         self._functions = dict(measures.named_functions)
         self._reasoner: Reasoner | None = None
 
-    def setup(self, worker: Any) -> None:
-        self._lock = threading.Lock()
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_reasoner": None}  # one worker may hand it on to another
 
     def reasoner(self) -> Reasoner:
-        with self._lock:
+        with _unpacking:
             if self._reasoner is None:
                 measures.named_functions.update(self._functions)
-                store = Store(Model(self._text))
-                store.put(self._entries)
-                store.cache, store.erasures = self._cache, self._erasures
-                self._reasoner = Reasoner(CaseBase(store), **self._keywords)
+                contents = Contents(Model(self._text), EMPTY, erasures=self._erasures).changed(self._entries)
+                self._reasoner = Reasoner(CaseBase(Store(contents, self._cache)), **self._keywords)
             return self._reasoner
 
 
-def _on_worker(cargo: str, task: Callable[..., Any], arguments: "_Sealed") -> Any:
-    return task(distributed.get_worker().plugins[cargo].reasoner(), *arguments.values)
+def _delivered(cargo: _Cargo) -> _Cargo:
+    return cargo
+
+
+def _on_worker(cargo: _Cargo, task: Callable[..., Any], arguments: "_Sealed") -> Any:
+    return task(cargo.reasoner(), *arguments.values)
 
 
 class _Sealed:
@@ -62,17 +66,21 @@ class _Sealed:
 def run_on(
     client: Any, reasoner: Reasoner, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
 ) -> Iterator[Any]:
-    cargo = _Cargo(reasoner)
-    client.register_plugin(cargo)
+    """``task(reasoner, *each)`` on the workers, with the results in order."""
+    # As a task's result the cases reach each worker once, outlive a worker's death, and belong to this client:
+    # however it goes away, the scheduler drops them.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        cargo = client.submit(_delivered, _Cargo(reasoner), pure=False)
     running: deque[Any] = deque()
     try:
         ahead = _AHEAD * max(sum(client.nthreads().values()), 1)
         for each in arguments:
-            running.append(client.submit(_on_worker, cargo.name, task, _Sealed(each), pure=False))
+            running.append(client.submit(_on_worker, cargo, task, _Sealed(each), pure=False))
             if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
-        client.cancel(list(running))
-        client.unregister_worker_plugin(cargo.name)
+        for future in (*running, cargo):
+            future.release()

@@ -9,7 +9,7 @@ from attrs import define, field, frozen, setters
 
 from casebase.case import Case
 from casebase.schema import Schema
-from casebase.store.documents import Store
+from casebase.store.contents import Contents
 from retrievers.queries import Hits
 
 
@@ -69,9 +69,10 @@ def matches_json(matches: Sequence[Match]) -> dict[str, Any]:
     return {"matches": [match.to_json() for match in matches]}
 
 
-def as_matches(hits: Hits, store: Store) -> list[list[Match]]:
+def as_matches(hits: Hits, contents: Contents) -> list[list[Match]]:
+    """The cases that a search found, as they are in the contents that it searched."""
     assert hits.local is not None
-    schema, entry = store.model.schema, store.entry
+    schema, entry = contents.model.schema, contents.entry
     return [
         [
             Match(i, similarity, local, entry(i).data, schema)

@@ -20,8 +20,7 @@ _FORMATS = (".png", ".svg", ".pdf")
 def plot(reasoner: Reasoner, path: PathName | None = None, attributes: Sequence[str] = ()) -> Any:
     """A matplotlib figure, also saved if there is a path. By default it shows the two most telling numbers."""
     figure = require("matplotlib.figure", "plot").Figure(figsize=(8, 5.5), layout="constrained")
-    with reasoner.cases.store.lock, require("matplotlib", "plot").rc_context({"text.parse_math": False}):
-        solver = reasoner.solver()
+    with reasoner.solving() as solver, require("matplotlib", "plot").rc_context({"text.parse_math": False}):
         space, classifier = solver.space, solver.classifier()
         if classifier is None:
             raise InputError(

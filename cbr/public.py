@@ -15,6 +15,7 @@ from casebase.errors import (
 from casebase.model import Model
 from casebase.restructure import add_attribute, drop_attribute, merge, rename_attribute, retype_attribute
 from casebase.schema import Attribute, Schema
+from casebase.store.copies import accept_older
 from casebase.store.salvage import salvage
 from cbr.discovery import discover
 from cbr.evaluation.methods import compare, evaluate
@@ -112,6 +113,7 @@ __all__ = [
     "Threshold",
     "UnknownCaseError",
     "Verdicts",
+    "accept_older",
     "add_attribute",
     "check",
     "check_retriever",

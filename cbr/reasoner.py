@@ -1,6 +1,7 @@
 """The 4R cycle: retrieve, reuse, revise, retain."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from casebase.base import CaseBase
@@ -8,15 +9,18 @@ from casebase.columns import Problems
 from casebase.conditions import Where
 from casebase.errors import InputError, UnknownCaseError
 from casebase.files.table import Table
+from casebase.mirror import Mirror
 from casebase.model import Model
 from casebase.progress import report
 from casebase.schema import Schema
+from casebase.store.documents import CASES
 from cbr.configuration import Choices, Configuration, step
 from cbr.matches import Batch, Match, as_hits
 from cbr.proposal import Proposal, Revision
 from cbr.revise import Accept, revision, revision_of
 from cbr.solver import Problem, Solver
 from retrievers.classifier import Evidence
+from retrievers.protocol import Retriever
 from retrievers.queries import Hits, Queries, joined
 
 _PARTITION_MATCHES = 250_000  # in one partition of a batch, which bounds its working memory
@@ -63,10 +67,10 @@ class Reasoner:
             weights=weights,
             retrieve=retrieve,
         )
+        self._has_own_index = isinstance(retriever, Retriever)
         self._revise = step(revise or Accept(), "revise")
         self._configuration = Configuration(cases.model, self.choices)
         self._configuration.retriever()  # a wrong name or parameter shows now
-        self._solver: Solver | None = None
 
     def on(self, cases: CaseBase, **changes: Any) -> "Reasoner":
         """A reasoner with the same choices, but for ``changes``, on another case base."""
@@ -87,24 +91,35 @@ class Reasoner:
         return bool(getattr(self.configuration.retriever(), "exact", False))
 
     def _configured(self, model: Model) -> Configuration:
-        if self._configuration.model is not model:
-            self._configuration = Configuration(model, self.choices)
-        return self._configuration
+        configuration = self._configuration
+        if configuration.model is not model:
+            configuration = self._configuration = Configuration(model, self.choices)
+        return configuration
+
+    def solving(self) -> AbstractContextManager[Solver]:
+        """A block with the working parts, up to date. They see no further change until it ends."""
+        # A retriever object is one index, and so can follow only one mirror.
+        return self.cases.reading(self._solver_on, only_first=self._has_own_index)
 
     def solver(self) -> Solver:
-        """The working parts, brought up to date. Hold ``cases.store.lock`` while using them."""
-        store = self.cases.store
-        with store.lock:
-            columns, solver = self.cases.columns(), self._solver
-            configuration = self._configured(store.model)
-            if (
-                solver is None
-                or solver.configuration is not configuration
-                or solver.engine.columns is not columns
-            ):
-                solver = self._solver = Solver(store, columns, configuration)
+        """The working parts, up to date. Where another thread may change the cases, use `solving` instead."""
+        with self.solving() as solver:
+            return solver
+
+    def _solver_on(self, mirror: Mirror) -> Solver:
+        model, kept = mirror.contents.model, mirror.derived_for(self)
+        solver = kept.value
+        if solver is not None and solver.configuration.model is model and not solver.engine.behind:
+            return solver
+        configuration = self._configured(model)
+
+        def caught_up(solver: Solver | None) -> Solver:
+            if solver is None or solver.configuration.model is not model:
+                solver = Solver(mirror, configuration)
             solver.engine.follow()
             return solver
+
+        return kept.update(caught_up)
 
     def retrieve(
         self,
@@ -122,11 +137,10 @@ class Reasoner:
         )[0]
 
     def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
-        with self.cases.store.lock:
-            solver = self.solver()
+        with self.solving() as solver:
             parsed, queries = _asked(solver, [problem], len(matches) or 1)
             for match in matches:
-                if match.id not in self.cases:
+                if solver.mirror.contents.table_of(match.id) != CASES:
                     raise UnknownCaseError(
                         f"case {match.id} was removed after it was retrieved; retrieve again"
                     )
@@ -161,23 +175,21 @@ class Reasoner:
         """Store a revised proposal, or a case given with its solution. None if it was rejected or not worth keeping."""
         if isinstance(confirmed, Proposal):
             raise InputError("only a confirmed answer is retained; pass the proposal through revise first")
-        with self.cases.store.lock:
-            solver = self.solver()  # any slow catching up happens before other processes are locked out
-            if not isinstance(confirmed, Revision):
-                confirmed = revision_of(solver.space.columns.schema, confirmed)
-            return None if confirmed.rejected else solver.configuration.retain(confirmed, self)
+        with self.solving() as solver:  # any slow catching up happens before other writers are locked out
+            schema, policy = solver.space.columns.schema, solver.configuration.retain
+        if not isinstance(confirmed, Revision):
+            confirmed = revision_of(schema, confirmed)
+        return None if confirmed.rejected else policy(confirmed, self)
 
     def retrieve_each(
         self, problems: Sequence[Problem], k: int | None = None, **options: Any
     ) -> list[list[Match]]:
         """`retrieve` for a few problems that share their options."""
-        with self.cases.store.lock:
-            solver = self.solver()
+        with self.solving() as solver:
             return solver.matches(_asked(solver, problems, k, **options)[1])
 
     def solve_each(self, problems: Sequence[Problem], k: int | None = None, **options: Any) -> list[Proposal]:
-        with self.cases.store.lock:
-            solver = self.solver()
+        with self.solving() as solver:
             parsed, queries = _asked(solver, problems, k, **options)
             return solver.solve(queries, parsed)
 
@@ -198,16 +210,15 @@ class Reasoner:
 
     def warm_up(self) -> None:
         """Load or build the index and compile the kernels now, so that the first query does not wait."""
-        with self.cases.store.lock:
-            solver = self.solver()
+        with self.solving() as solver:
             columns = solver.space.columns
             queries = solver.configuration.settings.queries(columns, columns.problems(columns.ids()[:1]))
             solver.solve(queries, solver.problems(queries))
 
     def explain(self) -> list[Evidence]:
         """What the retriever has learned: its covers, regions, rules or boundaries."""
-        with self.cases.store.lock:
-            return getattr(self.solver().engine.retriever, "explain", list)()
+        with self.solving() as solver, solver.engine.turn:
+            return getattr(solver.engine.retriever, "explain", list)()
 
     def partitions(
         self,
@@ -222,8 +233,7 @@ class Reasoner:
         """Run ``work`` on each partition of a source, here or on a Dask ``client``. ``read`` holds `ReadOptions`."""
         from casebase.files.read import read_batches
 
-        with self.cases.store.lock:
-            solver = self.solver()
+        with self.solving() as solver:
             columns = solver.space.columns
             wanted = solver.configuration.settings.queries(
                 columns, Problems(columns.values[:0]), k, **options
@@ -277,8 +287,7 @@ def _parsed(schema: Schema, problem: Problem) -> Problem:
 def _partition(
     reasoner: Reasoner, work: Any, table: Table, k: int | None, options: dict[str, Any]
 ) -> tuple[Any, int]:
-    with reasoner.cases.store.lock:
-        solver = reasoner.solver()
+    with reasoner.solving() as solver:
         columns = solver.space.columns
         schema = columns.schema
         table = table.without(attribute.name for attribute in schema.solution)

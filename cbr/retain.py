@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from attrs import field, frozen
 
+from casebase.base import cases_of
 from casebase.case import History, now, to_json
 from casebase.errors import ModelError, unknown
 from casebase.intake import is_open
@@ -15,6 +16,7 @@ from retrievers.queries import Queries
 
 if TYPE_CHECKING:
     from cbr.reasoner import Reasoner
+    from cbr.solver import Solver
 
 _TWINS, _CANDIDATES = 32, 32
 
@@ -28,7 +30,10 @@ def keep(confirmed: Revision, reasoner: "Reasoner") -> int:
     """Store a confirmed case with its history. An exact duplicate gives the id that it already has."""
     cases, values = reasoner.cases, {**confirmed.problem, **(confirmed.solution or {})}
     with cases.transaction():
-        duplicate = _duplicate(reasoner, values)
+        with reasoner.solving() as solver:
+            duplicate, contested = _duplicate(solver, values)
+        if contested:  # confirming this case again lets it decide
+            cases.update(duplicate, {}, confirmed=now())
         if duplicate:
             return duplicate
         proposal = confirmed.proposal
@@ -43,23 +48,29 @@ def keep(confirmed: Revision, reasoner: "Reasoner") -> int:
         return cases.add(values, history)
 
 
-def _duplicate(reasoner: "Reasoner", values: Mapping[str, Any]) -> int | None:
-    space = reasoner.solver().space
+def _duplicate(solver: "Solver", values: Mapping[str, Any]) -> tuple[int, bool]:
+    """The id of a stored copy, or 0; and whether other cases answer the same problem differently."""
+    space = solver.space
     columns, schema = space.columns, space.columns.schema
     if is_open(schema, values):
-        return None
-    problems = columns.encode_one(schema.parse(values))
+        return 0, False
+    parsed = schema.parse(values)
+    problems = columns.encode_one(parsed)
     row, twins = problems.values[0], space.twins(problems, _TWINS)[0]
     if not twins[0]:
-        return None
+        return 0, False
+    found = space.twins(problems, _TWINS, solved_alike=True)[0]
+    alike = [
+        case.id
+        for case in cases_of(solver.mirror.contents, found[found > 0].tolist())
+        if all(a.same_answer(parsed.get(a.name), case[a.name]) for a in schema.solution)
+    ]
     # A row id or other ignored value makes a case distinct only if it is given.
-    alike = space.twins(problems, _TWINS, solved_alike=True)[0]
     given = np.flatnonzero(~np.isnan(row))
-    duplicates = [i for i in alike.tolist() if i and (columns.values[i, given] == row[given]).all()]
-    if duplicates and np.setdiff1d(twins, [0, *alike]).size:
-        # Others answer the same problem differently. Confirming this case again lets it decide.
-        reasoner.cases.update(duplicates[0], {}, confirmed=now())
-    return duplicates[0] if duplicates else None
+    for case_id in alike:
+        if (columns.values[case_id, given] == row[given]).all():
+            return case_id, bool(np.setdiff1d(twins, [0, *alike]).size)
+    return 0, False
 
 
 @frozen
@@ -79,9 +90,9 @@ class KeepSurprising:
     def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
         proposal = confirmed.proposal or reasoner.solve(confirmed.problem)
         unsure = proposal.novel or proposal.confidence < self.below or "identical" in proposal.evidence
-        if unsure or not reasoner.solver().estimator.agree(proposal.solution or {}, confirmed.solution or {}):
-            return keep(confirmed, reasoner)
-        return None
+        with reasoner.solving() as solver:
+            right = solver.estimator.agree(proposal.solution or {}, confirmed.solution or {})
+        return keep(confirmed, reasoner) if unsure or not right else None
 
 
 @frozen
@@ -95,17 +106,16 @@ class KeepWithin:
 
     def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
         cases = reasoner.cases
-        case_id = keep(confirmed, reasoner)
-        while len(cases) > self.capacity and not cases.store.in_transaction:
-            with cases.transaction():  # under the lock, since another process may have made room
-                cases.remove(
-                    _least_useful(reasoner, len(cases) - self.capacity, case_id), reason="over capacity"
-                )
+        with cases.transaction():
+            case_id = keep(confirmed, reasoner)
+            while (excess := len(cases) - self.capacity) > 0:
+                with reasoner.solving() as solver:
+                    leaving = _least_useful(solver, excess, case_id)
+                cases.remove(leaving, reason="over capacity")
         return case_id
 
 
-def _least_useful(reasoner: "Reasoner", excess: int, newcomer: int) -> list[int]:
-    solver = reasoner.solver()
+def _least_useful(solver: "Solver", excess: int, newcomer: int) -> list[int]:
     space, columns = solver.space, solver.space.columns
     wanted = _CANDIDATES + 4 * excess
     ids = (

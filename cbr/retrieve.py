@@ -66,11 +66,11 @@ def diversify(space: Space, queries: Queries, pool: Hits) -> Hits:
     rows = np.arange(len(pool.ids))
     merits, distances = (1 - queries.diversity) * pool.similarities, np.zeros(pool.ids.shape)
     picks: list[np.ndarray] = []
+    taken = np.zeros(pool.ids.shape, bool)
     for _ in range(min(queries.k, pool.ids.shape[1])):
         quality = np.nan_to_num(merits + queries.diversity * distances / max(len(picks), 1), nan=-1)
-        for earlier in picks:
-            quality[rows, earlier] = -2
-        picks.append(quality.argmax(axis=1))
+        picks.append(np.where(taken, -2, quality).argmax(axis=1))
+        taken[rows, picks[-1]] = True
         # Cases are compared on all of their attributes: what the query leaves open is where variety helps.
         picked = Problems(space.columns.values[pool.ids[rows, picks[-1]]])
         distances += 1 - np.nan_to_num(

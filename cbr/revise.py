@@ -35,10 +35,7 @@ def revision(schema: Schema, proposal: Proposal, verdict: Verdict) -> Revision:
     solution = proposed | given
     if all(value is None for value in solution.values()):
         raise InputError("nothing was proposed, so there is nothing to accept; give the solution", "solution")
-    corrected = any(
-        schema[name].compared(value) != schema[name].compared(proposed.get(name))
-        for name, value in given.items()
-    )
+    corrected = not all(schema[name].same_answer(value, proposed.get(name)) for name, value in given.items())
     return Revision(proposal.problem, solution, "corrected" if corrected else "accepted", proposal)
 
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import evolve
 
-from casebase.columns import Columns
-from casebase.store.documents import Store
+from casebase.mirror import Mirror
 from cbr.configuration import Configuration
 from cbr.matches import Match, as_hits, as_matches
 from cbr.proposal import Proposal
@@ -35,11 +34,13 @@ class Answers(NamedTuple):
 
 
 class Solver:
-    """Callers hold the store's lock."""
+    """Works on one mirror of the cases, which stays as it is while `Reasoner.solving` lends the solver out."""
 
-    def __init__(self, store: Store, columns: Columns, configuration: Configuration) -> None:
-        self.configuration, self._store = configuration, store
-        self.engine = Engine(columns, configuration.similarity, configuration.retriever(), store.cache)
+    def __init__(self, mirror: Mirror, configuration: Configuration) -> None:
+        self.mirror, self.configuration = mirror, configuration
+        self.engine = Engine(
+            mirror.columns, configuration.similarity, configuration.retriever(), mirror.cache
+        )
         self._estimator, self._learned_at = Estimator(self.engine.space, configuration.blend), 0
 
     @property
@@ -61,7 +62,8 @@ class Solver:
 
     def classifier(self) -> Classifier | None:
         """What the retriever has fitted, if anything."""
-        return getattr(self.engine.retriever, "fitted", lambda: None)()
+        with self.engine.turn:
+            return getattr(self.engine.retriever, "fitted", lambda: None)()
 
     def retrieve(self, queries: Queries) -> Hits:
         settings = self.configuration.settings
@@ -76,18 +78,19 @@ class Solver:
             pool = diversify(self.space, queries._replace(k=max(queries.k, pool.ids.shape[1] // 2)), pool)
         ranked = [
             list(settings.rerank(*pair))
-            for pair in zip(self.problems(queries), as_matches(pool, self._store), strict=True)
+            for pair in zip(self.problems(queries), as_matches(pool, self.mirror.contents), strict=True)
         ]
         return as_hits(ranked, queries.k, len(self.space.similarity.parts))._replace(abstained=pool.abstained)
 
     def _first_stage(self, queries: Queries) -> Hits:
-        hits = self.engine.retriever.retrieve(queries)
+        with self.engine.turn:
+            hits = self.engine.retriever.retrieve(queries)
         if queries.local and hits.local is None:  # a plug-in need not work these out
             return hits._replace(local=self.space.score(queries, hits.ids).local)
         return hits
 
     def matches(self, queries: Queries) -> list[list[Match]]:
-        return as_matches(self.retrieve(queries._replace(local=True)), self._store)
+        return as_matches(self.retrieve(queries._replace(local=True)), self.mirror.contents)
 
     def problems(self, queries: Queries) -> list[Problem]:
         """The queries' problems in the user's terms."""
@@ -98,7 +101,7 @@ class Solver:
     def solve(self, queries: Queries, problems: Sequence[Problem]) -> list[Proposal]:
         queries = self._for_solving(queries, local=True)
         hits = self._with_twins(queries, self.retrieve(queries))
-        return self.reuse(queries, problems, hits, as_matches(hits, self._store))
+        return self.reuse(queries, problems, hits, as_matches(hits, self.mirror.contents))
 
     def reuse(
         self, queries: Queries, problems: Sequence[Problem], hits: Hits, matches: list[list[Match]]
@@ -107,7 +110,8 @@ class Solver:
         estimates, judgement = self._estimates(queries, hits)
         explain = getattr(self.engine.retriever, "evidence", None)
         witnesses = estimates[0].blends[:, WITNESS].astype(np.int64) if estimates else hits.ids[:, 0]
-        evidence = explain(queries, hits, witnesses) if explain else [{} for _ in problems]
+        with self.engine.turn:
+            evidence = explain(queries, hits, witnesses) if explain else [{} for _ in problems]
         proposals = [
             propose(
                 estimator,

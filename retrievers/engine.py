@@ -1,7 +1,8 @@
 """Keep a retriever and its space in step with the columns, and in the cache."""
 
 import re
-from contextlib import suppress
+import threading
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,20 @@ from retrievers.space import Space
 
 
 class Engine:
+    """`follow` changes the index in place, so an engine that it leaves by an exception must be thrown away."""
+
     space: Space
     _follower: Follower
     _tally: np.ndarray  # cases at the last build, and changes since
-    _broken: bool
 
     def __init__(
         self, columns: Columns, similarity: Similarity, retriever: Retriever, cache: Cache | None = None
     ) -> None:
         self.columns, self.retriever = columns, retriever
+        # Held around each question to the retriever. A plug-in need not expect several threads at once.
+        self.turn: AbstractContextManager[Any] = (
+            nullcontext() if getattr(retriever, "shareable", False) else threading.RLock()
+        )
         self.changes = 0  # since this engine started
         self._similarity, self._cache = similarity, cache
         if not self._restore():
@@ -32,6 +38,11 @@ class Engine:
             self.save(self._cache)
         elif self.follow() > RESAVE:
             self.save(self._cache)
+
+    @property
+    def behind(self) -> bool:
+        """Whether the columns have changed since the last `follow`."""
+        return self._follower.behind
 
     def follow(self) -> int:
         """Take in what has changed in the columns, and return how many cases that is."""
@@ -44,30 +55,26 @@ class Engine:
         built, changed = self._tally
         # Scales and covers drift as a base grows. Building anew at each doubling is a constant cost per case.
         # It is also quicker than taking in a large batch case by case.
-        if changed > built or len(ids) > built // 32 + RESAVE or self._broken:
+        if changed > built or len(ids) > built // 32 + RESAVE:
             self._build()
             self.save(self._cache)
             return 0
         gone, new = ids[follower.seen[ids] != 0], ids[follower.feed.fingerprints[ids] != 0]
-        self._broken = True  # until this is through: an interrupt must not leave half a change in use
         for part in (self.space.index, self.retriever):
             if len(gone):
                 part.remove(gone)
             if len(new):
                 part.add(new)
-        self._broken = False
         follower.caught_up(ids)
         return len(ids)
 
     def _build(self) -> None:
-        self._broken = True
         self.space = Space(self.columns, self._similarity)
         self.retriever.build(self.space)
         _ = self.space.index
+        self._tally = np.array([self.columns.count, 0])
         self._follower = Follower(self.columns.feed, self.columns.feed.fingerprints.copy())
         self._follower.caught_up(np.zeros(0, np.int64))
-        self._tally = np.array([self.columns.count, 0])
-        self._broken = False
 
     def _cache_key(self) -> tuple[str, Any]:
         settings = getattr(self.retriever, "settings", None)
@@ -81,10 +88,8 @@ class Engine:
         get_state = getattr(self.retriever, "state", None)
         state = get_state() if cache and get_state and self.columns.count else None
         if cache and state is not None:
-            marks = np.array(
-                [vocabulary.mark() for vocabulary in self.columns.vocabularies.values()], np.int64
-            )
-            own = {"seen": self._follower.seen, "tally": self._tally, "marks": marks}
+            marks = {name: np.array(ledger.mark()) for name, ledger in self.columns.ledgers().items()}
+            own = {"seen": self._follower.seen, "tally": self._tally} | prefixed("marks", marks)
             cache.save(*self._cache_key(), own | self.space.state() | prefixed("retriever", state))
 
     def _restore(self) -> bool:
@@ -96,12 +101,11 @@ class Engine:
         if saved is None:
             return False
         with suppress(ValueError, KeyError):
-            marks = zip(self.columns.vocabularies.values(), saved["marks"].tolist(), strict=True)
-            if all(list(vocabulary.mark(mark[0])) == mark for vocabulary, mark in marks):
+            ledgers, marks = self.columns.ledgers(), within("marks", saved)
+            if all(list(ledgers[name].mark(int(mark[0]))) == mark.tolist() for name, mark in marks.items()):
                 self.space = Space(self.columns, self._similarity, saved)
                 _ = self.space.index
                 self.retriever.restore(self.space, within("retriever", saved))  # type: ignore[attr-defined]
                 self._follower, self._tally = Follower(self.columns.feed, saved["seen"]), saved["tally"]
-                self._broken = False
                 return True
         return False

@@ -11,7 +11,7 @@ from retrievers.queries import Queries
 from retrievers.search import terms
 from retrievers.search.terms import TERM, Plan, term
 from retrievers.similarity import AGGREGATIONS, Local, Similarity
-from retrievers.value_tables import ValueTables
+from retrievers.value_tables import TableSource
 
 _TABLE_CELLS = 1 << 19  # for one batch, so that its tables stay in the processor's cache
 _KEPT_PLANS = 64
@@ -21,7 +21,7 @@ class Planner:
     def __init__(self, similarity: Similarity, columns: Columns) -> None:
         self._similarity = similarity
         self._tables = {
-            part.column: ValueTables(part, columns)
+            part.column: TableSource(part, columns)
             for part in similarity.parts
             if isinstance(part.measure, ValueMeasure)
         }
@@ -32,14 +32,14 @@ class Planner:
     def set_spreads(self, spreads: np.ndarray) -> None:
         """Give each column's range among the current cases."""
         if not np.array_equal(spreads, self._spreads):
+            self._plans = {}  # first, or an interrupt could leave old plans under the new ranges
             self._spreads = spreads
-            self._plans.clear()
 
     def batch_size(self, problems: Problems) -> int:
         """How many queries to plan at once."""
         cells = 0
-        for column, tables in self._tables.items():
-            tables.refresh()
+        for column, source in self._tables.items():
+            tables = source.current()
             if tables.size * (tables.size + len(problems.unseen.get(column, ()))) > _TABLE_CELLS or len(
                 tables.grid
             ):
@@ -51,7 +51,7 @@ class Planner:
         key = queries.weights, queries.conditions, filters
         plan = self._plans.get(key)
         if plan is None:
-            if len(self._plans) == _KEPT_PLANS:
+            if len(self._plans) >= _KEPT_PLANS:
                 self._plans.clear()
             plan = self._plans[key] = self._make(queries, filters)
         if not self._tables:
@@ -87,8 +87,8 @@ class Planner:
         width = len(self._spreads)
         values = np.empty((len(problems.values), width + len(self._tables)))
         values[:, :width] = problems.values
-        for place, (column, tables) in enumerate(self._tables.items()):
-            row = rows[self._places[column]]
+        for place, (column, source) in enumerate(self._tables.items()):
+            tables, row = source.current(), rows[self._places[column]]
             row["size"] = tables.size
             if len(tables.grid):
                 row["start"], end = end, end + tables.size

@@ -13,6 +13,7 @@ class Retriever(Protocol):
     """By the time `add` or `remove` is called, the space has the change. An update is a remove, then an add.
 
     `Cover` shows the optional methods: ``evidence``, ``explain``, and ``state`` with ``restore`` for the cache.
+    One that sets ``shareable = True`` may be asked by several threads at once; others take one query at a time.
     """
 
     def build(self, space: Space) -> None:

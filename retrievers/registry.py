@@ -52,4 +52,6 @@ def make_retriever(name: str, settings: Mapping[str, Any] | None = None) -> Retr
     if not isinstance(made, Classifier):
         return made
     fixed = {key: value for key, value in (settings or {}).items() if key not in made.live_settings}
-    return Routed(make, name, [type(made).__module__, fixed])
+    return Routed(
+        make, name, [type(made).__module__, fixed], shareable=type(made).__module__.startswith("retrievers.")
+    )

@@ -1,5 +1,6 @@
 """A classifier as a retriever: it names the class, and the shared search ranks the cases within it."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -18,8 +19,16 @@ class Routed:
 
     _classifier: Classifier | None
 
-    def __init__(self, make: Callable[[], Classifier], name: str = "routed", settings: object = None) -> None:
-        self._make, self.name, self.settings = make, name, settings
+    def __init__(
+        self,
+        make: Callable[[], Classifier],
+        name: str = "routed",
+        settings: object = None,
+        *,
+        shareable: bool = False,
+    ) -> None:
+        self._make, self.name, self.settings, self.shareable = make, name, settings, shareable
+        self._fitting = threading.RLock()
 
     def build(self, space: Space) -> None:
         self._space = space
@@ -27,9 +36,10 @@ class Routed:
 
     def fitted(self) -> Classifier | None:
         """The classifier, refitted if too many changes have passed it by. None while there are no cases."""
-        if self._stale > self._size // _STALE_SHARE:
-            self._fit()
-        return self._classifier
+        with self._fitting:
+            if self._stale > self._size // _STALE_SHARE:
+                self._fit()
+            return self._classifier
 
     def add(self, ids: np.ndarray) -> None:
         if self._classifier is None:
@@ -110,7 +120,9 @@ class Routed:
         classifier = self._new(space) if len(training.ids) else None
         if classifier:
             classifier.fit(training)
-        self._classifier, self._size, self._stale, self._unlearned = classifier, len(training.ids), 0, set()
+        # The count that asks for a refit is cleared last, so an interrupt leaves it still asking.
+        self._classifier, self._unlearned = classifier, set()
+        self._stale, self._size = 0, len(training.ids)
 
     def _features(self, queries: Queries) -> np.ndarray:
         return np.ascontiguousarray(queries.problems.values[:, self._space.features])

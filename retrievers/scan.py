@@ -9,7 +9,7 @@ from retrievers.space import Space
 
 class Scan:
     name = "scan"
-    exact = True
+    exact = shareable = True
 
     def build(self, space: Space) -> None:
         self._space = space

@@ -7,6 +7,7 @@ import numpy as np
 
 from casebase.columns import Columns
 from casebase.errors import InputError
+from casebase.interrupts import Derived
 from retrievers.measures.base import ValueMeasure
 from retrievers.search.terms import range_minima
 from retrievers.similarity import Local
@@ -14,7 +15,28 @@ from retrievers.similarity import Local
 _CACHED_CELLS = 1 << 21
 
 
+class TableSource:
+    """Brings an attribute's tables up to date at the first query after a change."""
+
+    def __init__(self, local: Local, columns: Columns) -> None:
+        self._local, self._columns = local, columns
+        self._tables: Derived[ValueTables] = Derived()
+
+    def current(self) -> "ValueTables":
+        """The tables for the columns as they are."""
+        tables = self._tables.value
+        return self._tables.update(self._refreshed) if tables is None or tables.behind else tables
+
+    def _refreshed(self, tables: "ValueTables | None") -> "ValueTables":
+        tables = tables or ValueTables(self._local, self._columns)
+        if tables.behind:
+            tables.refresh()
+        return tables
+
+
 class ValueTables:
+    """A scorer over one attribute's distinct values, and the tables that it has given."""
+
     def __init__(self, local: Local, columns: Columns) -> None:
         assert isinstance(local.measure, ValueMeasure)
         self._local, self._measure, self._columns = local, local.measure, columns
@@ -25,12 +47,16 @@ class ValueTables:
         self.size = 0
         self.grid = np.zeros(0)  # for a number or date: its distinct values, in order
 
+    @property
+    def behind(self) -> bool:
+        """Whether the columns have changed since the last `refresh`."""
+        grown = self._vocabulary is not None and self.size != len(self._vocabulary)
+        return grown or self._revision != self._columns.feed.revision
+
     def refresh(self) -> None:
         """Follow the columns."""
         columns, column = self._columns, self._local.column
-        if self._revision == columns.feed.revision and self.size == len(self._vocabulary or self.grid):
-            return
-        before = self.size
+        before, self._revision = self.size, -1
         if self._vocabulary is None:
             values = columns.values[columns.ids(), column]
             self.grid, self._scorer, self.size = (
@@ -55,20 +81,21 @@ class ValueTables:
         """A segment tree of losses for each of these distinct query values."""
         if not self.size:
             return [np.zeros(0)] * len(numbers)
-        absent = [number for number in numbers if number not in self._cached]
+        cached = self._cached  # other threads may add to it or replace it, but none takes from it
+        absent = [number for number in numbers if number not in cached]
         if not absent:
-            return [self._cached[number] for number in numbers]
+            return [cached[number] for number in numbers]
         losses = 1 - self._named(self._scorer.scores, [self._value(number, unseen) for number in absent])
         np.clip(losses, 0, 1, out=losses)
         lasting = [row for row, number in enumerate(absent) if number >= 0 or self._vocabulary is None]
         if not self._measure.as_typed:
             losses[lasting, [int(absent[row]) for row in lasting]] = 0
         fresh = dict(zip(absent, range_minima(losses), strict=True))
-        trees = [fresh[number] if number in fresh else self._cached[number] for number in numbers]
-        if (len(self._cached) + len(lasting)) * self.size > _CACHED_CELLS:
-            self._cached.clear()
+        trees = [fresh[number] if number in fresh else cached[number] for number in numbers]
+        if (len(cached) + len(lasting)) * self.size > _CACHED_CELLS:
+            self._cached = {}
         else:
-            self._cached.update((absent[row], fresh[absent[row]].copy()) for row in lasting)
+            cached.update((absent[row], fresh[absent[row]].copy()) for row in lasting)
         return trees
 
     def _value(self, number: float, unseen: Sequence[Any]) -> Any:

@@ -1,10 +1,9 @@
 """The disposable cache: named sets of arrays, each checksummed and stamped with what it was built from."""
 
-import hashlib
 import math
-import mmap
+import os
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,15 @@ import numpy as np
 import orjson
 import xxhash
 
-from casebase.durable import PARTIAL, replacing
-from casebase.errors import StoreError
+from casebase import durable
+from casebase.arrays import aligned
+from casebase.errors import CbrError
+from casebase.store.names import CACHE, SNAPSHOT
 
 Arrays = dict[str, np.ndarray]
-_VERSION = 1  # raise it whenever the meaning of any cached array changes
-_ALIGN = 64
+_VERSION = 2  # raise it whenever the meaning of any cached array changes
+_CHUNK = 1 << 18
+_LONGEST_HEADER = 1 << 24
 _DIGEST = 8
 
 
@@ -27,6 +29,7 @@ def digest(value: Any) -> str:
 
 
 def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The arrays under dotted names, so that several sets fit in one."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
@@ -42,59 +45,82 @@ class Cache:
         self._held: dict[str, tuple[str, Arrays]] = {}
 
     def load(self, name: str, stamp: Any) -> Arrays | None:
+        """The arrays that were saved with this stamp, or None."""
         held, arrays = self._held.get(name, ("", {}))
         return {key: array.copy() for key, array in arrays.items()} if held == digest(stamp) else None
 
     def save(self, name: str, stamp: Any, arrays: Mapping[str, np.ndarray]) -> None:
+        """Keep the arrays in place of any others of this name."""
         self._held[name] = digest(stamp), {key: array.copy() for key, array in arrays.items()}
 
 
 class FolderCache(Cache):
-    """A file is a line of JSON that lists the arrays, their bytes, and a checksum of both."""
+    """A file is a checksum, a line of JSON that lists the arrays, and their bytes.
 
-    def __init__(self, folder: Path, guard: Callable[[], AbstractContextManager[bool]]) -> None:
-        self.folder = folder
-        self._guard = guard
+    ``wanted`` says whether what is being saved may still be stored, which a purge can change at any time.
+    """
+
+    def __init__(self, base: Path, wanted: Callable[[], bool] = lambda: True) -> None:
+        self._folder, self._like, self._wanted = base / CACHE, base / SNAPSHOT, wanted
 
     def load(self, name: str, stamp: Any) -> Arrays | None:
-        """Map the arrays, copy-on-write. None if the file is missing, stale or damaged."""
+        """Read the arrays into memory. None if the file is missing, stale or damaged."""
         try:
-            with (self.folder / name).open("rb") as file:
-                expected = file.read(_DIGEST)
-                # Read rather than mapped, so that checking does not pull every page into this process.
-                if hashlib.file_digest(file, xxhash.xxh3_64).digest() != expected:
-                    return None
-                file.seek(_DIGEST)
-                header = orjson.loads(file.readline())
+            with (self._folder / name).open("rb") as file:
+                expected, line = file.read(_DIGEST), file.readline(_LONGEST_HEADER)
+                header, checksum = orjson.loads(line), xxhash.xxh3_64(line)
                 if header["stamp"] != digest([_VERSION, stamp]):
                     return None
-                position = file.tell()
-                memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-            arrays = {}
-            for key, (dtype, shape) in header["arrays"].items():
-                position += -position % _ALIGN
-                arrays[key] = np.frombuffer(memory, dtype, math.prod(shape), position).reshape(shape)
-                position += arrays[key].nbytes
-        except (OSError, ValueError, KeyError, TypeError):
+                arrays = {key: _read(file, checksum, *kind) for key, kind in header["arrays"].items()}
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
-        return arrays
+        return arrays if checksum.digest() == expected else None
 
     def save(self, name: str, stamp: Any, arrays: Mapping[str, np.ndarray]) -> None:
         """Store the arrays if the folder allows. A cache that cannot be written only costs time."""
+        path = self._folder / name
+        with suppress(OSError, CbrError):
+            if not self._wanted():
+                return
+            try:
+                self._write(path, stamp, arrays)
+            finally:
+                # A purge empties the cache after its commit. So either that is still to come, or we see it now.
+                if not self._wanted():
+                    durable.remove(path)
+
+    def clear(self, keep: str = "") -> None:
+        """Delete every file but one. Unlike `save`, it raises if it cannot."""
+        with suppress(FileNotFoundError):
+            for path in list(self._folder.iterdir()):
+                if path.name != keep and not path.is_dir():
+                    durable.remove(path)
+
+    def _write(self, path: Path, stamp: Any, arrays: Mapping[str, np.ndarray]) -> None:
         listing = {key: (array.dtype.str, array.shape) for key, array in arrays.items()}
         header = orjson.dumps({"stamp": digest([_VERSION, stamp]), "arrays": listing}) + b"\n"
-        with suppress(OSError, StoreError), self._guard() as allowed:
-            if not allowed:
-                return
-            self.folder.mkdir(exist_ok=True)
-            for leftover in self.folder.glob(f".*{PARTIAL}"):
-                leftover.unlink()
-            with replacing(self.folder / name, sync=False) as file:
-                checksum = xxhash.xxh3_64(header)
-                file.write(bytes(_DIGEST) + header)
-                for array in arrays.values():
-                    for part in (bytes(-file.tell() % _ALIGN), np.ravel(array).view(np.uint8).data):
-                        checksum.update(part)
-                        file.write(part)
-                file.seek(0)
-                file.write(checksum.digest())
+        durable.make_subfolder(self._folder)
+        for leftover in self._folder.glob(f".{path.name}.*{durable.PARTIAL}"):
+            leftover.unlink()
+        with durable.replacing(path, durably=False, like=self._like) as file:
+            checksum = xxhash.xxh3_64(header)
+            file.write(bytes(_DIGEST) + header)
+            for array in arrays.values():
+                data = np.ravel(array).view(np.uint8).data
+                checksum.update(data)
+                file.write(data)
+            file.seek(0)
+            file.write(checksum.digest())
+
+
+def _read(file: Any, checksum: xxhash.xxh3_64, dtype: str, shape: list[int]) -> np.ndarray:
+    kind = np.dtype(dtype)
+    if kind.hasobject or not 0 <= math.prod(shape) * kind.itemsize <= os.fstat(file.fileno()).st_size:
+        raise ValueError("not an array of this file")
+    array = aligned(tuple(shape), kind)
+    data = array.reshape(-1).view(np.uint8).data
+    for start in range(0, len(data), _CHUNK):  # each part is hashed while it is in the processor's cache
+        part = data[start : start + _CHUNK]
+        file.readinto(part)
+        checksum.update(part)
+    return array

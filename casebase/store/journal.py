@@ -1,54 +1,84 @@
 """The journal: one checksummed line of JSON for each change since the snapshot."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import orjson
 import xxhash
 
-from casebase.store.documents import TABLES, Changes, Entry
+from casebase.store.documents import NOWHERE, TABLES, Changes, Entry
 
 _NAMES = {number: name for name, number in TABLES.items()}
+_START = b'{"checksum":"'
 _BODY = len(b'{"checksum":"0123456789abcdef",')
 
 
 class Record(NamedTuple):
+    """One change."""
+
     sequence: int
     changes: Changes
-    before: dict[int, int]  # each document's earlier fingerprint, to notice a clash with an edit by hand
+    before: dict[int, int]  # each document's earlier fingerprint, to notice a clash with another snapshot
+    linked: bool  # whether the line holds a hash of all that stood before it
+
+
+class Position(NamedTuple):
+    """How far a journal has been read, and enough to tell later whether it still starts the same."""
+
+    end: int = 0
+    digest: xxhash.xxh3_64 = xxhash.xxh3_64()  # of the bytes before ``end``; only copies are updated
+    last: bytes = b""  # the bytes just before ``end``
+    linked: bool = False  # whether those vouch for all the earlier ones
+
+    def after(self, line: bytes, linked: bool) -> "Position":
+        """The position after one more line."""
+        digest = self.digest.copy()
+        digest.update(line)
+        return Position(self.end + len(line), digest, line, linked)
+
+    def unread(self, file: BinaryIO, size: int) -> bytes | None:
+        """What follows, up to ``size``. None if the file no longer starts with what was read."""
+        if self.linked and size > self.end:  # the usual case, at a cost that does not grow with the journal
+            file.seek(self.end - len(self.last))
+            same = file.read(len(self.last)) == self.last
+        else:
+            same = xxhash.xxh3_64_digest(file.read(self.end)) == self.digest.digest()
+        return file.read(max(size - self.end, 0)) if same else None
 
 
 def _head(body: bytes) -> bytes:
-    return b'{"checksum":"%s",' % xxhash.xxh3_64_hexdigest(body).encode()
+    return b'%s%s",' % (_START, xxhash.xxh3_64_hexdigest(body).encode())
 
 
-def encode(sequence: int, changes: Changes, current: Callable[[int], Entry]) -> bytes:
+def encode(sequence: int, changes: Changes, current: Callable[[int], Entry], at: Position) -> bytes:
+    """The bytes to append for one change."""
     listed = [
         [case_id, _NAMES.get(table), f"{current(case_id).fingerprint:x}", orjson.Fragment(data or b"null")]
         for case_id, (table, data) in changes.items()
     ]
-    body = orjson.dumps({"sequence": sequence, "changes": listed})[1:] + b"\n"
-    return _head(body) + body
+    body = orjson.dumps({"sequence": sequence, "after": at.digest.hexdigest(), "changes": listed})[1:] + b"\n"
+    line_break = b"\n" if at.end and not at.last.endswith(b"\n") else b""
+    return line_break + _head(body) + body
 
 
 def decode(line: bytes) -> Record | None:
-    """None for a line that is cut short or fails its checksum."""
+    """None for a line that is cut short or fails its checksum. Git and editors may have changed its ends."""
+    line = line.removeprefix(b"\xef\xbb\xbf").rstrip() + b"\n"
     if line[:_BODY] != _head(line[_BODY:]):
         return None
     record = orjson.loads(line)
     changes, before = {}, {}
     for case_id, table, fingerprint, document in record["changes"]:
-        changes[case_id] = Entry(TABLES.get(table, 0), orjson.dumps(document) if table else b"")
+        changes[case_id] = Entry.of(TABLES[table], document) if table else NOWHERE
         before[case_id] = int(fingerprint, 16)
-    return Record(record["sequence"], changes, before)
+    return Record(record["sequence"], changes, before, "after" in record)
 
 
 def read(data: bytes) -> Iterator[tuple[bytes, Record | None]]:
     """Each line with its record. A whole record is found even where the line break before it was lost."""
-    mark = b'{"checksum":"'
     for line in data.splitlines(keepends=True):
         record = decode(line)
-        start = 0 if record else line.rfind(mark)
+        start = 0 if record else line.rfind(_START)
         if start > 0 and (glued := decode(line[start:])):
             yield line[:start], None
             yield line[start:], glued

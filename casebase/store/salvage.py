@@ -8,24 +8,29 @@ from pathlib import Path
 import orjson
 from attrs import frozen
 
-from casebase import durable
 from casebase.errors import DamagedStoreError, InputError, StoreError
 from casebase.model import Model
 from casebase.store import edits, journal, snapshot
-from casebase.store.documents import CASES, MAX_ID, RETIRED, Entry, Store
-from casebase.store.folder import JOURNAL, MODEL, SNAPSHOT, write_folder
+from casebase.store.contents import Contents
+from casebase.store.copies import new_base, write_contents, write_git_files
+from casebase.store.documents import CASES, MAX_ID, RETIRED, Entry
+from casebase.store.names import JOURNAL, MODEL, SNAPSHOT
 
 _TOKEN = re.compile(r'"retired": ?\{(?=\s*("\d+"|\}))|"meta": ?\{(?=\s*"\d+")|"(\d{1,10})": ?(?=\{)')
 
 
 @frozen
 class Salvaged:
+    """How many cases were rescued, and what could not be."""
+
     cases: int
     retired: int
     problems: list[str]
 
 
 def salvage(folder: Path, target: Path) -> Salvaged:
+    """Copy every readable case of ``folder`` into a new case base at ``target``."""
+    folder, target = Path(folder), Path(target)
     problems: list[str] = []
     data, log = (
         (folder / name).read_bytes() if (folder / name).exists() else b"" for name in (SNAPSHOT, JOURNAL)
@@ -42,23 +47,23 @@ def salvage(folder: Path, target: Path) -> Salvaged:
         problems.append(f"{SNAPSHOT} is damaged; {len(found):,} of its documents could be read")
     highest, sequence = meta.highest_id, meta.sequence
     records = []
-    for number, (_, record) in enumerate(journal.read(log), 1):
-        if record is None:
+    for number, (line, record) in enumerate(journal.read(log), 1):
+        if record is None and line.strip():
             problems.append(f"record {number} of {JOURNAL} is unreadable")
-        elif record.sequence > sequence:
+        elif record and record.sequence > sequence:
             records.append(record)
 
     def keep_both(case_id: int) -> None:
         problems.append(f"case {case_id} differs between {SNAPSHOT} and {JOURNAL}; what each holds is kept")
 
     changes = edits.merge(found, highest, records, keep_both)
-    store = Store(_model(folder, [entry for entry in changes.values() if entry.table], problems))
-    store.highest_id = highest
-    store.sequence = max([sequence, *(record.sequence for record in records)])
-    store.put(changes)
-    with durable.new_folder(target) as partial:
-        write_folder(partial, store)
-    return Salvaged(store.count, len(store.ids(RETIRED)), problems)
+    model = _model(folder, [entry for entry in changes.values() if entry.table], problems)
+    sequence = max([sequence, *(record.sequence for record in records)])
+    contents = Contents(model, snapshot.EMPTY, highest_id=highest, sequence=sequence).changed(changes)
+    with new_base(target, like=folder) as partial:
+        write_contents(partial, contents, like=folder / SNAPSHOT)
+        write_git_files(partial)
+    return Salvaged(contents.size, len(contents.ids(RETIRED)), problems)
 
 
 def _readable_documents(data: bytes, problems: list[str]) -> edits.Found:

@@ -1,6 +1,6 @@
 """``cases.json``: a TinyDB database with one document on each line, so that any one can be read alone."""
 
-import mmap
+import io
 import struct
 from collections.abc import Callable
 from pathlib import Path
@@ -9,21 +9,25 @@ from typing import Any, BinaryIO
 import numpy as np
 import orjson
 import xxhash
-from attrs import asdict, define, fields_dict, frozen
+from attrs import asdict, evolve, fields_dict, frozen
 
-from casebase.arrays import with_room
 from casebase.errors import DamagedStoreError, StoreError
 from casebase.progress import chunks
 from casebase.store.cache import Arrays
-from casebase.store.documents import CASES, MAX_ID, NOWHERE, TABLES, Entry
+from casebase.store.documents import GONE, MAX_ID, NOWHERE, TABLES, Entry
+from casebase.store.held import Content, HeldFile
 
 FORMAT = 1
 _SPAN = struct.Struct("3q")
 _META = b'"meta":'
+_CHUNK = 1 << 18
+_READ_COST = 4096  # reading one document from the file takes about as long as this many bytes in bulk
 
 
 @frozen
 class Meta:
+    """The one document of the table ``meta``."""
+
     format: int = FORMAT
     highest_id: int = 0
     sequence: int = 0  # of the last change that the snapshot holds
@@ -33,6 +37,7 @@ class Meta:
 
     @classmethod
     def from_table(cls, table: Any, path: Path) -> "Meta":
+        """Check and read that table. A newer format is refused."""
         try:
             (document,) = table.values()
             if document["format"] > FORMAT:
@@ -49,34 +54,70 @@ class Meta:
 
 
 def damaged(path: Path, why: str) -> DamagedStoreError:
+    """The error for a file of the store, with the way out."""
     return DamagedStoreError(
         f"{path} cannot be used: {why}. Nothing was changed. To rescue what can be read, "
         f"run: cbr check {path.parent} --salvage NEW_FOLDER"
     )
 
 
-@define
 class Snapshot:
-    """The mapped file, and for each id its table, place in the file and fingerprint."""
+    """The documents of one such file. ``index`` has each id's table, place in the file and fingerprint."""
 
-    memory: Any
-    index: Arrays
+    def __init__(self, content: Content, index: Arrays, meta: Meta) -> None:
+        self.index, self.meta, self.bytes = index, meta, len(content)
+        self._content = content
+        self._spans = index["spans"].data
+        self._rows = len(index["spans"])
+        self._reads_left = self.bytes // _READ_COST
+
+    def table_of(self, case_id: int) -> int:
+        """The table that has this id."""
+        return _SPAN.unpack_from(self._spans, case_id * _SPAN.size)[0] if 0 < case_id < self._rows else GONE
+
+    def fingerprint_of(self, case_id: int) -> int:
+        """That of the document with this id, or 0."""
+        return self.index["fingerprints"].item(case_id) if 0 < case_id < self._rows else 0
 
     def entry(self, case_id: int) -> Entry:
-        spans = self.index["spans"]
-        if not 0 < case_id < len(spans):
+        """The document with this id."""
+        if not 0 < case_id < self._rows:
             return NOWHERE
-        table, start, end = _SPAN.unpack_from(spans.data, case_id * _SPAN.size)
-        return Entry(table, self.memory[start:end])
+        table, start, end = _SPAN.unpack_from(self._spans, case_id * _SPAN.size)
+        content = self._content
+        entry = Entry(table, content[start:end])
+        if isinstance(content, HeldFile):
+            if entry.fingerprint != self.fingerprint_of(case_id):
+                raise _overwritten(content.path)
+            self._reads_left -= 1
+            if not self._reads_left:
+                self.take_into_memory()
+        return entry
+
+    def take_into_memory(self) -> None:
+        """From here on, nothing that happens to the file matters."""
+        content = self._content
+        if isinstance(content, HeldFile):
+            whole = content[:]
+            if not is_intact(whole, self.meta):
+                raise _overwritten(content.path)
+            self._content = whole
 
 
-def empty_index(highest_id: int) -> Arrays:
+def _overwritten(path: Path) -> StoreError:
+    return StoreError(f"another program overwrote {path} while it was being read; try again")
+
+
+def _empty_index(highest_id: int) -> Arrays:
     rows = highest_id + 1
     return {
         "spans": np.zeros((rows, 3), np.int64),
-        "tables": with_room(np.zeros(0, np.uint8), rows),
-        "fingerprints": with_room(np.zeros(0, np.uint64), rows),
+        "tables": np.zeros(rows, np.uint8),
+        "fingerprints": np.zeros(rows, np.uint64),
     }
+
+
+EMPTY = Snapshot(b"", _empty_index(0), Meta())
 
 
 def _note(index: Arrays, table: int, ids: list[int], ends: list[int], documents: list[bytes]) -> None:
@@ -85,15 +126,14 @@ def _note(index: Arrays, table: int, ids: list[int], ends: list[int], documents:
     index["tables"][rows] = spans[rows, 0] = table
     spans[rows, 2] = ends
     spans[rows, 1] = spans[rows, 2] - np.fromiter(map(len, documents), np.int64, len(ids))
-    if table == CASES:
-        index["fingerprints"][rows] = np.array(
-            [Entry(table, data).fingerprint for data in documents], np.uint64
-        )
+    index["fingerprints"][rows] = np.array([Entry(table, data).fingerprint for data in documents], np.uint64)
 
 
-def write(file: BinaryIO, tables: np.ndarray, entry: Callable[[int], Entry], meta: Meta) -> Arrays:
-    """Write every document, and return the new file's index."""
-    index = empty_index(meta.highest_id)
+def write(
+    file: BinaryIO, tables: np.ndarray, entry: Callable[[int], Entry], meta: Meta
+) -> tuple[Arrays, Meta]:
+    """Write every document. Returns the new file's index, and its meta with the checksum."""
+    index = _empty_index(meta.highest_id)
     checksum = xxhash.xxh3_64()
 
     def put(data: bytes) -> None:
@@ -113,43 +153,48 @@ def write(file: BinaryIO, tables: np.ndarray, entry: Callable[[int], Entry], met
             _note(index, table, ids, (file.tell() + np.cumsum(list(map(len, lines)))).tolist(), documents)
             put(b"".join(lines))
         put(b"\n},\n")
-    file.write(_META + orjson.dumps({"1": asdict(meta) | {"checksum": checksum.hexdigest()}}) + b"}\n")
-    return index
+    meta = evolve(meta, checksum=checksum.hexdigest())
+    file.write(_META + orjson.dumps({"1": asdict(meta)}) + b"}\n")
+    return index, meta
 
 
-def map_file(path: Path) -> Any:
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.seek(0, 2) else b""
+def _meta_start(content: Content) -> int:
+    """Where the meta table starts, or 0 if the file does not end with one."""
+    tail = content[-1000:]
+    found = tail.rfind(b"\n" + _META)
+    return 0 if found < 0 else len(content) - len(tail) + found + 1
 
 
-def _meta_start(memory: Any) -> int:
-    return int(memory.rfind(b"\n" + _META, max(0, len(memory) - 1000))) + 1
-
-
-def read_meta(memory: Any, path: Path) -> Meta | None:
+def read_meta(content: Content, path: Path) -> Meta | None:
     """The meta table, if the file ends as `write` ends it."""
-    start = _meta_start(memory)
+    start = _meta_start(content)
     try:
-        return Meta.from_table(orjson.loads(memory[start + len(_META) : -2]), path) if start else None
+        return Meta.from_table(orjson.loads(content[start + len(_META) : -2]), path) if start else None
     except orjson.JSONDecodeError:
         return None
 
 
-def scan(memory: Any, meta: Meta) -> Arrays | None:
-    """Index a file that `write` made. None if another program has changed it since."""
-    with memoryview(memory) as view:
-        if xxhash.xxh3_64_hexdigest(view[: _meta_start(memory)]) != meta.checksum:
-            return None
-    index = empty_index(meta.highest_id)
-    memory.seek(0)
+def is_intact(content: Content, meta: Meta) -> bool:
+    """Whether the file is as `write` left it."""
+    checksum, end = xxhash.xxh3_64(), _meta_start(content)
+    for start in range(0, end, _CHUNK):
+        checksum.update(content[start : min(start + _CHUNK, end)])
+    return checksum.hexdigest() == meta.checksum
+
+
+def scan(content: bytes, meta: Meta) -> Arrays | None:
+    """Index a file that `write` made. None if it has been changed since."""
+    if not is_intact(content, meta):
+        return None
+    index, file = _empty_index(meta.highest_id), io.BytesIO(content)
     for table in TABLES.values():
-        memory.readline()
+        file.readline()
         ids, ends, documents = [], [], []
-        while (line := memory.readline()).startswith(b'"'):
+        while (line := file.readline()).startswith(b'"'):
             key, _, rest = line.partition(b'":')
             ids.append(int(key[1:]))
             documents.append(rest.rstrip(b",\n"))
-            ends.append(memory.tell() - len(rest) + len(documents[-1]))
+            ends.append(file.tell() - len(rest) + len(documents[-1]))
         if max(ids, default=0) > meta.highest_id:
             return None
         _note(index, table, ids, ends, documents)

@@ -10,86 +10,108 @@ import orjson
 from tinydb import Storage, TinyDB
 from tinydb.table import Table
 
-from casebase.store.documents import NOWHERE, TABLES, Entry, Store
+from casebase.store.contents import Contents
+from casebase.store.documents import NOWHERE, TABLES, Changes, Entry
+from casebase.store.memory import Store
 from casebase.store.snapshot import FORMAT
-from casebase.values import jsonable
 
 Document = dict[str, Any]
 
 
-class Documents(MutableMapping[Any, Document]):
-    """One table of the store, parsed on demand. Every read gives a fresh copy."""
+class Documents(Mapping[Any, Document]):
+    """One table at one moment, parsed on demand. Every read gives a fresh copy."""
 
-    def __init__(self, store: Store, table: int) -> None:
-        self._store, self._table = store, table
+    def __init__(self, contents: Contents, table: int) -> None:
+        self._contents, self._table = contents, table
 
     def __getitem__(self, key: int | str) -> Document:
-        table, data = self._store.entry(int(key))
+        table, data = self._contents.entry(int(key))
         if table != self._table:
             raise KeyError(key)
         return orjson.loads(data)
 
     def __contains__(self, key: Any) -> bool:
-        return self._store.entry(int(key)).table == self._table
+        return self._contents.table_of(int(key)) == self._table
 
     def __iter__(self) -> Iterator[Any]:
-        return map(str, self._store.ids(self._table).tolist())
+        return map(str, self._contents.ids(self._table).tolist())
 
     def __len__(self) -> int:
-        return len(self._store.ids(self._table))
+        return len(self._contents.ids(self._table))
 
-    def __setitem__(self, key: int | str, document: Document) -> None:
-        # orjson over-allocates its result; the copy keeps a large import's memory near its size on disk.
-        data = bytes(memoryview(orjson.dumps(document, default=jsonable)))
-        self._store.stage(int(key), Entry(self._table, data))
 
-    def __delitem__(self, key: int | str) -> None:
+class _Editable(MutableMapping[int, Document]):
+    """A table for TinyDB to change. It changes documents in place, so those that it reads are compared afterwards."""
+
+    def __init__(self, contents: Contents, table: int) -> None:
+        self._contents, self._table = contents, table
+        self._changes: Changes = {}
+        self._lent: dict[int, Document] = {}
+
+    def changes(self) -> Changes:
+        for key, document in self._lent.items():
+            entry = Entry.of(self._table, document)
+            if entry != self._entry(key):
+                self._changes[key] = entry
+        return self._changes
+
+    def _entry(self, key: int) -> Entry:
+        return self._changes.get(key) or self._contents.entry(key)
+
+    def __getitem__(self, key: int) -> Document:
         if key not in self:
             raise KeyError(key)
-        self._store.stage(int(key), NOWHERE)
-
-
-class _Editable(Documents):
-    """TinyDB changes documents in place, so the ones that it reads are kept and compared afterwards."""
-
-    def __init__(self, store: Store, table: int) -> None:
-        super().__init__(store, table)
-        self._lent: dict[int | str, Document] = {}
-
-    def __getitem__(self, key: int | str) -> Document:
-        if key not in self._lent or key not in self:
-            self._lent[key] = super().__getitem__(key)
+        if key not in self._lent:
+            self._lent[key] = orjson.loads(self._entry(key).data)
         return self._lent[key]
 
-    def __iter__(self) -> Iterator[Any]:
-        return map(int, super().__iter__())
+    def __contains__(self, key: Any) -> bool:
+        changed = self._changes.get(key)
+        return (changed.table if changed else self._contents.table_of(key)) == self._table
+
+    def __iter__(self) -> Iterator[int]:
+        keys = dict.fromkeys([*self._contents.ids(self._table).tolist(), *self._changes])
+        return (key for key in keys if key in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __setitem__(self, key: int, document: Document) -> None:
+        self._lent.pop(key, None)
+        self._changes[key] = Entry.of(self._table, document)
+
+    def __delitem__(self, key: int) -> None:
+        if key not in self:
+            raise KeyError(key)
+        self._lent.pop(key, None)
+        self._changes[key] = NOWHERE
 
     def clear(self) -> None:
         for key in list(self):
             del self[key]
 
-    def write_back(self) -> None:
-        for key, document in self._lent.items():
-            if key in self and orjson.dumps(document, default=jsonable) != self._store.entry(int(key)).data:
-                self[key] = document
-
 
 class JournalStorage(Storage):
+    """TinyDB's storage interface, over a `Store`."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
 
     def read(self) -> dict[str, Any]:
-        tables: dict[str, Any] = {name: Documents(self.store, table) for name, table in TABLES.items()}
-        return tables | {"meta": {"1": {"format": FORMAT, "highest_id": self.store.highest_id}}}
+        contents = self.store.current()
+        tables: dict[str, Any] = {name: Documents(contents, table) for name, table in TABLES.items()}
+        return tables | {"meta": {"1": {"format": FORMAT, "highest_id": contents.highest_id}}}
 
     def write(self, data: dict[str, Any]) -> None:
         """Only `drop_table` and `drop_tables` come here; they empty the tables that they drop."""
-        with self.store.transaction():
+        with self.store.transaction() as transaction:
             for name in TABLES.keys() - data.keys():
-                _Editable(self.store, TABLES[name]).clear()
+                transaction.stage(dict.fromkeys(transaction.draft.ids(TABLES[name]).tolist(), NOWHERE))
 
 
 class CaseTable(Table):
+    """A TinyDB table whose writes are transactions of the store."""
+
     _storage: JournalStorage
 
     def __init__(self, storage: JournalStorage, name: str) -> None:
@@ -100,17 +122,20 @@ class CaseTable(Table):
             return super().insert(document)
 
     def _get_next_id(self) -> int:
-        return self._storage.store.issue_id()
+        transaction = self._storage.store.open_transaction
+        assert transaction is not None, "ids are issued inside a transaction"
+        return transaction.issue_id()
 
     def _update_table(self, updater: Callable[[Any], None]) -> None:
-        store = self._storage.store
-        with store.transaction():
-            documents = _Editable(store, TABLES[self.name])
+        with self._storage.store.transaction() as transaction:
+            documents = _Editable(transaction.draft, TABLES[self.name])
             updater(documents)
-            documents.write_back()
+            transaction.stage(documents.changes())
 
 
 class Database(TinyDB):
+    """A TinyDB database over a `Store`."""
+
     table_class = CaseTable  # type: ignore[assignment]
     default_table_name = "cases"
     default_storage_class = JournalStorage  # type: ignore[assignment]

@@ -171,7 +171,7 @@ def retain(base: Path, values: dict[str, str], as_json: bool) -> None:
       cbr retain penguins.cbr bill_length_mm=46 island=Dream species=Chinstrap
     """
     cases = options.open_stored(base)
-    highest = cases.store.highest_id
+    highest = cases.store.current().highest_id
     case_id = options.reasoner_on(cases).retain(values)
     text = (
         f"Retained as case {case_id}." if (case_id or 0) > highest else f"Already stored as case {case_id}."

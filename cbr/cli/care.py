@@ -125,6 +125,25 @@ def backup(base: Path, folder: Path, as_json: bool) -> None:
     done(as_json, {"backup": str(folder)}, f"Copied {base} to {folder}.")
 
 
+@click.command("accept-older")
+@options.base
+@options.as_json
+def accept_older(base: Path, as_json: bool) -> None:
+    """Go on from an older cases.json that you put back.
+
+    The changes made since are given up. Any that the journal still has are moved to journal.torn.
+
+    \b
+    Example:
+      cbr accept-older penguins.cbr
+    """
+    from casebase.store.copies import accept_older as accept
+
+    accepted, count = accept(base), len(options.open_stored(base))
+    text = "Accepted the older copy." if accepted else "There was nothing to accept."
+    done(as_json, {"accepted": accepted, "cases": count}, f"{text} {base} has {counted(count)}.")
+
+
 @click.command()
 @options.base
 @click.argument("task", type=click.Choice(["dedupe", "denoise", "condense"]))
@@ -170,4 +189,4 @@ def maintain(
     say(f"To undo: cbr restore {base}" if apply else "Nothing was changed. Add --apply to retire them.")
 
 
-COMMANDS = [stats, check, compact, backup, maintain]
+COMMANDS = [stats, check, compact, backup, accept_older, maintain]

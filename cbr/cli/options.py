@@ -1,7 +1,6 @@
 """The arguments and options that several commands share."""
 
 import functools
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from casebase.errors import InputError, require, shown
+from casebase.errors import InputError, ModelError, require, shown
+from casebase.toml import parse_toml
 
 if TYPE_CHECKING:
     from casebase.base import CaseBase
@@ -41,8 +41,8 @@ def typed_pairs(texts: Iterable[str]) -> dict[str, Any]:
 
     def typed(text: str) -> Any:
         try:
-            return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
-        except tomllib.TOMLDecodeError:
+            return parse_toml(f"value = {'0' * text.startswith('.')}{text}", "the value")["value"]
+        except ModelError:
             return text
 
     return {name: typed(text) for name, text in pairs(texts).items()}
@@ -50,7 +50,8 @@ def typed_pairs(texts: Iterable[str]) -> dict[str, Any]:
 
 def _attribute_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     try:
-        model = tomllib.loads((Path(context.params["base"]) / "model.toml").read_text(encoding="utf-8-sig"))
+        path = Path(context.params["base"]) / "model.toml"
+        model = parse_toml(path.read_text(encoding="utf-8-sig"), "the model file")
     except (OSError, ValueError, KeyError, TypeError):
         return []
     return [f"{name}=" for name in model.get("attributes", ()) if name.startswith(typed)]

@@ -58,8 +58,7 @@ def trial_folds(columns: Columns) -> list[np.ndarray]:
 
 
 def answer(reasoner: Reasoner, problems: Problems, skipped: np.ndarray | None = None) -> Answers:
-    with reasoner.cases.store.lock:
-        solver = reasoner.solver()
+    with reasoner.solving() as solver:
         return solver.answers(
             solver.configuration.settings.queries(solver.space.columns, problems, skipped=skipped)
         )

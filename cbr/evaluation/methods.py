@@ -119,12 +119,10 @@ def _fold(reasoner: Reasoner, fold: np.ndarray, tested: np.ndarray) -> Answers:
 
 def _replay(reasoner: Reasoner, ids: np.ndarray, count: int) -> Iterator[Answers]:
     """Each case is answered from those before it."""
-    learner, start = without(reasoner, ids), 0
+    contents, learner, start = reasoner.cases.store.current(), without(reasoner, ids), 0
     while start < count:
         arriving = ids[start : min(start + max(1, start // _REPLAY_STEPS), count)]
         yield answer(learner, reasoner.cases.columns().problems(arriving))
-        learner.cases.store.put(
-            {case_id: reasoner.cases.store.entry(case_id) for case_id in arriving.tolist()}
-        )
+        learner.cases.store.put({case_id: contents.entry(case_id) for case_id in arriving.tolist()})
         start += len(arriving)
         progress("Replaying", start, count)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from casebase.base import CaseBase
+from casebase.base import CaseBase, cases_of
 from casebase.case import Case, to_json
+from casebase.columns import Columns
 from casebase.conditions import Where, matching
 from casebase.errors import InputError
 from casebase.settings import check_number
-from casebase.store.documents import RETIRED
+from casebase.store.documents import CASES, RETIRED
 from cbr.maintenance.competence import competence_of
 from cbr.matches import Match, as_matches
 from cbr.reasoner import Reasoner
@@ -48,19 +49,19 @@ def page(
     """Some of the cases. ``sort`` names an attribute, with a minus before it for descending order."""
     check_number("limit", limit, 0, whole=True)
     check_number("offset", offset, 0, whole=True)
-    with cases.store.lock:
-        if retired:
-            if where or sort:
-                raise InputError("retired cases are listed by id, with no filter or sort", "retired")
-            cases.store.refresh()
-            ids = cases.store.ids(RETIRED)
-            return Page(len(ids), offset, cases.retired(ids[offset : offset + limit].tolist()))
-        ids = _ordered(cases, where, sort) if where or sort else np.array(cases.ids())
-        return Page(len(ids), offset, cases.get(ids[offset : offset + limit].tolist()))
+    if retired and (where or sort):
+        raise InputError("retired cases are listed by id, with no filter or sort", "retired")
+    table = RETIRED if retired else CASES
+    if where or sort:
+        with cases.mirror() as mirror:
+            contents, ids = mirror.contents, _ordered(mirror.columns, where, sort)
+    else:
+        contents = cases.store.current()
+        ids = contents.ids(table)
+    return Page(len(ids), offset, cases_of(contents, ids[offset : offset + limit].tolist(), table))
 
 
-def _ordered(cases: CaseBase, where: Where, sort: str | None) -> np.ndarray:
-    columns = cases.columns()
+def _ordered(columns: Columns, where: Where, sort: str | None) -> np.ndarray:
     ids = matching(where, columns)
     if not sort:
         return ids
@@ -69,11 +70,7 @@ def _ordered(cases: CaseBase, where: Where, sort: str | None) -> np.ndarray:
     if name == "id" and name not in columns.schema:
         return ids[::-1] if descending else ids
     column = columns.schema.position(name)
-    keys = columns.values[ids, column]
-    if columns.coded[column]:
-        words = columns.vocabularies[column].keys
-        ranks = np.argsort(sorted(range(len(words)), key=words.__getitem__))
-        keys = np.append(ranks, np.nan)[np.nan_to_num(keys, nan=-1).astype(np.int64)]
+    keys = columns.sort_keys(column, columns.values[ids, column])
     return ids[np.argsort(-keys if descending else keys, kind="stable")]
 
 
@@ -93,16 +90,14 @@ class Profile:
 
 def profile(reasoner: Reasoner, case_id: int, k: int = 5) -> Profile:
     """A case, retired or not, with its neighbours and what it helps to solve."""
-    cases = reasoner.cases
     check_number("k", k, 1, 1000, whole=True)
-    with cases.store.lock:
-        solver = reasoner.solver()
-        if cases.store.entry(case_id).table == RETIRED:
-            return Profile(cases.retired([case_id])[0], [], [], [])
-        case, space, own = cases[case_id], solver.space, np.array([case_id])
-        near = as_matches(
-            space.search(Queries(space.columns.problems(own), k, skipped=own, local=True)), cases.store
-        )[0]
+    with reasoner.solving() as solver:
+        contents = solver.mirror.contents
+        if contents.table_of(case_id) == RETIRED:
+            return Profile(cases_of(contents, case_id, RETIRED)[0], [], [], [])
+        case, space, own = cases_of(contents, case_id)[0], solver.space, np.array([case_id])
+        queries = Queries(space.columns.problems(own), k, skipped=own, local=True)
+        near = as_matches(space.search(queries), contents)[0]
         if not space.columns.schema.solution:
             return Profile(case, near, [], [])
         around = space.neighbours(own, space.affordable(_ASKED_FOR_HELP)).ids[0]
@@ -112,9 +107,7 @@ def profile(reasoner: Reasoner, case_id: int, k: int = 5) -> Profile:
 
 def stats(reasoner: Reasoner) -> dict[str, Any]:
     """Counts of cases, classes, missing values and covers, and the cases confirmed in each month."""
-    cases = reasoner.cases
-    with cases.store.lock:
-        solver = reasoner.solver()
+    with reasoner.solving() as solver:
         columns, ids = solver.space.columns, solver.space.columns.ids()
         attributes, classes = {}, {}
         for column, attribute in enumerate(columns.schema):
@@ -127,8 +120,9 @@ def stats(reasoner: Reasoner) -> dict[str, Any]:
                 "distinct": len(distinct),
             }
             if attribute.numeric and len(distinct):
+                least, greatest = distinct[np.argsort(columns.sort_keys(column, distinct))[[0, -1]]]
                 entry |= to_json(
-                    {"min": columns.value(column, distinct[0]), "max": columns.value(column, distinct[-1])}
+                    {"min": columns.value(column, least), "max": columns.value(column, greatest)}
                 )
             elif attribute.role == "solution":
                 order = np.argsort(-counts, kind="stable")
@@ -148,7 +142,7 @@ def stats(reasoner: Reasoner) -> dict[str, Any]:
         )
         return {
             "cases": len(ids),
-            "retired": len(cases.store.ids(RETIRED)),
+            "retired": len(solver.mirror.contents.ids(RETIRED)),
             "attributes": attributes,
             "classes": classes,
             "covers": {"count": len(sizes), "median": float(np.median(sizes)), "largest": int(sizes.max())}

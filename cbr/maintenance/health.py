@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from attrs import asdict, frozen
 
+from casebase.admission import hidden_columns, hidden_message, require_a_fitting_model
 from casebase.base import CaseBase
 from casebase.columns import Columns
-from casebase.errors import InputError, counted, shown
-from casebase.store.folder import FolderStore
+from casebase.errors import InputError, ModelError, counted, shown
 from cbr.configuration import Choices, Configuration
 from cbr.maintenance.dedupe import equal_groups
 from cbr.reuse.estimator import Estimator
@@ -37,15 +37,19 @@ class Finding:
 
 def check(cases: CaseBase) -> list[Finding]:
     """Read everything afresh, and report. It changes nothing."""
-    findings = []
-    with cases.store.lock:
-        if isinstance(cases.store, FolderStore):
-            findings += [Finding("warning", "store", message) for message in cases.store.verify()]
+    findings = [Finding("warning", "store", message) for message in cases.store.verify()]
+    contents = cases.store.current()
+    if hidden := hidden_columns(contents):
         try:
-            columns = cases.fork(reread=True).columns()
-        except InputError as error:
-            return [*findings, Finding("error", "value", str(error))]
-        model = cases.model
+            require_a_fitting_model(contents)
+        except ModelError:
+            return [*findings, Finding("error", "model", hidden_message(hidden))]
+        findings.append(Finding("warning", "model", hidden_message(hidden)))
+    try:
+        copy = cases.fork(reread=True)
+    except InputError as error:
+        return [*findings, Finding("error", "value", str(error))]
+    model, columns = copy.model, copy.columns()
     try:
         configuration = Configuration(model, Choices())
         configuration.retriever()
@@ -55,7 +59,11 @@ def check(cases: CaseBase) -> list[Finding]:
     ids = columns.ids()
     findings += _repeats(columns, ids)
     for part in configuration.similarity.parts:
-        findings += [*_outliers(columns, ids, part), *_strangers(columns, ids, part)]
+        findings += [
+            *_outliers(columns, ids, part),
+            *_strangers(columns, ids, part),
+            *_odd_vectors(columns, ids, part),
+        ]
     for attribute in columns.schema.solution:
         if len(unsolved := ids[np.isnan(columns.values[ids, columns.schema.position(attribute.name)])]):
             findings.append(_warning("unsolved", f"no value for {attribute.name}", unsolved))
@@ -100,6 +108,19 @@ def _outliers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Findin
             "mend them, set range in model.toml, or run cbr tune",
             ids[far],
         )
+
+
+def _odd_vectors(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:
+    if part.attribute.type != "vector":
+        return
+    ids = ids[~np.isnan(columns.values[ids, part.column])]
+    lengths = np.array(
+        [len(columns.value(part.column, code)) for code in columns.values[ids, part.column]], int
+    )
+    usual = np.bincount(lengths, minlength=1).argmax()
+    if (lengths != usual).any():
+        message = f"{part.attribute.name} does not have {usual} numbers like the others, and so scores 0"
+        yield _warning("vector", message, ids[lengths != usual])
 
 
 def _strangers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:

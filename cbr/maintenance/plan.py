@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, field, frozen
 
+from casebase.arrays import with_room
 from casebase.base import CaseBase
 from casebase.errors import InputError, StoreError, unknown
 from casebase.settings import check_number, configure
@@ -48,9 +49,9 @@ class Plan:
 
     def apply(self) -> list[int]:
         """Retire the cases. Refused if any case that the plan was made from has changed since."""
-        with self._base.transaction():
-            ids = np.flatnonzero(self._fingerprints)
-            if not np.array_equal(self._base.store.feed.fingerprints[ids], self._fingerprints[ids]):
+        with self._base.transaction() as transaction:
+            ids, current = np.flatnonzero(self._fingerprints), transaction.draft.fingerprints()
+            if not np.array_equal(with_room(current, len(self._fingerprints))[ids], self._fingerprints[ids]):
                 raise StoreError("cases were changed or removed after this preview; preview again")
             return self._base.remove(self.removals, reason=f"{self.task} ({self.method})")
 

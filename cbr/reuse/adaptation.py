@@ -129,8 +129,9 @@ class _Learned:
                 weights = np.sqrt(usual / np.maximum(np.abs(errors), usual)).astype(np.float32)
                 weighted = gaps * weights[:, None]
                 sums = np.einsum("ij,i->j", weighted, wanted * weights)
-                self._effects[fold] = np.linalg.solve(weighted.T @ weighted + ridge, sums)
-                errors = wanted - np.einsum("ij,j->i", gaps, self._effects[fold])
+                effects = np.linalg.solve(weighted.T @ weighted + ridge, sums)
+                errors = wanted - np.einsum("ij,j->i", gaps, effects)
+            self._effects[fold] = effects
         return self._effects[fold]
 
     def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:

@@ -164,6 +164,11 @@ class Estimator:
         return same
 
     def agree(self, proposed: Mapping[str, Any], confirmed: Mapping[str, Any]) -> bool:
+        """Whether a person who confirms one solution would have been served by the other."""
+        for attribute in self.space.columns.schema.solution:
+            name = attribute.name
+            if not attribute.numeric and not attribute.same_answer(confirmed.get(name), proposed.get(name)):
+                return False
         ours, theirs = (
             self.space.columns.encode_one(solution).values[0] for solution in (proposed, confirmed)
         )
@@ -215,8 +220,9 @@ class Estimator:
     def _calibration(self, queries: Queries, absent: tuple[int, ...]) -> tuple[float, list[Any]]:
         k = min(queries.k, 100)
         key = absent, queries.weights, k
-        if key not in self._calibrations:
-            if len(self._calibrations) == _KEPT:
+        found = self._calibrations.get(key)
+        if found is None:
+            if len(self._calibrations) >= _KEPT:
                 self._calibrations.clear()
             ids = spread(self._sample, _PARTIAL_SAMPLE) if absent else self._sample
             values = self.space.columns.values[ids]
@@ -231,5 +237,5 @@ class Estimator:
                 )
                 rest = (k,) if make is ClassCalibration else (self.tolerance(column), self.blend.level)
                 calibrations.append(make(estimate.blends[known], best[known], values[known, column], *rest))
-            self._calibrations[key] = novelty_threshold(best), calibrations
-        return self._calibrations[key]
+            found = self._calibrations[key] = novelty_threshold(best), calibrations
+        return found

@@ -43,7 +43,7 @@ def propose(
             estimate.blends[row].tolist(),
             float(estimate.values[row]),
         )
-        solution[name] = _as_stored(estimator, column, value, matches, estimate.adapted[row].tolist())
+        solution[name] = _as_stored(estimator, column, value, matches, int(blended[WITNESS]))
         if value != value:
             continue
         if not place:
@@ -103,13 +103,13 @@ def _with_summary(
     return evidence | own | {"text": " ".join(filter(None, parts))}
 
 
-def _as_stored(
-    estimator: Estimator, column: int, value: float, matches: list[Match], solutions: list[float]
-) -> Any:
-    """A class is spelled as in the best case that has it."""
+def _as_stored(estimator: Estimator, column: int, value: float, matches: list[Match], witness: int) -> Any:
+    """A class is spelled as in the case that speaks for it."""
     columns = estimator.space.columns
-    if columns.coded[column] and value in solutions:
-        return matches[solutions.index(value)].case[columns.schema.names[column]]
+    if columns.coded[column]:
+        for match in matches:
+            if match.id == witness:
+                return match.case[columns.schema.names[column]]
     return columns.value(column, value)
 
 

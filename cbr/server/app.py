@@ -1,6 +1,7 @@
 """The routes."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,7 +68,7 @@ def create_app(
 
 
 def _add_calls(app: FastAPI, service: Service) -> None:
-    lock = service.cases.store.lock
+    threads = ThreadPoolExecutor(64)
 
     @app.get("/api/ping", status_code=204)
     async def ping() -> Response:
@@ -85,8 +86,8 @@ def _add_calls(app: FastAPI, service: Service) -> None:
         app.post(path, name=summary, openapi_extra=body.openapi)(endpoint)
 
     one, many = Body(*QUERY, required="problem"), Body(*QUERY, required="problems")
-    post("/api/solve", "Propose a solution", one, Gatherer(service.solve, lock))
-    post("/api/retrieve", "Find the most similar cases", one, Gatherer(service.retrieve, lock))
+    post("/api/solve", "Propose a solution", one, Gatherer(service.solve, threads))
+    post("/api/retrieve", "Find the most similar cases", one, Gatherer(service.retrieve, threads))
     post("/api/solve/batch", "Solve many problems", many, partial(service.batch, True))
     post("/api/retrieve/batch", "Retrieve for many problems", many, partial(service.batch, False))
     post(

@@ -88,8 +88,8 @@ class Service:
         return {"restored": self.cases.restore(ids, batch=batch)}
 
     def model(self) -> Json:
-        with self.cases.store.lock:
-            columns, configuration = self.cases.columns(), self.reasoner.configuration
+        with self.cases.mirror() as mirror:
+            columns, configuration = mirror.columns, self.reasoner.configuration
             weights = {part.column: part.weight for part in configuration.similarity.parts}
             attributes = []
             for column, attribute in enumerate(columns.schema):
@@ -147,7 +147,7 @@ class Service:
         if self._plan is None or self._plan[0] != plan:
             raise HTTPException(409, "this is not the latest preview; preview again")
         try:
-            with self.cases.transaction():
-                return {"removed": self._plan[1].apply(), "batch": self.cases.store.sequence + 1}
+            with self.cases.transaction() as transaction:
+                return {"removed": self._plan[1].apply(), "batch": transaction.draft.sequence + 1}
         except StoreError as error:
             raise HTTPException(409, str(error)) from None

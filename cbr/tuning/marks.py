@@ -5,9 +5,8 @@ from typing import Any
 
 import tomlkit
 
-from casebase.model import Model, table_at
+from casebase.model import TUNED, Model, is_tuned, table_at
 
-MARK = "tuned"
 Settings = Mapping[tuple[str, ...], Any]  # by dotted path
 
 
@@ -16,8 +15,8 @@ def untuned(model: Model) -> Model:
 
     def strip(table: Any) -> None:
         for key in list(table):
-            item = table.item(key) if hasattr(table, "item") else table[key]
-            if getattr(getattr(item, "trivia", None), "comment", "").lstrip("# ").strip() == MARK:
+            item = table[key]
+            if is_tuned(table, key):
                 del table[key]
             elif isinstance(item, Mapping) and len(item):
                 strip(item)
@@ -50,7 +49,7 @@ def with_tuned(model: Model, settings: Settings) -> Model:
             for name, row in value.items() if isinstance(value, Mapping) else ():
                 item[name] = tomlkit.inline_table()
                 item[name].update(row)
-            item.comment(MARK)
+            item.comment(TUNED)
             table[key] = item
 
     return model.edited(edit)

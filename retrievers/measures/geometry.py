@@ -57,28 +57,60 @@ class GreatCircle(ValueMeasure):
 
 
 class _Vectors(Scorer):
+    """Entry refuses a vector of another length. But one may have been removed, or come from an edit by hand."""
+
     def __init__(self, embed: Callable[[list[Any]], Any] | None) -> None:
         self._embed = embed
-        self._units, self._count = np.zeros((0, 0)), 0
+        self._units, self._count = np.zeros((0, 0)), 0  # shorter vectors are padded with zeros
+        self._lengths = np.zeros(0, np.int64)
+        self._usual: set[int] = set()  # the lengths that a query may have
 
-    def _unit_vectors(self, values: list[Any]) -> np.ndarray:
-        vectors = self._embed(values) if self._embed else values
-        lengths = {len(vector) for vector in vectors} | ({self._units.shape[1]} if self._count else set())
-        if len(lengths) > 1:
-            raise InputError(f"vectors must have one length, got {' and '.join(map(str, sorted(lengths)))}")
-        matrix = np.array(vectors, float)
-        if len(matrix) != len(values) or not np.isfinite(matrix).all():
+    def _vectors(self, values: list[Any]) -> Any:
+        if not self._embed:
+            return values
+        vectors = self._embed(values)
+        if len(vectors) != len(values) or not all(np.isfinite(vector).all() for vector in vectors):
             raise InputError("the embedding function must give one vector of finite numbers for each text")
-        return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-300)
+        _require_one_length(self._usual | set(map(len, vectors)))
+        return vectors
 
     def extend(self, values: list[Any]) -> None:
-        new = self._unit_vectors(values)
-        self._units = with_room(self._units if self._count else new[:0], self._count + len(new))
-        self._units[self._count : self._count + len(new)] = new
-        self._count += len(new)
+        vectors = self._vectors(values)
+        lengths, end = np.array([len(vector) for vector in vectors]), self._count + len(vectors)
+        if (wider := lengths.max() - self._units.shape[1]) > 0:
+            self._units = np.pad(self._units, ((0, 0), (0, wider)))
+        self._units, self._lengths = with_room(self._units, end), with_room(self._lengths, end)
+        self._units[self._count : end] = _unit_vectors(vectors, self._units.shape[1])
+        self._lengths[self._count : end], self._count = lengths, end
+        self._usual |= set(lengths.tolist())
+        self.uses_counts = self.uses_counts or len(self._usual) > 1
+
+    def weigh(self, counts: np.ndarray) -> None:
+        self._usual = set(self._lengths[: self._count][counts > 0].tolist())
 
     def scores(self, queries: list[Any]) -> np.ndarray:
-        return self._unit_vectors(queries) @ self._units[: self._count].T
+        vectors = self._vectors(queries)
+        lengths = [len(vector) for vector in vectors]
+        if not self._usual:
+            return np.zeros((len(queries), self._count))
+        for length in set(lengths) - self._usual:
+            _require_one_length(self._usual | {length})
+        scores = _unit_vectors(vectors, self._units.shape[1]) @ self._units[: self._count].T
+        if self.uses_counts:
+            scores *= np.equal.outer(lengths, self._lengths[: self._count])
+        return scores
+
+
+def _require_one_length(lengths: set[int]) -> None:
+    if len(lengths) > 1:
+        raise InputError(f"vectors must have one length, got {' and '.join(map(str, sorted(lengths)))}")
+
+
+def _unit_vectors(vectors: Any, width: int) -> np.ndarray:
+    matrix = np.zeros((len(vectors), width))
+    for row, vector in zip(matrix, vectors, strict=True):
+        row[: len(vector)] = vector
+    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-300)
 
 
 def _embed_function(given: Any) -> Any:

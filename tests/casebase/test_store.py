@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import cbr
 from casebase.mirror import Mirror
-from casebase.store.documents import Store
+from casebase.store.memory import Store
 from casebase.store.table import Database
 from retrievers.cover import Cover
 from tests.shared_data import ROOT
@@ -211,7 +211,7 @@ def test_a_cut_snapshot_is_refused_and_salvaged(stored, tmp_path):
     assert rescued.cases == 100 and "case 101 is unreadable" in rescued.problems
 
 
-def test_check_finds_a_changed_byte_that_the_cache_hides(stored):
+def test_a_byte_that_changed_with_no_save_is_damage(stored):
     path = stored / "cases.json"
     before = path.stat()
     path.write_bytes(path.read_bytes().replace(b"3750", b"3751", 1))

@@ -1,0 +1,160 @@
+"""The store of an in-memory case base, and transactions. `FolderStore` makes them durable."""
+
+import secrets
+import threading
+
+from casebase.errors import StoreError
+from casebase.interrupts import Block, reset_after_fork
+from casebase.model import Model
+from casebase.store.cache import Cache
+from casebase.store.contents import Contents
+from casebase.store.documents import MAX_ID, Changes
+from casebase.store.lock import WAIT, Waiting
+from casebase.store.snapshot import EMPTY
+
+
+class Store:
+    """Gives readers the current `Contents`, and lets one writer at a time replace them."""
+
+    def __init__(self, start: Model | Contents, cache: Cache | None = None) -> None:
+        contents = start if isinstance(start, Contents) else Contents(start, EMPTY)
+        self._contents = contents._replace(version=1)
+        self.cache = cache
+        self.writer = threading.RLock()
+        self.open_transaction: Transaction | None = None
+        reset_after_fork(self)
+
+    def current(self) -> Contents:
+        """What this thread should see: its own transaction so far, or else what is committed."""
+        transaction = self.open_transaction
+        if transaction is not None and transaction.thread == threading.get_ident():
+            return transaction.draft
+        return self.committed()
+
+    def committed(self) -> Contents:
+        """The latest committed contents. It never waits for a writer."""
+        return self._contents
+
+    def transaction(self, wait: float = WAIT) -> Block["Transaction"]:
+        """Make the block's writes one atomic, durable change. An inner block joins the outer one."""
+        outer = self.open_transaction
+        if outer is not None and outer.thread == threading.get_ident():
+            return _Inner(outer)
+        return Transaction(self, wait)
+
+    def put(self, changes: Changes) -> None:
+        """Write documents as they are, under their own ids."""
+        with self.transaction() as transaction:
+            transaction.stage(changes)
+
+    def cache_for(self, contents: Contents) -> Cache | None:
+        """Where to keep what is derived from these contents."""
+        return self.cache
+
+    def verify(self) -> list[str]:
+        """Read the files again without trusting anything. Raises on damage; returns lesser matters."""
+        return []
+
+    def close(self) -> None:
+        """Let go of the files."""
+
+    def after_fork(self) -> None:
+        """A transaction that was open belongs to the parent."""
+        self.writer, self.open_transaction = threading.RLock(), None
+
+    # What a transaction needs of its store.
+
+    def lock_out_others(self, waiting: Waiting) -> None:
+        """Keep other handles and processes from writing."""
+
+    def let_others_in(self) -> None:
+        """Undo `lock_out_others`, however far it came."""
+
+    def commit(self, transaction: "Transaction") -> Contents | None:
+        """Make the draft the committed contents. Returns those, unless they could not be read back."""
+        start = transaction.start
+        self._contents = transaction.draft._replace(sequence=start.sequence + 1, version=start.version + 1)
+        return self._contents
+
+
+class Transaction(Block["Transaction"]):
+    """One thread's change in the making. ``draft`` is the contents as the change would leave them."""
+
+    start: Contents
+    draft: Contents
+
+    def __init__(self, store: Store, wait: float) -> None:
+        self._store, self._wait, self._writer = store, wait, store.writer
+        self.thread: int | None = None
+        self.folding = False  # whether to write a new snapshot in any case
+        self.result: Contents | None = None  # once it is committed
+        self._issued = 0
+        self._holding = False
+
+    def stage(self, changes: Changes) -> None:
+        """Add changed documents to the draft."""
+        self.draft = self.draft.changed(changes)
+
+    def stage_model(self, model: Model) -> None:
+        """Give the draft this model."""
+        if model != self.draft.model:
+            self.draft = self.draft._replace(model=model)
+
+    def stage_erasure(self) -> None:
+        """Have this transaction leave no trace of what it deletes."""
+        # Not a count: two copies of a base that each erased something else must not look alike.
+        self.draft = self.draft._replace(erasures=secrets.randbits(48))
+
+    def issue_id(self) -> int:
+        """An id that no case has had."""
+        issued = max(self._issued, self.draft.highest_id)
+        if issued == MAX_ID:
+            raise StoreError(f"this case base has issued all of its {MAX_ID:,} ids")
+        self._issued = issued + 1
+        return self._issued
+
+    def begin(self) -> "Transaction":
+        store, waiting = self._store, Waiting(self._wait)
+        if store.open_transaction is not None and store.open_transaction.thread == threading.get_ident():
+            raise StoreError("this transaction was made outside the one that it is used in")
+        self._holding = True
+        while not self._writer.acquire(timeout=min(self._wait, 0.1)):
+            waiting.go_on("another thread", "this case base")
+        store.lock_out_others(waiting)
+        self.start = store.committed()
+        self.draft = self._unchanged = self.start._replace(version=0)
+        self.thread = threading.get_ident()
+        store.open_transaction = self
+        return self
+
+    def complete(self) -> None:
+        if self._store.open_transaction is self and (self.draft is not self._unchanged or self.folding):
+            self.result = self._store.commit(self)
+
+    def release(self) -> None:
+        store = self._store
+        # An interrupt may have come just before or after the lock was taken, so ask the lock itself.
+        if self._holding and self._writer is store.writer and self._writer._is_owned():  # type: ignore[attr-defined]
+            store.open_transaction = None
+            store.let_others_in()
+            self._writer.release()
+        self._holding = False
+
+
+class _Inner(Block[Transaction]):
+    """A block inside a transaction. If it fails it leaves nothing behind, even if the outer one goes on."""
+
+    def __init__(self, outer: Transaction) -> None:
+        self._outer = outer
+        self._fallback: Contents | None = None
+
+    def begin(self) -> Transaction:
+        self._fallback = self._outer.draft
+        return self._outer
+
+    def complete(self) -> None:
+        self._fallback = None
+
+    def release(self) -> None:
+        if self._fallback is not None:
+            self._outer.draft, self._fallback = self._fallback, None
