@@ -1,5 +1,6 @@
 // Ask: state a problem, see the answer with its reasons, and accept, correct or reject it.
-import { action, api, bar, button, card, el, field, fill, labelled, loadModel, row, select, submit, table, tell, text, valuesIn } from "./ui.js";
+import { api } from "./api.js";
+import { action, bar, button, card, el, field, fill, labelled, loadModel, row, select, submit, table, tell, text, valuesIn } from "./ui.js";
 
 export function ask(model) {
   const attributes = model.attributes.filter((attribute) => attribute.role === "problem");

@@ -1,5 +1,6 @@
 // Cases: browse, filter, edit, retire and restore, a page at a time.
-import { action, api, button, card, counted, el, field, fill, labelled, loadModel, row, submit, table, tell, text, valuesIn } from "./ui.js";
+import { api } from "./api.js";
+import { action, button, card, counted, el, field, fill, labelled, loadModel, row, submit, table, tell, text, valuesIn } from "./ui.js";
 
 const PAGE = 15;
 

@@ -1,5 +1,6 @@
 // Health: what the case base holds, what is wrong with it, maintenance, and the strategies compared.
-import { api, bar, button, card, counted, el, fill, labelled, loadModel, percent, row, select, table, tell, text } from "./ui.js";
+import { api } from "./api.js";
+import { bar, button, card, counted, el, fill, labelled, loadModel, percent, row, select, table, tell, text } from "./ui.js";
 
 const SHOWN = 10;
 

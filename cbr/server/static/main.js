@@ -1,3 +1,4 @@
+import { keepToken } from "./api.js";
 import { ask } from "./ask.js";
 import { cases } from "./cases.js";
 import { health } from "./health.js";
@@ -9,7 +10,7 @@ const main = document.querySelector("main");
 function signIn() {
   const token = el("input", { type: "password", required: true });
   const onsubmit = action(async () => {
-    sessionStorage.setItem("token", token.value);
+    keepToken(token.value);
     await loadModel();
     await show();
   });

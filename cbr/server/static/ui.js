@@ -1,4 +1,5 @@
 // What the views share. Elements are built from text nodes, so a case's text can never become markup.
+import { api, toJson } from "./api.js";
 
 export function el(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
@@ -21,7 +22,7 @@ export function text(value) {
 }
 
 // A value as an input holds it: with every digit, so that saving it changes nothing.
-export const editable = (value) => (Array.isArray(value) ? JSON.stringify(value) : String(value ?? ""));
+export const editable = (value) => (Array.isArray(value) ? toJson(value) : String(value ?? ""));
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 export const counted = (count, noun = "case") => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const card = (title, ...children) => el("section", { class: "card" }, el("h2", {}, title), children);
@@ -94,15 +95,6 @@ export function action(work) {
 
 export const button = (label, work, kind = "") => el("button", { type: "button", class: kind, onclick: action(work) }, label);
 export const submit = (label) => el("button", { class: "primary" }, label);
-
-export async function api(method, path, body) {
-  const token = sessionStorage.getItem("token");
-  const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
-  const response = await fetch(`/api/${path}`, { method, headers, body: body && JSON.stringify(body) });
-  const result = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
-  if (!response.ok) throw Object.assign(new Error(result.error), { field: result.field, status: response.status });
-  return result;
-}
 
 export async function loadModel() {
   const model = await api("GET", "model");
