@@ -66,6 +66,13 @@ class Columns:
     def ids(self) -> np.ndarray:
         return np.flatnonzero(self.feed.fingerprints)
 
+    def counts(self, position: int) -> np.ndarray:
+        """How many current cases have each code of a column's vocabulary."""
+        codes = self.values[self.ids(), position]
+        return np.bincount(
+            codes[~np.isnan(codes)].astype(np.int64), minlength=len(self.vocabularies[position])
+        )
+
     def put(self, ids: np.ndarray, table: Table, confirmed: Any = np.nan) -> None:
         """Set the values of these cases. `publish` then tells the indexes."""
         self.values = with_room(self.values, int(ids.max(initial=0)) + 1, np.nan)

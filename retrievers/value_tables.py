@@ -71,8 +71,7 @@ class ValueTables:
             self._named(self._scorer.extend, [self._value(number, ()) for number in new])
             self.size += len(new)
         if self._scorer.uses_counts:
-            codes = columns.values[columns.ids(), column]
-            self._scorer.weigh(np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=self.size))
+            self._scorer.weigh(columns.counts(column))
         if new or self._scorer.uses_counts or before != self.size:
             self._cached.clear()
         self._revision = columns.feed.revision

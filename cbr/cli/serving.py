@@ -1,5 +1,6 @@
 """The command that starts the server."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +26,16 @@ from cbr.cli import options
     "allow_hosts",
     multiple=True,
     metavar="NAME",
-    help="A further name that clients reach the server by.",
+    help="A further name that clients reach the server by. Needs a token.",
 )
+@click.option("--public-url", metavar="URL", help="The address that a proxy serves it at. Needs a token.")
 @click.option("--read-only", is_flag=True, help="Refuse every change. A data file is always served so.")
 @options.retriever
 @options.roles
 @options.reading
 def serve(
     base: Path,
+    token: str | None,
     read_only: bool,
     choices: dict[str, Any],
     roles: dict[str, Any],
@@ -48,8 +51,12 @@ def serve(
     require("fastapi", "serve")
     from cbr.server.run import serve as run
 
+    if token is None:
+        # Click takes an empty variable for an unset one, which would turn the protection off unnoticed.
+        token = os.environ.get("CBR_TOKEN")
     run(
         options.reasoner_on(options.open_any(base, roles, read), choices),
+        token=token,
         read_only=read_only or base.is_file(),
         **address,
     )

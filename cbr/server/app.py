@@ -1,137 +1,162 @@
 """The routes."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
-import orjson
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
-from fastapi.openapi.utils import get_openapi
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
-from starlette.exceptions import HTTPException
 
-from casebase.errors import CbrError, InputError, UnknownCaseError
+from casebase.errors import InputError, shown
 from casebase.store.documents import MAX_ID
 from cbr.maintenance.browse import page, profile, stats
 from cbr.maintenance.health import check
 from cbr.reasoner import Reasoner
-from cbr.server.bodies import MAX_CONDITIONS, MAX_PAGE, QUERY, Body, components
+from cbr.server import bodies
+from cbr.server.access import Access
+from cbr.server.bodies import MAX_CONDITIONS, MAX_PAGE, Body, CaseId, Json
 from cbr.server.gathering import Gatherer
 from cbr.server.guard import Guard
+from cbr.server.openapi import described, document
+from cbr.server.prefix import Prefix
+from cbr.server.reading import read_bytes
+from cbr.server.responses import add_refusals, json_response
+from cbr.server.retries import Retries
 from cbr.server.service import Service
+from cbr.server.workbench import add_workbench
 
-_STATIC = Path(__file__).parent / "static"
-
-
-def _json(content: Any, status: int = 200) -> Response:
-    return Response(orjson.dumps(content), status, media_type="application/json")
-
-
-async def _refusal(_: Request, error: Any) -> Response:
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        return _json({"error": f"{first['loc'][-1]}: {first['msg']}", "field": first["loc"][-1]}, 422)
-    if isinstance(error, HTTPException):
-        return _json({"error": error.detail, "field": None}, error.status_code)
-    status = 422 if isinstance(error, InputError) else 404 if isinstance(error, UnknownCaseError) else 503
-    return _json({"error": str(error), "field": getattr(error, "field", None)}, status)
+# Queries and changes have threads of their own, so that changes which wait for the lock hold up no reader.
+_QUERY_THREADS, _CHANGE_THREADS = 64, 8
 
 
 def create_app(
-    reasoner: Reasoner, *, token: str | None = None, allow_hosts: Iterable[str] = (), read_only: bool = False
+    reasoner: Reasoner,
+    *,
+    token: str | None = None,
+    allow_hosts: Iterable[str] = (),
+    public_url: str | None = None,
+    read_only: bool = False,
 ) -> FastAPI:
-    """An ASGI application that serves one case base."""
-    # FastAPI's own documentation pages load scripts from elsewhere, so they are left out.
-    app = FastAPI(title="CoverCBR", docs_url=None, redoc_url=None)
+    """An ASGI application that serves one case base, on its own or mounted under a prefix.
+
+    Without a ``token`` it answers only direct requests from this machine. ``allow_hosts`` are further names that
+    clients reach it by, and ``public_url`` is its address behind a proxy. Both need a token.
+    """
+    access = Access.checked(token, allow_hosts, public_url)
+    # FastAPI's documentation pages load scripts from elsewhere, and its redirects miss a proxy's address.
+    app = FastAPI(title="CoverCBR", openapi_url=None, redirect_slashes=False)
     service = Service(reasoner, read_only)
     _add_calls(app, service)
+    _add_changes(app, service)
     _add_reads(app, service)
-    app.mount("/static", StaticFiles(directory=_STATIC))
-    app.add_middleware(Guard, token=token, hosts=allow_hosts)
-    for kind in (CbrError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _refusal)
-
-    def openapi() -> dict[str, Any]:
-        document = get_openapi(title=app.title, version="1", routes=app.routes)
-        document.setdefault("components", {}).setdefault("schemas", {}).update(
-            components(reasoner.cases.schema)
-        )
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]
+    _add_description(app, service, access)
+    add_workbench(app)
+    add_refusals(app)
+    app.add_middleware(Guard, access=access)
+    app.add_middleware(Prefix, public_prefix=access.prefix)  # runs first
     return app
 
 
 def _add_calls(app: FastAPI, service: Service) -> None:
-    threads = ThreadPoolExecutor(64)
+    """The calls that take a body and change nothing."""
+    threads = ThreadPoolExecutor(_QUERY_THREADS, "cbr-query")
 
-    @app.get("/api/ping", status_code=204)
+    @app.get("/api/ping", status_code=204, openapi_extra=described(statuses={204: "The server is up"}))
     async def ping() -> Response:
         return Response(status_code=204)
 
-    def post(path: str, summary: str, body: Body, call: Callable[..., Any]) -> None:
+    def post(path: str, summary: str, body: type[Body], call: Callable[..., Any], *refusals: int) -> None:
         async def endpoint(request: Request) -> Response:
-            given = await body.read(request)
+            data = await read_bytes(request)
             if isinstance(call, Gatherer):
-                return _json(await call(**given))
-            return await run_in_threadpool(lambda: _json(call(**given)))
+                return json_response(await call(**body.parse(data)))
+            return await run_in_threadpool(lambda: json_response(call(**body.parse(data))))
 
         if isinstance(call, Gatherer):  # the same endpoint, spared FastAPI's parameter handling
             app.router.add_route(path, endpoint, ["POST"], include_in_schema=False)
-        app.post(path, name=summary, openapi_extra=body.openapi)(endpoint)
+        app.post(path, name=summary, openapi_extra=described(body, refusals=refusals))(endpoint)
 
-    one, many = Body(*QUERY, required="problem"), Body(*QUERY, required="problems")
+    one, many = bodies.OneQuery, bodies.ManyQueries
     post("/api/solve", "Propose a solution", one, Gatherer(service.solve, threads))
     post("/api/retrieve", "Find the most similar cases", one, Gatherer(service.retrieve, threads))
     post("/api/solve/batch", "Solve many problems", many, partial(service.batch, True))
     post("/api/retrieve/batch", "Retrieve for many problems", many, partial(service.batch, False))
-    post(
-        "/api/revise",
-        "Accept, correct or reject an answer",
-        Body(*QUERY, "solution", "reject", required="problem"),
-        service.revise,
-    )
-    post("/api/restore", "Restore cases, a batch, or the latest batch", Body("ids", "batch"), service.restore)
-    post(
-        "/api/evaluate",
-        "Evaluate, or compare strategies",
-        Body("method", "folds", "sample", "compare", "retriever"),
-        service.evaluate,
-    )
-    post(
-        "/api/maintain",
-        "Preview maintenance",
-        Body("method", "k", "tolerance", "min_similarity", required="task"),
-        service.preview,
-    )
-    post("/api/maintain/apply", "Apply a preview", Body(required="plan"), service.apply)
-    values = Body()
+    post("/api/evaluate", "Evaluate, or compare strategies", bodies.Evaluation, service.evaluate, 429)
+    post("/api/maintain", "Preview maintenance", bodies.Maintenance, service.preview, 429)
 
-    @app.post("/api/cases", status_code=201, openapi_extra=values.openapi)
+
+def _add_changes(app: FastAPI, service: Service) -> None:
+    """The calls that change the case base. Each may be retried under an Idempotency-Key."""
+    retries, threads = Retries(), ThreadPoolExecutor(_CHANGE_THREADS, "cbr-change")
+    describe = partial(described, changes=True)
+
+    async def change(
+        request: Request,
+        body: type[Body],
+        call: Callable[..., Json],
+        status_of: Callable[[Json], int] = lambda _: 200,
+    ) -> Response:
+        # Ignoring it would have /api/restore?batch=3 restore the latest batch.
+        for name in request.query_params:
+            raise InputError(f"this call takes nothing in the query string, got {shown(name)}", name)
+        data = await read_bytes(request)
+
+        def run() -> Response:
+            result = call(**body.parse(data))
+            return json_response(result, status_of(result))
+
+        return await asyncio.get_running_loop().run_in_executor(threads, retries.once, request, data, run)
+
+    def post(path: str, summary: str, body: type[Body], call: Callable[..., Json], **details: Any) -> None:
+        @app.post(path, name=summary, openapi_extra=describe(body, **details))
+        async def endpoint(request: Request) -> Response:
+            return await change(request, body, call)
+
+    post(
+        "/api/revise", "Accept, correct or reject an answer", bodies.Verdict, service.revise, answer="Revised"
+    )
+    post(
+        "/api/restore",
+        "Restore cases, a batch, or the latest batch",
+        bodies.Restoration,
+        service.restore,
+        answer="Restored",
+        refusals=[404],
+    )
+    post(
+        "/api/maintain/apply",
+        "Apply a preview",
+        bodies.ChosenPlan,
+        service.apply,
+        answer="Removed",
+        refusals=[409],
+    )
+    outcomes = {201: "The case was retained", 200: "The retention policy let the case go"}
+
+    @app.post("/api/cases", openapi_extra=describe(bodies.Values, answer="Retained", statuses=outcomes))
     async def retain_a_case(request: Request) -> Response:
-        result = await run_in_threadpool(service.retain, await values.read(request))
-        return _json(result, 201 if result["id"] else 200)
+        return await change(
+            request, bodies.Values, service.retain, lambda result: 201 if result["id"] else 200
+        )
 
-    @app.patch("/api/cases/{id}", openapi_extra=values.openapi)
-    async def edit_a_case(id: int, request: Request) -> Response:
-        return _json(await run_in_threadpool(service.edit, id, await values.read(request)))
+    @app.patch("/api/cases/{id}", openapi_extra=describe(bodies.Values, answer="Record", refusals=[404]))
+    async def edit_a_case(id: CaseId, request: Request) -> Response:
+        return await change(request, bodies.Values, partial(service.edit, id))
 
-    @app.delete("/api/cases/{id}")
-    def retire_a_case(id: int) -> Response:
-        return _json(service.remove(id))
+    @app.delete("/api/cases/{id}", openapi_extra=describe(Body, answer="Removed", refusals=[404]))
+    async def retire_a_case(id: CaseId, request: Request) -> Response:
+        return await change(request, Body, partial(service.remove, id))
 
-    @app.post("/api/cases/{id}/restore")
-    def restore_a_case(id: int) -> Response:
-        return _json(service.restore([id]))
+    @app.post("/api/cases/{id}/restore", openapi_extra=describe(Body, answer="Restored", refusals=[404]))
+    async def restore_a_case(id: CaseId, request: Request) -> Response:
+        return await change(request, Body, partial(service.restore, [id]))
 
 
 def _add_reads(app: FastAPI, service: Service) -> None:
-    @app.get("/api/cases")
+    # Any of these gives 422 when the model file has a mistake.
+    @app.get("/api/cases", openapi_extra=described(refusals=[422]))
     def list_cases(
         where: Annotated[list[str] | None, Query(max_length=MAX_CONDITIONS)] = None,
         sort: str | None = None,
@@ -139,27 +164,34 @@ def _add_reads(app: FastAPI, service: Service) -> None:
         offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0,
         retired: bool = False,
     ) -> Response:
-        return _json(
+        return json_response(
             page(service.cases, where, sort=sort, limit=limit, offset=offset, retired=retired).to_json()
         )
 
-    @app.get("/api/cases/{id}")
-    def read_a_case(id: int) -> Response:
-        return _json(profile(service.reasoner, id).to_json())
+    @app.get("/api/cases/{id}", openapi_extra=described(answer="Record", refusals=[404, 422]))
+    def read_a_case(id: CaseId) -> Response:
+        return json_response(profile(service.reasoner, id).to_json())
 
-    @app.get("/api/model")
+    @app.get("/api/model", openapi_extra=described(refusals=[422]))
     def read_the_model() -> Response:
-        return _json(service.model())
+        return json_response(service.model())
 
-    @app.get("/api/stats")
+    @app.get("/api/stats", openapi_extra=described(refusals=[422]))
     def read_the_stats() -> Response:
-        return _json(stats(service.reasoner))
+        return json_response(stats(service.reasoner))
 
-    @app.get("/api/check")
+    @app.get("/api/check", openapi_extra=described(refusals=[422, 429]))
     def check_the_case_base() -> Response:
         with service.long_work():
-            return _json({"findings": [finding.to_json() for finding in check(service.cases)]})
+            return json_response({"findings": [finding.to_json() for finding in check(service.cases)]})
 
-    @app.get("/", include_in_schema=False)
-    def workbench() -> Response:
-        return FileResponse(_STATIC / "index.html")
+
+def _add_description(app: FastAPI, service: Service, access: Access) -> None:
+    def openapi(prefix: str = access.prefix) -> Json:
+        return document(app, service.cases.schema, access, prefix)
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def describe_the_api(request: Request) -> Response:
+        return json_response(openapi(request.scope.get("root_path", "")))
+
+    app.openapi = openapi  # type: ignore[method-assign]

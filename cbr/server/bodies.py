@@ -1,140 +1,171 @@
-"""Request bodies: their fields, their limits, and their OpenAPI schemas."""
+"""What each call takes: the fields of its body, their types and their limits."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+from typing import Annotated, Any, Self
 
-import orjson
-from fastapi import HTTPException, Request
+import pydantic
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from casebase.errors import InputError, shown, unknown
-from casebase.schema import Attribute, Schema
-from casebase.settings import check_number
+from casebase.values import WHOLE_NUMBERS
+from cbr.maintenance.plan import TASKS
+from cbr.server.reading import json_object
+from cbr.server.responses import input_error
 
-MAX_BODY = 8 << 20
 MAX_K = 1000
 MAX_BATCH_MATCHES = 100_000
 MAX_PAGE = 1000
 MAX_CONDITIONS = 100
 
-_TYPES: dict[str, Any] = {
-    "object": dict,
-    "array": list,
-    "string": str,
-    "boolean": bool,
-    "integer": int,
-    "number": int | float,
-}
+Json = dict[str, Any]
+# Stops at the first bad item of a long list. Before pydantic 2.8 all of them are reported, which is only slower.
+_FAIL_FAST = Field(fail_fast=True) if hasattr(pydantic, "FailFast") else Field()
 
 
-def _reference(name: str) -> dict[str, str]:
-    return {"$ref": f"#/components/schemas/{name}"}
+def _plain_digits(text: str) -> str:
+    # Left to itself, pydantic would take /api/cases/1_0 for case 10.
+    if not re.fullmatch(r"-?[0-9]+", text):
+        raise InputError(f"id: expected a whole number, got {shown(text)}", "id")
+    return text
 
 
-FIELDS: dict[str, dict[str, Any]] = {
-    "problem": {"type": "object", **_reference("Problem")},
-    "problems": {"type": "array", "items": _reference("Problem")},
-    "solution": {"type": "object", **_reference("Solution")},
-    "k": {"type": "integer", "minimum": 1, "maximum": MAX_K},
-    "weights": {"type": "object", "additionalProperties": {"type": "number", "minimum": 0}},
-    "where": {"type": ["object", "array", "string"], "examples": [{"year": {"min": 2008}}, ["year>=2008"]]},
-    "min_similarity": {"type": "number", "minimum": 0, "maximum": 1},
-    "diversity": {"type": "number", "minimum": 0, "maximum": 1},
-    "retriever": {"type": "string"},
-    "reject": {"type": "boolean"},
-    "task": {"type": "string", "enum": ["dedupe", "denoise", "condense"]},
-    "method": {"type": "string"},
-    "tolerance": {"type": "number"},
-    "plan": {"type": "string"},
-    "ids": {"type": "array", "items": {"type": "integer"}},
-    "batch": {"type": "integer"},
-    "compare": {"type": "boolean"},
-    "folds": {"type": "integer", "minimum": 2},
-    "sample": {"type": "integer", "minimum": 1},
-}
-QUERY = ("k", "weights", "where", "min_similarity", "diversity", "retriever")
+def _conditions(where: Any) -> Any:
+    if not isinstance(where, dict | list | str):
+        raise InputError(f"where: expected a JSON object, array or string, got {shown(where)}", "where")
+    if isinstance(where, list) and len(where) > MAX_CONDITIONS:
+        raise InputError(f"where: the limit is {MAX_CONDITIONS} conditions", "where")
+    return _long_numbers_as_text(where)
 
 
-class Body:
-    """The fields that one call takes. With none named, the body is a case's values."""
+def _long_numbers_as_text(value: Any) -> Any:
+    """Queries are gathered by their options in orjson, which stops at 64 bits. The library reads digits too."""
+    if isinstance(value, dict):
+        return {name: _long_numbers_as_text(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_long_numbers_as_text(item) for item in value]
+    return str(value) if type(value) is int and value not in WHOLE_NUMBERS else value
 
-    def __init__(self, *optional: str, required: str | None = None) -> None:
-        self._required, self._allowed = required, [*([required] if required else []), *optional]
 
-    @property
-    def openapi(self) -> dict[str, Any]:
-        properties = {name: FIELDS[name] for name in self._allowed}
-        schema: Any = {
-            "type": "object",
-            "properties": properties,
-            "additionalProperties": False,
-            "required": [self._required] * bool(self._required),
+CaseId = Annotated[int, BeforeValidator(_plain_digits)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Where = Annotated[
+    Any,
+    AfterValidator(_conditions),
+    WithJsonSchema(
+        {
+            "type": ["object", "array", "string"],
+            "maxItems": MAX_CONDITIONS,
+            "examples": [{"year": {"min": 2008}}, ["year>=2008"]],
         }
-        return {
-            "requestBody": {
-                "content": {"application/json": {"schema": schema if properties else _reference("Case")}}
-            }
-        }
-
-    async def read(self, request: Request) -> dict[str, Any]:
-        body = await _json_object(request)
-        if not self._allowed:
-            return body
-        body = {name: value for name, value in body.items() if value is not None}
-        for name, value in body.items():
-            if name not in self._allowed:
-                raise InputError(unknown("field", name, self._allowed), name)
-            wanted = FIELDS[name]["type"]
-            kinds = wanted if isinstance(wanted, list) else [wanted]
-            if not any(isinstance(value, _TYPES[kind]) for kind in kinds):
-                raise InputError(f"{name}: expected a JSON {' or '.join(kinds)}, got {shown(value)}", name)
-        if self._required and self._required not in body:
-            raise InputError(f"{self._required} is required", self._required)
-        if "k" in body:
-            check_number("k", body["k"], 1, MAX_K, whole=True)
-        if isinstance(body.get("where"), list) and len(body["where"]) > MAX_CONDITIONS:
-            raise InputError(f"where: the limit is {MAX_CONDITIONS} conditions", "where")
-        return body
+    ),
+]
+# The description of the API replaces these titles with the case base's own attributes.
+_Problem = Annotated[Json, WithJsonSchema({"title": "Problem"})]
+_Solution = Annotated[Json, WithJsonSchema({"title": "Solution"})]
 
 
-async def _json_object(request: Request) -> dict[str, Any]:
-    data, declared = bytearray(), int(request.headers.get("content-length", 0))
-    async for chunk in request.stream():
-        data += chunk
-        if max(declared, len(data)) > MAX_BODY:
-            raise HTTPException(413, f"the body is larger than the limit of {MAX_BODY >> 20} MB")
-    try:
-        body = orjson.loads(data or b"{}")
-    except orjson.JSONDecodeError as error:
-        raise HTTPException(400, f"the body is not valid JSON: {error}") from None
-    if not isinstance(body, dict):
-        raise InputError(f"expected a JSON object, got {type(body).__name__}", "body")
-    return body
+class Body(BaseModel):
+    """A body with no fields, and the base of the others. No value is converted, so true is not 1."""
+
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    @classmethod
+    def parse(cls, data: bytes) -> Json:
+        """The fields that a body gives. A null counts as left out, so that the library's default holds."""
+        given, allowed = json_object(data), cls.model_fields
+        for name in given:  # first, since a misspelt field is also a missing one
+            if name not in allowed:
+                raise InputError(unknown("field", name, allowed), name)
+        try:
+            body = cls.model_validate(given)
+        except pydantic.ValidationError as error:
+            raise input_error(error.errors()[0]) from None
+        return {name: value for name, value in vars(body).items() if value is not None}
 
 
-_VALUES: Mapping[str, dict[str, Any]] = {
-    "number": {"type": ["number", "null"]},
-    "boolean": {"type": ["boolean", "null"]},
-    "code": {"type": ["integer", "string", "null"]},
-    "date": {"type": ["string", "null"], "description": "An ISO 8601 date, or date and time"},
-    "set": {"type": ["array", "null"], "items": {"type": ["string", "integer"]}},
-    "place": {"type": ["array", "null"], "items": {"type": "number"}, "minItems": 2, "maxItems": 2},
-    "vector": {"type": ["array", "null"], "items": {"type": "number"}},
-    "auto": {},
-}
+class Values(Body):
+    """A case's values, which the library checks against the attributes."""
+
+    @classmethod
+    def parse(cls, data: bytes) -> Json:
+        """The whole body as ``values``. Here a null is kept, since it deletes a value."""
+        if not data:
+            raise InputError("the body is required: a JSON object of the case's values", "body")
+        return {"values": json_object(data)}
 
 
-def components(schema: Schema) -> dict[str, Any]:
-    """The OpenAPI schemas of this case base's own attributes."""
+class _Options(Body):
+    k: Annotated[int, Field(ge=1, le=MAX_K)] | None = None
+    weights: dict[str, Annotated[float, Field(ge=0)]] | None = None
+    where: _Where | None = None
+    min_similarity: _Share | None = None
+    diversity: _Share | None = None
+    retriever: str | None = None
 
-    def described(attributes: list[Attribute]) -> dict[str, Any]:
-        properties = {
-            attribute.name: _VALUES.get(attribute.type, {"type": ["string", "null"]})
-            for attribute in attributes
-        }
-        return {"type": "object", "properties": properties}
 
-    return {
-        "Problem": described(schema.problem),
-        "Solution": described(schema.solution),
-        "Case": described(list(schema)),
-    }
+class OneQuery(_Options):
+    """A problem, and how to retrieve for it."""
+
+    problem: _Problem
+
+
+class ManyQueries(_Options):
+    """Problems, and how to retrieve for all of them."""
+
+    problems: Annotated[list[_Problem], _FAIL_FAST]
+
+
+class Verdict(OneQuery):
+    """A query with the right solution, or a rejection. With neither, the proposal is accepted."""
+
+    solution: _Solution | None = None
+    reject: bool | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _one_verdict(self) -> Self:
+        if self.reject and self.solution is not None:
+            raise InputError("give the right solution or reject the answer, not both", "reject")
+        return self
+
+
+class Restoration(Body):
+    """The cases to restore: these ids, or one batch, or with neither the latest batch."""
+
+    ids: Annotated[list[int], _FAIL_FAST] | None = None
+    batch: Annotated[int, Field(ge=1, le=2**63 - 1)] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        if self.ids is not None and self.batch is not None:
+            raise InputError("give ids or batch, not both", "batch")
+        # A change that retired nothing answers with a null batch. Sending that back must not undo another.
+        if self.ids is None and self.batch is None and len(self.model_fields_set) == 1:
+            (name,) = self.model_fields_set
+            raise InputError(f"{name} is null. To restore the latest batch, leave it out", name)
+        return self
+
+
+class Evaluation(Body):
+    """How to evaluate one strategy, or with compare all of them."""
+
+    method: str | None = None
+    folds: Annotated[int, Field(ge=2)] | None = None
+    sample: Annotated[int, Field(ge=1, le=2**63 - 1)] | None = None
+    compare: bool | None = None
+    retriever: str | None = None
+
+
+class Maintenance(Body):
+    """The maintenance to preview."""
+
+    task: Annotated[str, WithJsonSchema({"type": "string", "enum": list(TASKS)})]
+    method: str | None = None
+    k: Annotated[int, Field(ge=1)] | None = None
+    tolerance: float | None = None
+    min_similarity: _Share | None = None
+
+
+class ChosenPlan(Body):
+    """The plan that the latest preview named."""
+
+    plan: str

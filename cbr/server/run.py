@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from casebase.errors import InputError, require
 from casebase.progress import listening, notices
 from cbr.reasoner import Reasoner
+from cbr.server.access import in_url
 from cbr.server.app import create_app
-from cbr.server.guard import is_address
 
 MAX_CONNECTIONS = 512
 
@@ -19,14 +19,14 @@ def serve(
     *,
     token: str | None = None,
     allow_hosts: Iterable[str] = (),
+    public_url: str | None = None,
     read_only: bool = False,
 ) -> None:
+    """Serve a case base until interrupted. A ``host`` other than loopback needs a token; see `create_app`."""
     uvicorn = require("uvicorn", "serve")
-    if not token and not is_address(host, loopback=True):
-        raise InputError(
-            f"{host} is open to other machines, so it needs a token. Set CBR_TOKEN, or pass --token", "token"
-        )
-    app = create_app(reasoner, token=token, allow_hosts=[host, *allow_hosts], read_only=read_only)
+    app = create_app(
+        reasoner, token=token, allow_hosts=[host, *allow_hosts], public_url=public_url, read_only=read_only
+    )
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=MAX_CONNECTIONS
@@ -36,8 +36,10 @@ def serve(
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         reasoner.warm_up()
-        shown = f"[{host}]" if ":" in host else host
-        notices.info(f"Serving on http://{shown}:{listener.getsockname()[1]}/ (Ctrl+C stops it)")
+        address = f"http://{in_url(host)}:{listener.getsockname()[1]}/"
+        if public_url:
+            address += f" for {public_url}"
+        notices.info(f"Serving on {address} (Ctrl+C stops it)")
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, limit_concurrency=MAX_CONNECTIONS, proxy_headers=False
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from fastapi import HTTPException
 
 from casebase.errors import InputError, StoreError
@@ -14,21 +15,25 @@ from cbr.maintenance.browse import record
 from cbr.maintenance.plan import TASKS, Plan, maintain
 from cbr.matches import matches_json
 from cbr.reasoner import Reasoner
-from cbr.server.bodies import MAX_BATCH_MATCHES
+from cbr.server.bodies import MAX_BATCH_MATCHES, Json
 from retrievers.registry import retriever_names
 
-Json = dict[str, Any]
 _SUGGESTIONS = 200
 
 
 class Service:
+    """One method for each call. It takes the fields of the body, and returns the JSON of the answer."""
+
     def __init__(self, reasoner: Reasoner, read_only: bool) -> None:
         self.reasoner, self.cases, self._read_only = reasoner, reasoner.cases, read_only
         self._others: dict[str, Reasoner] = {}
         self._busy = threading.Lock()
         self._plan: tuple[str, Plan] | None = None
+        self._applying = threading.Lock()
+        self._applied: tuple[str, int | None] | None = None  # the last plan applied, and its batch
 
     def require_writable(self) -> None:
+        """Refuse a change to a read-only server."""
         if self._read_only:
             raise HTTPException(403, "this server is read-only")
 
@@ -41,14 +46,17 @@ class Service:
         return self.reasoner if name is None else self._others[name]
 
     def retrieve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
+        """The matches of each problem."""
         return [
             matches_json(matches) for matches in self._using(retriever).retrieve_each(problems, **options)
         ]
 
     def solve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
+        """The proposal for each problem."""
         return [proposal.to_json() for proposal in self._using(retriever).solve_each(problems, **options)]
 
     def batch(self, solving: bool, problems: list[Any], retriever: str | None = None, **options: Any) -> Json:
+        """Solve, or just retrieve for, one client's many problems."""
         reasoner = self._using(retriever)
         if len(problems) * options.get("k", reasoner.configuration.settings.k) > MAX_BATCH_MATCHES:
             raise InputError(f"problems × k is above the limit of {MAX_BATCH_MATCHES:,}", "problems")
@@ -64,30 +72,49 @@ class Service:
         retriever: str | None = None,
         **options: Any,
     ) -> Json:
+        """Solve a problem, pass the verdict on the proposal, and retain what is confirmed."""
         self.require_writable()
         reasoner = self._using(retriever)
         revised = reasoner.revise(reasoner.solve(problem, **options), solution, reject=reject)
         return {"verdict": revised.verdict, "id": self.reasoner.retain(revised)}
 
     def retain(self, values: Json) -> Json:
+        """Offer a solved case to the retention policy."""
         self.require_writable()
         return {"id": self.reasoner.retain(values)}
 
     def edit(self, case_id: int, values: Json) -> Json:
+        """Change some of a case's values."""
         self.require_writable()
         with self.cases.transaction():
             self.cases.update(case_id, values)
             return record(self.cases[case_id])
 
     def remove(self, case_id: int) -> Json:
+        """Retire a case, and name the batch that brings it back."""
         self.require_writable()
-        return {"removed": self.cases.remove(case_id)}
+        with self.cases.transaction():
+            removed = self.cases.remove(case_id)
+            return {"removed": removed, "batch": self.cases.retired(removed)[0].history.batch}
 
     def restore(self, ids: list[int] | None = None, batch: int | None = None) -> Json:
+        """Restore these cases, a batch, or else the latest batch. What is back already is passed over.
+
+        The answer names the batch that the cases came from, if that is one batch.
+        """
         self.require_writable()
-        return {"restored": self.cases.restore(ids, batch=batch)}
+        with self.cases.transaction():
+            if ids is not None:
+                ids = [case_id for case_id in dict.fromkeys(ids) if case_id not in self.cases]
+            batch_of = {case.id: case.history.batch for case in self.cases.retired(ids)}
+            if batch is not None and batch not in batch_of.values():
+                return {"restored": [], "batch": batch}
+            restored = self.cases.restore(ids, batch=batch)
+        batches = {batch_of[case_id] for case_id in restored}
+        return {"restored": restored, "batch": batches.pop() if len(batches) == 1 else None}
 
     def model(self) -> Json:
+        """What the workbench builds its forms from."""
         with self.cases.mirror() as mirror:
             columns, configuration = mirror.columns, self.reasoner.configuration
             weights = {part.column: part.weight for part in configuration.similarity.parts}
@@ -100,7 +127,7 @@ class Service:
                     "weight": weights.get(column),
                 }
                 if attribute.type in ("category", "code", "boolean"):
-                    codes = range(min(len(columns.vocabularies[column]), _SUGGESTIONS))
+                    codes = np.flatnonzero(columns.counts(column))[:_SUGGESTIONS]
                     entry["values"] = [columns.value(column, code) for code in codes]
                 attributes.append(entry)
             return {
@@ -128,6 +155,7 @@ class Service:
             self._busy.release()
 
     def evaluate(self, retriever: str | None = None, **options: Any) -> Json:
+        """Score one strategy, or with ``compare`` all of them."""
         all_strategies = options.pop("compare", False)
         with self.long_work():
             reports = (
@@ -138,16 +166,30 @@ class Service:
         return {"reports": [report.to_json() for report in reports]}
 
     def preview(self, **options: Any) -> Json:
+        """Plan maintenance. Only the latest plan is kept."""
         with self.long_work():
             self._plan = name, plan = secrets.token_hex(8), maintain(self.reasoner, **options)
         return plan.to_json() | {"plan": name}
 
     def apply(self, plan: str) -> Json:
+        """Apply the latest preview, once only, so that a late retry cannot cancel an undo."""
         self.require_writable()
-        if self._plan is None or self._plan[0] != plan:
-            raise HTTPException(409, "this is not the latest preview; preview again")
+        with self._applying:
+            if self._applied and self._applied[0] == plan:
+                made = f", as batch {self._applied[1]}" if self._applied[1] else ""
+                raise HTTPException(409, f"this plan was applied already{made}; preview again")
+            latest = self._plan  # another preview may replace it at any moment
+            if latest is None or latest[0] != plan:
+                raise HTTPException(409, "this is not the latest preview; preview again")
+            result = self._retire(latest[1])
+            if not result["removed"]:
+                result["batch"] = None  # the number will go to the next change
+            self._applied = plan, result["batch"]
+        return result
+
+    def _retire(self, plan: Plan) -> Json:
         try:
             with self.cases.transaction() as transaction:
-                return {"removed": self._plan[1].apply(), "batch": transaction.draft.sequence + 1}
+                return {"removed": plan.apply(), "batch": transaction.draft.sequence + 1}
         except StoreError as error:
             raise HTTPException(409, str(error)) from None

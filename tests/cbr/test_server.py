@@ -2,12 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from fastapi.testclient import TestClient
 
 import cbr
-from cbr.server.app import create_app
+from tests.cbr.serving import PROBLEM, client_for
 
-PROBLEM = {"bill_length_mm": 46, "island": "Dream"}
 WRITES = [
     ("POST", "/api/cases", PROBLEM | {"species": "King"}),
     ("POST", "/api/revise", {"problem": PROBLEM}),
@@ -16,17 +14,6 @@ WRITES = [
     ("POST", "/api/restore", {}),
     ("POST", "/api/maintain/apply", {"plan": "x"}),
 ]
-
-
-def client_for(stored, **options):
-    return TestClient(
-        create_app(cbr.Reasoner(cbr.CaseBase.open(stored)), **options), base_url="http://127.0.0.1"
-    )
-
-
-@pytest.fixture
-def client(stored):
-    return client_for(stored)
 
 
 def test_answers_are_the_librarys(client, penguins):
@@ -53,9 +40,9 @@ def test_a_case_is_retained_read_edited_retired_and_restored(client):
     assert (
         client.get("/api/cases", params={"where": "year>2015"}).json()["cases"][0]["case"]["island"] is None
     )
-    assert client.delete("/api/cases/345").json() == {"removed": [345]}
+    assert client.delete("/api/cases/345").json() == {"removed": [345], "batch": 4}
     assert client.get("/api/cases/345").json()["history"]["reason"] == "removed"
-    assert client.post("/api/cases/345/restore").json() == {"restored": [345]}
+    assert client.post("/api/cases/345/restore").json() == {"restored": [345], "batch": 4}
     revised = client.post("/api/revise", json={"problem": PROBLEM, "solution": {"species": "Emperor"}})
     assert (
         revised.json() == {"verdict": "corrected", "id": 346}

@@ -1,42 +1,14 @@
 """The workbench in a real headless Chromium."""
 
-import os
-import shutil
+import re
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import cbr
+from cbr.server.app import create_app
+from tests.cbr.serving import press
 
-BROWSER = os.environ.get("CBR_BROWSER") or next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-pytestmark = pytest.mark.skipif(
-    not BROWSER and not os.environ.get("CI"), reason="needs Chromium on PATH, or CBR_BROWSER"
-)
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def page():
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=BROWSER, args=QUIET) as browser,
-    ):
-        page, faults = browser.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request",
-            lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url),
-        )
-        yield page
-        assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_ask_correct_retain_and_find_the_new_case_by_keyboard(page, serve, stored):
@@ -107,3 +79,39 @@ def test_html_in_a_case_stays_text_and_a_narrow_screen_fits(page, serve, stored)
         expect(page.locator("td", has_text=MARKUP).first).to_be_visible()
         assert page.locator("img, b").count() == 0 and page.title() == "CoverCBR"
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_token_need_not_be_ascii(page, serve):
+    page.goto(serve(CBR_TOKEN="sésame–1"))
+    page.get_by_label("Token").fill("sésame–1")
+    press(page, "Open")
+    expect(page.locator("#base")).to_contain_text("344 cases")
+
+
+def test_long_whole_numbers_are_shown_accepted_filtered_on_and_edited_unchanged(page, host):
+    serial, code = 2**63 + 12345, 1234567890123456789
+    model = cbr.Model(
+        '[attributes]\nserial.type = "number"\ntags.type = "set"\npart = {type = "code", role = "solution"}'
+    )
+    cases = cbr.CaseBase.in_memory(model=model)
+    cases.add({"serial": serial, "tags": [code], "part": code})
+    page.goto(host(create_app(cbr.Reasoner(cases))))
+    page.get_by_label("serial", exact=True).fill(str(serial))
+    press(page, "Solve")
+    expect(page.locator(".solution strong")).to_have_text(str(code))
+    press(page, "Accept")
+    expect(page.get_by_text("Retained as case 2.")).to_be_visible()
+    assert (cases[2]["serial"], cases[2]["part"], cases[2].history.corrected) == (serial, code, False)
+
+    page.get_by_role("link", name="Cases").click()
+    page.get_by_label("Filter").fill(f"part={code}")
+    with page.expect_request(re.compile(f"where=part%3D{code}")):
+        press(page, "Apply")
+    expect(page.get_by_role("cell", name=str(serial))).to_have_count(2)
+    press(page, "Edit case 1")
+    expect(page.get_by_label("tags")).to_have_value(f"[{code}]")
+    expect(page.get_by_label("serial")).to_have_value(str(serial))
+    page.get_by_label("serial").fill(str(serial + 1))
+    press(page, "Save")
+    expect(page.get_by_role("cell", name=str(serial + 1))).to_be_visible()
+    assert cases[1].to_json() == {"serial": serial + 1, "tags": [code], "part": code}

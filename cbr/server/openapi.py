@@ -1,0 +1,145 @@
+"""The OpenAPI description: what each call takes, answers and refuses, with this case base's own attributes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from casebase.schema import Attribute, Schema
+from cbr.server import retries
+from cbr.server.access import Access
+from cbr.server.bodies import Body, Json, Values
+
+_EXTRA = "x-covercbr"  # where a route keeps its part of the description until the document is made
+_REFUSALS = {
+    400: "The body cannot be read as JSON",
+    401: "The token is missing or wrong",
+    403: "The Host, the origin or a proxy is not allowed, or the server is read-only",
+    404: "There is no such case",
+    409: "The plan is out of date, or was applied already",
+    413: "The body is too large",
+    422: "The input cannot be used",
+    429: "Another check, evaluation or preview is under way",
+    503: "The case base cannot be read or written",
+}
+_VALUES: Mapping[str, Json] = {
+    "number": {"type": ["number", "null"]},
+    "boolean": {"type": ["boolean", "null"]},
+    "code": {"type": ["integer", "string", "null"]},
+    "date": {"type": ["string", "null"], "description": "An ISO 8601 date, or date and time"},
+    "set": {"type": ["array", "null"], "items": {"type": ["string", "integer"]}},
+    "place": {"type": ["array", "null"], "items": {"type": "number"}, "minItems": 2, "maxItems": 2},
+    "vector": {"type": ["array", "null"], "items": {"type": "number"}},
+    "auto": {},
+}
+_KEY_PARAMETER = {
+    "name": retries.HEADER,
+    "in": "header",
+    "description": "A repeat with the same key gets the first answer, and changes nothing",
+    "schema": {"type": "string", "minLength": 1, "maxLength": retries.MAX_KEY_LENGTH},
+}
+
+
+def _reference(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _content(schema: Json) -> Json:
+    return {"application/json": {"schema": schema}}
+
+
+_IDS = {"type": "array", "items": {"type": "integer"}}
+_NUMBER_OR_NULL = {"type": ["integer", "null"]}
+_SCHEMAS = {
+    "Refusal": _object(error={"type": "string"}, field={"type": ["string", "null"]}),
+    "Retained": _object(id=_NUMBER_OR_NULL),
+    "Revised": _object(verdict={"enum": ["accepted", "corrected", "rejected"]}, id=_NUMBER_OR_NULL),
+    "Record": _object(id={"type": "integer"}, case=_reference("Case"), history={"type": "object"}),
+    "Removed": _object(removed=_IDS, batch=_NUMBER_OR_NULL),
+    "Restored": _object(restored=_IDS, batch=_NUMBER_OR_NULL),
+}
+
+
+def described(
+    body: type[Body] | None = None,
+    *,
+    answer: str | None = None,
+    statuses: Mapping[int, str] | None = None,
+    refusals: Iterable[int] = (),
+    changes: bool = False,
+) -> Json:
+    """A route's ``openapi_extra``.
+
+    ``answer`` names the schema of a success, and ``statuses`` words the successes if they are not just 200.
+    ``refusals`` lists those beyond what any call, or any body, may get.
+    """
+    responses: Json = {}
+    for status, meaning in (statuses or {200: "The answer"}).items():
+        responses[str(status)] = {"description": meaning}
+        if status != 204:
+            responses[str(status)]["content"] = _content(_reference(answer) if answer else {"type": "object"})
+    responses |= _refused(403, 503, *refusals)
+    extra: Json = {"responses": responses, "parameters": [_KEY_PARAMETER] if changes else []}
+    if body is not None:
+        responses |= _refused(400, 413, 422)
+    if body is Values:
+        extra["requestBody"] = {"required": True, "content": _content(_reference("Case"))}
+    elif body is not None and body.model_fields:
+        schema = _with_references(body.model_json_schema())
+        extra["requestBody"] = {"required": "required" in schema, "content": _content(schema)}
+    return {_EXTRA: extra}
+
+
+def document(app: FastAPI, schema: Schema, access: Access, prefix: str = "") -> Json:
+    """The description of an application whose attributes are ``schema``, as served under ``prefix``."""
+    result = get_openapi(title=app.title, version="1", routes=app.routes)
+    for operations in result["paths"].values():
+        for operation in operations.values():
+            # FastAPI would merge its own idea of the responses with ours, so ours go in afterwards.
+            extra = operation.pop(_EXTRA, None)
+            if extra is not None:
+                parameters = [*operation.get("parameters", []), *extra["parameters"]]
+                responses = extra["responses"] | (_refused(401) if access.token else {})
+                operation.update(extra, parameters=parameters, responses=dict(sorted(responses.items())))
+    components = result.setdefault("components", {})
+    schemas = components.setdefault("schemas", {})
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    schemas.update(
+        _SCHEMAS, Problem=_values(schema.problem), Solution=_values(schema.solution), Case=_values(schema)
+    )
+    if access.token:
+        components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        result["security"] = [{"bearer": []}]
+    address = (access.public.origin if access.public else "") + quote(prefix)
+    if address:
+        result["servers"] = [{"url": address}]
+    return result
+
+
+def _refused(*statuses: int) -> Json:
+    content = _content(_reference("Refusal"))
+    return {str(status): {"description": _REFUSALS[status], "content": content} for status in statuses}
+
+
+def _values(attributes: Iterable[Attribute]) -> Json:
+    text = {"type": ["string", "null"]}
+    properties = {attribute.name: _VALUES.get(attribute.type, text) for attribute in attributes}
+    return {"type": "object", "properties": properties}
+
+
+def _with_references(schema: Any) -> Any:
+    """Point a body's problem and solution at their components. Pydantic cannot refer to what it did not make."""
+    if isinstance(schema, list):
+        return [_with_references(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if schema in ({"title": "Problem"}, {"title": "Solution"}):
+        return _reference(schema["title"])
+    return {name: _with_references(item) for name, item in schema.items()}
