@@ -11,7 +11,7 @@ from attrs import asdict, evolve, field, fields_dict, frozen
 
 from casebase.errors import InputError, shown
 from casebase.schema import HISTORY_KEY, Schema
-from casebase.values import jsonable
+from casebase.values import json_bytes, jsonable
 
 
 def now() -> str:
@@ -36,7 +36,7 @@ def _is_id(value: Any) -> bool:
 
 def _is_json_object(value: Any) -> bool:
     try:
-        return orjson.dumps(value, default=jsonable).startswith(b"{")
+        return json_bytes(value).startswith(b"{")
     except TypeError:
         return False
 

@@ -212,6 +212,16 @@ def jsonable(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
+def json_bytes(value: Any) -> bytes:
+    """JSON for data that may hold parsed values."""
+    try:
+        return orjson.dumps(value, default=jsonable)
+    except TypeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # orjson wraps whatever ``default`` raises
+            raise error.__cause__ from None
+        raise
+
+
 _TEXT = ValueType(
     f"text of at most {MAX_TEXT:,} characters", _text, key=fold, keeps_words=True, stored=(str,)
 )

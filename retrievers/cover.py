@@ -15,7 +15,7 @@ _MAX_SEARCH_COST = 20_000
 
 class Cover:
     name = "cover"
-    exact = True
+    exact = shareable = True
     network: CoveringNetwork | None
 
     def build(self, space: Space) -> None:

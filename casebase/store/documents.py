@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-import orjson
 import xxhash
 
-from casebase.values import jsonable
+from casebase.values import json_bytes
 
 GONE, CASES, RETIRED = 0, 1, 2
 TABLES = {"cases": CASES, "retired": RETIRED}
@@ -22,7 +21,7 @@ class Entry(NamedTuple):
     def of(cls, table: int, document: object) -> "Entry":
         """The entry for a dict of parsed values."""
         # orjson over-allocates its result; the copy keeps a large import's memory near its size on disk.
-        return cls(table, bytes(memoryview(orjson.dumps(document, default=jsonable))))
+        return cls(table, bytes(memoryview(json_bytes(document))))
 
     @property
     def fingerprint(self) -> int:

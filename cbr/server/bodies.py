@@ -7,7 +7,6 @@ import pydantic
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from casebase.errors import InputError, shown, unknown
-from casebase.values import WHOLE_NUMBERS
 from cbr.maintenance.plan import TASKS
 from cbr.server.reading import json_object
 from cbr.server.responses import input_error
@@ -34,16 +33,7 @@ def _conditions(where: Any) -> Any:
         raise InputError(f"where: expected a JSON object, array or string, got {shown(where)}", "where")
     if isinstance(where, list) and len(where) > MAX_CONDITIONS:
         raise InputError(f"where: the limit is {MAX_CONDITIONS} conditions", "where")
-    return _long_numbers_as_text(where)
-
-
-def _long_numbers_as_text(value: Any) -> Any:
-    """Queries are gathered by their options in orjson, which stops at 64 bits. The library reads digits too."""
-    if isinstance(value, dict):
-        return {name: _long_numbers_as_text(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_long_numbers_as_text(item) for item in value]
-    return str(value) if type(value) is int and value not in WHOLE_NUMBERS else value
+    return where
 
 
 CaseId = Annotated[int, BeforeValidator(_plain_digits)]

@@ -5,7 +5,6 @@ import io
 import itertools
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -32,7 +31,7 @@ class Steps:
         self.count, self._at, self._stop = 0, at, stop
         for name in ("fsync", "replace", "unlink", "ftruncate"):
             patch.setattr(os, name, self._around(getattr(os, name)))
-        write, opened, steps = os.write, Path.open, self
+        write, steps = os.write, self
 
         class File(io.FileIO):
             def write(self, data):
@@ -44,11 +43,7 @@ class Steps:
             return write(descriptor, data)
 
         patch.setattr(os, "write", counted_write)
-        patch.setattr(
-            Path,
-            "open",
-            lambda path, mode="r", *a, **k: File(path, mode) if mode == "wb" else opened(path, mode, *a, **k),
-        )
+        patch.setattr(os, "fdopen", File)
 
     def _step(self, half=lambda: None):
         self.count += 1

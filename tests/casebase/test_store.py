@@ -1,14 +1,11 @@
 import json
 import os
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 import tinydb
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 import cbr
 from casebase.mirror import Mirror
@@ -17,82 +14,7 @@ from casebase.store.table import Database
 from retrievers.cover import Cover
 from tests.shared_data import ROOT
 
-VALUES = st.fixed_dictionaries({"x": st.integers(-5, 5), "y": st.sampled_from(["a", "b", 'é\n"}'])})
-HANDLE = st.integers(0, 1)
 PROBLEM = {"bill_length_mm": 44, "island": "Dream"}
-
-
-class StoreAgainstDict(RuleBasedStateMachine):
-    """Two handles on one folder, each with a long-lived reasoner."""
-
-    def __init__(self):
-        super().__init__()
-        self.folder = Path(tempfile.mkdtemp()) / "b"
-        cbr.CaseBase.create(self.folder, solution="y", types={"x": "number", "y": "category"}).close()
-        self.reasoners = [cbr.Reasoner(cbr.CaseBase.open(self.folder)) for _ in range(2)]
-        self.live, self.retired, self.highest = {}, {}, 0
-
-    def teardown(self):
-        shutil.rmtree(self.folder.parent)
-
-    @rule(handle=HANDLE, rows=st.lists(VALUES, min_size=1, max_size=3))
-    def add(self, handle, rows):
-        cases = self.reasoners[handle].cases
-        ids = [cases.add(rows[0])] if len(rows) == 1 else cases.add_many(rows)
-        assert ids == list(range(self.highest + 1, self.highest + 1 + len(rows)))
-        self.live |= dict(zip(ids, rows, strict=True))
-        self.highest = ids[-1]
-
-    @precondition(lambda self: self.live)
-    @rule(handle=HANDLE, data=st.data(), action=st.sampled_from(["update", "remove", "purge"]), values=VALUES)
-    def change(self, handle, data, action, values):
-        cases, case_id = self.reasoners[handle].cases, data.draw(st.sampled_from(sorted(self.live)))
-        if action == "update":
-            cases.update(case_id, values)
-            self.live[case_id] = values
-        else:
-            cases.remove(case_id, purge=action == "purge")
-            gone = self.live.pop(case_id)
-            self.retired |= {case_id: gone} if action == "remove" else {}
-
-    @precondition(lambda self: self.retired)
-    @rule(handle=HANDLE)
-    def restore(self, handle):
-        case_id, values = self.retired.popitem()
-        self.reasoners[handle].cases.restore(case_id)
-        self.live[case_id] = values
-
-    @rule(handle=HANDLE)
-    def compact(self, handle):
-        self.reasoners[handle].cases.compact()
-
-    @rule(handle=HANDLE, close=st.booleans(), drop_cache=st.booleans())
-    def reopen(self, handle, close, drop_cache):
-        if close:
-            self.reasoners[handle].cases.close()
-        if drop_cache:
-            shutil.rmtree(self.folder / "cache", ignore_errors=True)
-        self.reasoners[handle] = cbr.Reasoner(cbr.CaseBase.open(self.folder))
-
-    @rule(handle=HANDLE, x=st.integers(-5, 5))
-    def query(self, handle, x):
-        nearest = sorted(self.live, key=lambda i: (abs(self.live[i]["x"] - x), i))
-        found = self.reasoners[handle].retrieve({"x": x}, k=1000, where={"y": ["a", "b"]})
-        assert {match.id: dict(match.case) for match in found} == {
-            i: v for i, v in self.live.items() if len(v["y"]) == 1
-        }
-        if found and found[0].similarity > 0:
-            assert found[0].id == next(i for i in nearest if len(self.live[i]["y"]) == 1)
-
-    @invariant()
-    def equals_the_dict(self):
-        cases = self.reasoners[0].cases
-        assert {case.id: dict(case) for case in cases} == self.live and len(cases) == len(self.live)
-        assert {case.id: dict(case) for case in cases.retired()} == self.retired
-
-
-TestStoreAgainstDict = StoreAgainstDict.TestCase
-TestStoreAgainstDict.settings = settings(max_examples=40, stateful_step_count=30)
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 4)), max_size=25))

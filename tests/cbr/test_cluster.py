@@ -3,6 +3,9 @@
 import json
 import os
 import signal
+import subprocess
+import sys
+import time
 
 import numpy as np
 import polars as pl
@@ -63,3 +66,45 @@ def test_results_survive_a_worker_killed_midway(client, penguins, problems):
         if len(found) == 500:
             os.kill(victim, signal.SIGKILL)
     assert found == reasoner.retrieve_many(problems, 100).ids.tolist()
+
+
+def nothing_stays(client):
+    """Whether the scheduler and the workers come to hold no data."""
+    for _ in range(200):
+        on_scheduler = client.run_on_scheduler(
+            lambda dask_scheduler: [
+                *dask_scheduler.tasks,
+                *dask_scheduler.worker_plugins.keys() - {"shuffle"},
+            ]
+        )
+        if not on_scheduler and not any(client.run(lambda dask_worker: len(dask_worker.data)).values()):
+            return True
+        time.sleep(0.05)
+    return False
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_case_stays_on_the_cluster_after_a_command_is_cut_short(client, stored, problems, ending):
+    arguments = [
+        "retrieve",
+        stored,
+        "--from",
+        problems,
+        "-k",
+        "100",
+        "--json",
+        "--cluster",
+        client.scheduler.address,
+    ]
+    with subprocess.Popen([sys.executable, "-m", "cbr", *arguments], stdout=subprocess.PIPE) as command:
+        assert command.stdout.readline()
+        command.send_signal(ending)
+        command.communicate()
+    assert command.returncode and nothing_stays(client)
+
+
+def test_no_case_stays_on_the_cluster_after_a_call(client, penguins, problems):
+    results = cbr.Reasoner(penguins).iter_retrieve(problems, 100, client=client)
+    assert len(next(results)) == 100
+    del results
+    assert nothing_stays(client)

@@ -253,3 +253,31 @@ def test_novel_problems_are_grouped_and_labelled(penguins):
     assert (large.rows, small.rows) == ([1, 2, 3, 4, 5, 6], [7, 8, 9, 10])
     assert large.label({"species": "Emperor"}) == list(range(345, 351))
     assert reasoner.solve(strangers[0] | {"body_mass_g": 30_001}).solution == {"species": "Emperor"}
+
+
+@pytest.mark.parametrize("kind", ["text", "category"])
+def test_a_correction_of_letter_case_is_stored_and_answers(kind):
+    cases = cbr.CaseBase.in_memory(line((1, "5 mW"), (9, "2 kW")), solution="y", types={"y": kind})
+    reasoner = cbr.Reasoner(cases, retain="surprising")
+    for right in ("5 MW", "5 mW", "5 MW"):
+        revised = reasoner.revise(reasoner.solve({"x": 1}), {"y": right})
+        assert revised.corrected and cases[reasoner.retain(revised)]["y"] == right
+        assert reasoner.solve({"x": 1}).solution == {"y": right}
+    assert len(cases) == 3
+
+
+def test_written_answers_that_differ_in_letter_case_are_different_answers():
+    cases = cbr.CaseBase.in_memory(
+        line((1, "Polish"), (1, "polish"), (1, " polish")), solution="y", types={"y": "text"}
+    )
+    assert cbr.Reasoner(cases).solve({"x": 1}).solution == {"y": "polish"}
+    assert list(cbr.maintain(cases, "dedupe").removals) == [3]
+
+
+def test_duplicates_and_capacity_hold_inside_a_transaction(penguins):
+    reasoner = cbr.Reasoner(penguins, retain=cbr.KeepWithin(344))
+    with penguins.transaction():
+        same = [reasoner.retain(PROBLEM | {"species": "King"}) for _ in range(5)]
+        for mass in range(5):
+            reasoner.retain({"body_mass_g": mass, "species": "King"})
+    assert same == [345] * 5 and (len(penguins), len(penguins.retired())) == (344, 6)
