@@ -172,7 +172,8 @@ def _move_files(source: Path, target: Path, last: str) -> None:
     moved = []
     try:
         for file in sorted(source.iterdir(), key=lambda file: (file.name == last, file.name)):
-            (target / file.name).touch(exist_ok=False)  # of two that fill one folder, the second stops here
+            if file.name != last:  # of two programs that fill one folder, the second stops here
+                (target / file.name).touch(exist_ok=False)
             moved.append(target / file.name)
             patiently(lambda: file.replace(moved[-1]))  # noqa: B023 - called at once
     except BaseException:

@@ -147,7 +147,7 @@ def _read(path: Path) -> tuple[Any, Any]:
 def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)  # or the new file would take the permissions of an unreadable one
-    with replacing(path, sync=False) as file:
+    with replacing(path, durably=False) as file:
         file.write(_checksum(path, content) + content)
 
 

@@ -1,6 +1,7 @@
 """Read a folder without a lock, while other processes may be writing to it or replacing its files."""
 
 import io
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -19,7 +20,8 @@ from casebase.store.offsets import intact_snapshot
 from casebase.store.snapshot import EMPTY, Meta, Snapshot, damaged
 from casebase.store.watch import Watch
 
-_TRIES = 20
+# A read that a writer overtakes is made again. It is given up only after both this many tries and seconds.
+_TRIES, _SECONDS = 20, 10
 
 
 class Watches(NamedTuple):
@@ -63,8 +65,9 @@ def _older_copy(folder: Path, why: str) -> OlderCopyError:
 
 def look(folder: Path, before: Sighting | None = None) -> Sighting:
     """Read the folder, or as much of it as has changed since ``before``."""
-    for _ in range(_TRIES):
-        watches = Watches.on(folder)
+    tries, deadline = 0, time.monotonic() + _SECONDS
+    while tries < _TRIES or time.monotonic() < deadline:
+        tries, watches = tries + 1, Watches.on(folder)
         try:
             seen = _read(folder, watches, before)
         except (CbrError, OSError):

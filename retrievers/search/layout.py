@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Protocol
 
@@ -144,11 +144,7 @@ class Layout:
             )
         else:
             size = max(_THREAD_BATCH, rows // (8 * threads))
-            list(
-                _pool(os.getpid(), threads).map(
-                    run, [slice(start, start + size) for start in range(0, rows, size)]
-                )
-            )
+            _run_on_threads(run, [slice(start, start + size) for start in range(0, rows, size)], threads)
         return results
 
     def score(self, plan: Plan, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Results:
@@ -274,6 +270,17 @@ def scratch(terms: int) -> Scratch:
     if work is None or len(work.terms) < terms:
         work = _scratches.work = new_scratch(terms + 16)
     return work
+
+
+def _run_on_threads(run: Callable[[slice], None], parts: list[slice], threads: int) -> None:
+    futures: list[Future[None]] = []
+    try:
+        for part in parts:
+            futures.append(_pool(os.getpid(), threads).submit(run, part))
+        for future in futures:
+            future.result()
+    finally:  # after Ctrl-C, no kernel may still be reading a tree that the caller goes on to change
+        wait([future for future in futures if not future.cancel()])
 
 
 @cache
