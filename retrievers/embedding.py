@@ -1,6 +1,8 @@
 """Cases as plain vectors, for the strategies that reason with centroids and hyperplanes."""
 
 import warnings
+from functools import cache
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -71,6 +73,14 @@ def squared_distances(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.maximum((known**2).sum(axis=1)[:, None] - 2 * known @ centres.T + given @ centres.T**2, 0)
 
 
+@cache
+def _openmp() -> Any:
+    """The OpenMP libraries that are loaded. Finding them takes longer than a small fit."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
 def clusters(vectors: np.ndarray, count: int) -> list[np.ndarray]:
     """The rows of each k-means cluster."""
     count = min(count, len(vectors))
@@ -78,7 +88,10 @@ def clusters(vectors: np.ndarray, count: int) -> list[np.ndarray]:
         return [np.arange(len(vectors))]
     from sklearn.cluster import KMeans
 
-    with warnings.catch_warnings(action="ignore"):  # fewer distinct cases than clusters is fine here
+    with (
+        warnings.catch_warnings(action="ignore"),  # fewer distinct cases than clusters is fine here
+        _openmp().limit(limits=1),  # in a forked process, a team of threads would wait for ever
+    ):
         model = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(spread(vectors, 100 * count))
     centres = model.cluster_centers_
     nearest = ((centres**2).sum(axis=1) - 2 * vectors @ centres.T).argmin(axis=1)

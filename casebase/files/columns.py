@@ -2,23 +2,31 @@
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
-import polars as pl
+import orjson
 from attrs import evolve
 
 from casebase import dates
 from casebase.errors import InputError, shown
 from casebase.files import numbers
+from casebase.files.cells import Cells, Factors, PackedTexts, factorize, first_texts, is_text
+from casebase.files.limits import MAX_NESTING, NUMBER_LIMIT
 from casebase.files.options import ReadOptions
-from casebase.files.raw import Cells, Raw, factorize
+from casebase.files.raw import Raw
 from casebase.files.table import Column
 from casebase.schema import Attribute
 from casebase.values import MAX_MAGNITUDE, MISSING_WORDS, TYPES, fold
 
 _SENTENCE_WORDS = 5  # at this many words a cell on average, a column is free text
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_LONG = 2**53  # from here on, a float cannot tell whole numbers apart
+_STARTS_LIKE_NUMBER = re.compile(r"\W*+\d")
+_DECIMAL_COMMA = re.compile(r",(?<=\d,)\d")
+_NOT_THOUSANDS = re.compile(rb"[.,](?![0-9]{3}(?![0-9]))")
 _DATE_HINT = re.compile(r"\d.*[-/. ].*[-/. ].*\d|[A-Za-z]{3,9}\.? \d.* \d")
 
 
@@ -31,103 +39,148 @@ class ColumnReader:
         self._missing = {fold(word) for word in options.missing}
 
     def read(self, attribute: Attribute, cells: Cells) -> Column:
+        """The cells in the attribute's type, or in the type that they show if that is still open."""
         if attribute.type not in ("number", "auto"):
-            return self._parsed(attribute, *self._levels(cells))
-        if isinstance(cells, np.ndarray) and not self._missing:
-            return self._numbers(attribute, cells, cells.astype(np.float64, copy=False))
-        original = cells
-        if not (isinstance(cells, pl.Series) and cells.dtype == pl.String):
-            codes, levels = self._levels(cells)
-            if any(map(_is_collection, levels)):
-                return self._inferred(attribute, codes, levels)
-            texts = [
-                None if level is None else str(level).encode(errors="replace").decode() for level in levels
-            ]
-            cells = pl.Series(texts, dtype=pl.String).gather(codes)
-        values = self._as_numbers(attribute, cells)
-        if values is None:
-            return self._inferred(attribute, *self._levels(original))
-        return self._numbers(attribute, cells, values)
+            return self._parsed(attribute, *self._levels(attribute, cells))
+        values = None if self._missing else self._quick_numbers(cells)
+        if values is not None:
+            largest = self._largest(attribute, values)
+            if 0 <= largest < _LONG:
+                return Column(_as_number(attribute), values)
+            if isinstance(cells, np.ndarray):
+                if largest < 0:
+                    return Column(attribute, values)
+                return self._parsed(_as_number(attribute), *factorize(cells))
+        codes, levels = self._levels(attribute, cells)
+        column = None if any(map(_is_collection, levels)) else self._as_numbers(attribute, codes, levels)
+        return column or self._inferred(attribute, codes, levels)
 
-    def _levels(self, cells: Cells) -> tuple[np.ndarray, list[Any]]:
+    def _levels(self, attribute: Attribute, cells: Cells) -> Factors:
         codes, levels = factorize(cells)
         if self._missing:
-            levels = [None if fold(str(level)) in self._missing else level for level in levels]
+            texts = self._texts(attribute, codes, levels)
+            levels = [
+                None if fold(text) in self._missing else level
+                for level, text in zip(levels, texts, strict=True)
+            ]
         return codes, levels
+
+    def _texts(self, attribute: Attribute, codes: np.ndarray, levels: list[Any]) -> list[str]:
+        texts: list[str] = []
+        try:
+            for level in levels:
+                texts.append("" if level is None else str(level))
+        except RecursionError:
+            message = f"nested more than {MAX_NESTING} levels deep"
+            self._fail(attribute, np.argmax(codes == len(texts)), message)
+        except ValueError:
+            message = f"a number has thousands of digits; {NUMBER_LIMIT}"
+            self._fail(attribute, np.argmax(codes == len(texts)), message)
+        return texts
 
     def _fail(self, attribute: Attribute, row: Any, message: str) -> NoReturn:
         place = f"{self._raw.locate(int(row))}, column {attribute.name}"
         raise InputError(f"{place}: {message}", attribute.name)
 
-    def _numbers(self, attribute: Attribute, cells: Cells, values: np.ndarray) -> Column:
-        number = attribute if attribute.type == "number" else evolve(attribute, type="number")
+    def _quick_numbers(self, cells: Cells) -> np.ndarray | None:
+        """Each row's number, if the column is plain enough to be read without a look at each distinct cell."""
+        if isinstance(cells, np.ndarray):
+            return cells.astype(np.float64, copy=False)
+        if not isinstance(cells, PackedTexts):
+            return None
+        parts = [part for part in cells.parts if isinstance(part, bytes)]
+        if len(parts) < len(cells.parts):
+            return None
+        marks = [mark for mark in ".," if any(mark.encode() in part for part in parts)]
+        if len(marks) == 2:
+            return None
+        runs = [np.empty(0)]
+        for part in parts:
+            run = numbers.from_packed(part.replace(b",", b"."))
+            if run is None or (np.abs(run) >= _LONG).any():  # long digits may be a code
+                return None
+            runs.append(run)
+        return None if marks and not self._is_decimal(marks[0], parts) else np.concatenate(runs)
+
+    def _is_decimal(self, mark: str, parts: list[bytes]) -> bool:
+        """Whether the only mark in a column of numbers is surely the decimal mark."""
+        if self._options.decimal:
+            return mark == self._options.decimal
+        return any(map(_NOT_THOUSANDS.search, parts)) or (mark == "." and self._point_is_decimal)
+
+    def _largest(self, attribute: Attribute, values: np.ndarray) -> float:
+        """The largest size among the rows' numbers, or -1 if all are missing. Refuses one over the limit."""
         largest = np.fmax.reduce(np.abs(values), initial=-1)
         if largest > MAX_MAGNITUDE:
             row = np.nanargmax(np.abs(values))
-            self._fail(attribute, row, f"expected {number.kind.expected}, got {values[row]}")
-        if largest >= 2**53:  # keep every digit of a long whole number
-            cells = [
-                cell if str(cell).lstrip("-").isdigit() else value
-                for cell, value in zip(cells, values.tolist(), strict=True)
-            ]
-            return self._parsed(number, *factorize(cells))
-        return Column(number if largest >= 0 else attribute, values)
+            self._fail(
+                attribute, row, f"expected {TYPES['number'].expected}, got {values[row]}; {NUMBER_LIMIT}"
+            )
+        return largest
 
-    def _as_numbers(self, attribute: Attribute, cells: pl.Series) -> np.ndarray | None:
-        """The column's numbers, or None when it is not a column of numbers."""
+    def _as_numbers(self, attribute: Attribute, codes: np.ndarray, levels: list[Any]) -> Column | None:
+        """The column as numbers, or None when it is not a column of numbers."""
         known = attribute.type == "number"
-        if self._missing:
-            cells = cells.set(cells.str.to_lowercase().is_in(list(self._missing)).fill_null(False), None)
-        texts, values = cells, cells.cast(pl.Float64, strict=False).fill_nan(None)
-        plain = (
-            self._options.decimal or (self._raw.usual_decimal if not self._has_decimal_commas else None)
-        ) == "."
-        if not plain or values.null_count() > cells.null_count():
-            texts = numbers.without_missing(cells)
-            values = texts.cast(pl.Float64, strict=False)
-            if not plain or values.null_count() > texts.null_count():
-                if not known and not texts.str.contains(r"^\W*\d").any():
-                    return None
-                values = self._spelled_numbers(attribute, numbers.bare(texts))
-        words = values.is_null() & texts.is_not_null()
-        if words.any():
-            if known or _strays_among_numbers(texts.filter(words), values):
-                row = words.arg_true()[0]
-                self._fail(attribute, row, _stray_message(attribute, texts[row], "numbers"))
+        texts = plain = numbers.without_missing(self._texts(attribute, codes, levels))
+        distinct = numbers.from_plain(texts)
+        if distinct is None or not self._point_is_decimal:
+            if not known and not any(map(_STARTS_LIKE_NUMBER.match, texts)):
+                return None
+            plain = self._respelled(attribute, codes, list(map(numbers.bare, texts)))
+            distinct = numbers.to_floats(plain)
+        values = distinct[codes]
+        words = codes[(np.isnan(distinct) & _are_given(texts))[codes]]
+        if len(words):
+            if known or _strays_among_numbers([texts[code] for code in words.tolist()], values):
+                row = np.argmax(codes == words[0])
+                self._fail(attribute, row, _stray_message(attribute, texts[words[0]], "numbers"))
             return None
-        if not known and (values.is_null().all() or _are_codes(texts, values)):
+        if not known and (np.isnan(values).all() or _are_codes(texts, distinct, values)):
             return None
-        return values.to_numpy()
+        if self._largest(attribute, values) < _LONG:
+            return Column(_as_number(attribute), values)
+        # Keep every digit. The text of a Decimal may have an exponent, which would make it a float.
+        exact = [
+            level if text and isinstance(level, Decimal) else text
+            for level, text in zip(levels, plain, strict=True)
+        ]
+        return self._parsed(_as_number(attribute), codes, exact)
 
-    def _spelled_numbers(self, attribute: Attribute, texts: pl.Series) -> pl.Series:
+    def _respelled(self, attribute: Attribute, codes: np.ndarray, texts: list[str]) -> list[str]:
+        """The distinct texts as programs write numbers, read with the decimal mark that fits more rows."""
         if self._options.decimal:
-            return numbers.read(texts, self._options.decimal)
-
-        def settle(row: int) -> str:
-            mark = self._table_mark or ("." in texts[row] and self._raw.usual_decimal)
-            if not mark:
-                message = f"{texts[row]!r} could have a decimal mark or a thousands mark"
-                self._fail(attribute, row, f"{message}. Pass --decimal . or --decimal ,")
-            return mark
-
-        return numbers.read_either(texts, settle)
+            return numbers.respelled(texts, self._options.decimal)
+        point, comma = numbers.respelled(texts, "."), numbers.respelled(texts, ",")
+        point_rows, comma_rows = _are_given(point)[codes].sum(), _are_given(comma)[codes].sum()
+        if point_rows != comma_rows:
+            return point if point_rows > comma_rows else comma
+        as_point, as_comma = numbers.to_floats(point), numbers.to_floats(comma)
+        differing = ((as_point < as_comma) | (as_point > as_comma))[codes]  # != would hold for NaN
+        if not differing.any():
+            return point
+        row = np.argmax(differing)
+        text = texts[codes[row]]
+        mark = self._table_mark or ("." in text and self._raw.usual_decimal)
+        if not mark:
+            message = f"{text!r} could have a decimal mark or a thousands mark"
+            self._fail(attribute, row, f"{message}. Pass --decimal . or --decimal ,")
+        return comma if mark == "," else point
 
     @cached_property
-    def _has_decimal_commas(self) -> bool:
-        """If one column has them, 12.000 in another may well be twelve thousand."""
-        starts = (cells.head(2000) for cells in self._text_columns)
-        return any(
-            cells.str.contains(r"\d,\d").any() and numbers.shown_mark(cells) == "," for cells in starts
+    def _point_is_decimal(self) -> bool:
+        """If one column has decimal commas, 12.000 in another may well be twelve thousand."""
+        if self._options.decimal:
+            return self._options.decimal == "."
+        starts = (first_texts(cells, 2000) for cells in self._raw.columns if is_text(cells))
+        return self._raw.usual_decimal == "." and not any(
+            _DECIMAL_COMMA.search("\n".join(texts)) and numbers.shown_mark(texts) == "," for texts in starts
         )
-
-    @property
-    def _text_columns(self) -> list[pl.Series]:
-        return [c for c in self._raw.columns if isinstance(c, pl.Series) and c.dtype == pl.String]
 
     @cached_property
     def _table_mark(self) -> str | None:
         """The decimal mark that the table's unambiguous columns agree on."""
-        marks = set(map(numbers.shown_mark, self._text_columns)) - {None}
+        columns = (first_texts(cells, self._raw.rows) for cells in self._raw.columns if is_text(cells))
+        marks = set(map(numbers.shown_mark, columns)) - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def _inferred(self, attribute: Attribute, codes: np.ndarray, levels: list[Any]) -> Column:
@@ -143,10 +196,7 @@ class ColumnReader:
         if any(_is_collection(v) for v in telling) or all(
             str(v).startswith("[") and _fits("set", v) for v in telling
         ):
-            numeric = all(not isinstance(v, set | frozenset) and _fits("vector", v) for v in telling)
-            return (
-                "vector" if numeric and len({len(TYPES["vector"].parse(v)) for v in telling}) == 1 else "set"
-            )
+            return "vector" if _are_vectors(telling) else "set"
         texts = [str(v) for v in telling]
         if len(texts) <= 8 and {fold(text) for text in texts} <= {"true", "false"}:
             return "boolean"
@@ -188,8 +238,35 @@ class ColumnReader:
         return None
 
 
+def _as_number(attribute: Attribute) -> Attribute:
+    return attribute if attribute.type == "number" else evolve(attribute, type="number")
+
+
+def _are_given(texts: list[str]) -> np.ndarray:
+    return np.fromiter(map(bool, texts), bool, len(texts))
+
+
+def _are_vectors(collections: list[Any]) -> bool:
+    """Lists of numbers, all of one length. Long whole numbers are ids, which a vector would round."""
+    lengths = set()
+    for items in collections:
+        if isinstance(items, set | frozenset):
+            return False
+        try:
+            vector = TYPES["vector"].parse(items)
+        except (ValueError, TypeError, ArithmeticError):
+            return False
+        if max(map(abs, vector)) >= _LONG:
+            members = orjson.loads(items) if isinstance(items, str) else items
+            long = [member for member, number in zip(members, vector, strict=True) if abs(number) >= _LONG]
+            if not all(isinstance(member, float | np.floating) for member in long):
+                return False
+        lengths.add(len(vector))
+    return len(lengths) == 1
+
+
 def _is_collection(value: Any) -> bool:
-    return isinstance(value, list | tuple | set | frozenset | np.ndarray)
+    return isinstance(value, _COLLECTIONS)
 
 
 def _parse_date(attribute: Attribute, day_first: bool | None, level: Any) -> Any:
@@ -224,21 +301,22 @@ def _stray_message(attribute: Attribute, word: str, what: str) -> str:
     )
 
 
-def _strays_among_numbers(words: pl.Series, values: pl.Series) -> bool:
+def _strays_among_numbers(words: list[str], values: np.ndarray) -> bool:
     """Whether the words are accidents, rather than categories like the 5more of 2, 3, 4, 5more."""
-    count = len(values) - values.null_count()
+    count = np.count_nonzero(~np.isnan(values))
     if 10 * len(words) <= count or (len(words) == 1 and count > 1):
         return True
-    return words.n_unique() == 1 and values.n_unique() > 10
+    return len(set(words)) == 1 and len(np.unique(values)) > 10
 
 
-def _are_codes(texts: pl.Series, values: pl.Series) -> bool:
+def _are_codes(texts: list[str], distinct: np.ndarray, values: np.ndarray) -> bool:
     """Leading zeros mark codes, as do more digits than a number can hold.
 
     Many repeating values that include zero are padded amounts instead.
+    ``distinct`` has the number of each text, and ``values`` that of each row.
     """
-    if texts.filter(values >= 2.0**63).str.contains(r"^\d+$").any():
+    if any(texts[position].isdigit() for position in np.flatnonzero(distinct >= 2.0**63)):
         return True
-    if not texts.filter(texts.str.starts_with("0")).str.contains(r"^0\d+$").any():
+    if not any(text.isdigit() and text[0] == "0" and len(text) > 1 for text in texts):
         return False
-    return not (values.min() == 0 and 20 < values.n_unique() < len(values) / 2)
+    return not (np.nanmin(values) == 0 and 20 < len(np.unique(values)) < len(values) / 2)

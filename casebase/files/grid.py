@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 import numpy as np
-import polars as pl
 
 from casebase.errors import InputError, shown
+from casebase.files.cells import PackedTexts, factorize
 from casebase.files.escaping import unescape
 from casebase.files.raw import Raw
 from casebase.progress import notices
@@ -41,7 +41,9 @@ def to_raw(
     while not header[-1]:
         header.pop()
     if len(header) > MAX_ATTRIBUTES:
-        raise InputError(f"{len(header):,} columns; the limit is {MAX_ATTRIBUTES:,}")
+        raise InputError(
+            f"line {sample[start][0]} has {len(header):,} columns; the limit is {MAX_ATTRIBUTES:,}"
+        )
     body = (
         _fitted(line, header) if len(line[1]) != len(header) else line
         for line in chain(sample[start + 1 :], lines)
@@ -81,28 +83,26 @@ def _fitted(line: Line, header: list[str]) -> Line:
 
 
 def _columns(header: list[str], body: Iterator[Line], usual_decimal: str | None) -> Raw:
-    parts: list[list[pl.Series]] = [[pl.Series([], dtype=pl.String)] for _ in header]
+    columns = [PackedTexts() for _ in header]
     numbers: list[int] = []
     last: list[str] = []
     while chunk := list(islice(body, _CHUNK_CELLS // len(header))):
         numbers += [number for number, _ in chunk]
         last = chunk[-1][1]
-        for part, cells in zip(parts, zip(*[cells for _, cells in chunk], strict=True), strict=True):
-            part.append(pl.Series(cells, dtype=pl.String))
-    columns = [_tidied(pl.concat(part, rechunk=True)) for part in parts]
-    if last and _TOTAL.fullmatch(last[0].strip()) and (columns[0] == last[0].strip()).sum() == 1:
+        for column, cells in zip(columns, zip(*[cells for _, cells in chunk], strict=True), strict=True):
+            column.extend(cells)
+    if last and _TOTAL.fullmatch(last[0].strip()) and _last_is_unique(columns[0]):
         raise InputError(f"line {numbers[-1]} looks like a row of totals, not a case; delete it")
     named = [
         (name or f"column_{position}", column)
         for position, (name, column) in enumerate(zip(header, columns, strict=True), 1)
-        if name or (column != "").any()
+        if name or any(factorize(column)[1])
     ]
     lines = np.array(numbers)
     names, kept = [name for name, _ in named], [column for _, column in named]
     return Raw(names, kept, len(lines), lambda row: f"line {lines[row]}", usual_decimal)
 
 
-def _tidied(column: pl.Series) -> pl.Series:
-    column = column.str.strip_chars()
-    escaped = column.str.starts_with("'").arg_true()
-    return column.scatter(escaped, [unescape(text) for text in column[escaped]]) if len(escaped) else column
+def _last_is_unique(column: PackedTexts) -> bool:
+    codes, _ = factorize(column)
+    return codes[-1] not in codes[:-1]

@@ -1,51 +1,109 @@
-"""Read a column of text as numbers, in the spellings that spreadsheets write."""
+"""Read texts as numbers, in the spellings that spreadsheets write. An empty text is a missing value."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Iterable
 
-import polars as pl
+import numpy as np
+import orjson
 
 from casebase.values import MISSING_WORDS
 
-_SYMBOLS = r"^([-+]?)[$€£¥]\s?|\s?[$€£¥%]$"
-_SPACED_THOUSANDS = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d+)?$"
+_MISSING = MISSING_WORDS | {"-nan", "+nan"}  # as C programs print it
+_USUAL_GAPS = (b"", b"NA", b"N/A", b"NaN", b"nan", b"null", b"?")
+_CURRENCY_FIRST = re.compile(r"([-+]?)[$€£¥]\s?")
+_SIGNS_LAST = tuple("$€£¥%")
+_SPACED_THOUSANDS = re.compile(r"[-+]?\d{1,3}+(?:[\s'’]\d{3})+(?:[.,]\d+)?")
+_SPACE = re.compile(r"[\s'’]")
+_GROUP_MARK = {".": ",", ",": "."}
+_SPELLING = {
+    decimal: re.compile(
+        rf"[-+]?(?:(?:\d++|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})++)(?:[{decimal}]\d*+)?|[{decimal}]\d++)"
+        r"(?:[eE][-+]?\d++)?",
+        re.ASCII,
+    )
+    for decimal, group in _GROUP_MARK.items()
+}
 
 
-def _pattern(decimal: str) -> str:
-    group = "," if decimal == "." else r"\."
-    return rf"^[-+]?(([1-9]\d{{0,2}}({group}\d{{3}})+|\d+)([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?$"
+def from_packed(packed: bytes) -> np.ndarray | None:
+    r"""Read cells with NUL between them, if each is a usual gap or a number as JSON spells it.
+
+    This is the quick way for most columns. JSON has no leading zeros, so codes do not pass.
+
+    >>> from_packed(b"1.5\0NA\0\0-2").tolist(), from_packed(b"1\x00007")
+    ([1.5, nan, nan, -2.0], None)
+    """
+    words = packed.translate(None, b"0123456789.+-eE\0")
+    listed = b",%s," % packed.replace(b"\0", b",")
+    gaps = []
+    for gap in _USUAL_GAPS:
+        if gap in words:
+            gaps.append(b",%s," % gap)
+            words = words.replace(gap, b"")
+    if words:
+        return None
+    for gap in gaps:
+        if gap in listed:
+            listed = listed.replace(gap, b",null,").replace(gap, b",null,")  # neighbours share a comma
+    try:
+        return np.fromiter(orjson.loads(b"[%s]" % listed[1:-1]), np.float64)
+    except orjson.JSONDecodeError:
+        return None
 
 
-def without_missing(texts: pl.Series) -> pl.Series:
-    """Trim, and turn the words for "no value" into nulls."""
-    texts = texts.str.strip_chars()
-    return texts.set(texts.str.to_lowercase().is_in(list(MISSING_WORDS)).fill_null(False), None)
+def from_plain(texts: list[str]) -> np.ndarray | None:
+    """Read the texts, if each is empty or a number as programs write it."""
+    joined = "".join(texts)
+    if not joined.isascii() or "_" in joined:  # Python would read 1_000, and the digits of any script
+        return None
+    try:
+        return to_floats(texts)
+    except ValueError:
+        return None
 
 
-def bare(texts: pl.Series) -> pl.Series:
-    """Take off currency and percent signs, and spaces between thousands."""
-    texts = texts.str.replace("−", "-", literal=True).str.replace(_SYMBOLS, "${1}")
-    spaced = texts.str.contains(_SPACED_THOUSANDS).fill_null(False)
-    return texts.str.replace_all(r"[\s'’]", "").zip_with(spaced, texts)
+def to_floats(texts: list[str]) -> np.ndarray:
+    """Read texts that are empty or plain numbers. Raises ValueError for any other."""
+    values = from_packed("\0".join(texts).encode())
+    if values is not None and len(values) == len(texts):
+        return values
+    return np.array([float(text or "nan") for text in texts])
 
 
-def read(texts: pl.Series, decimal: str) -> pl.Series:
-    """Numbers with this decimal mark; anything else becomes null."""
-    plain = texts.str.replace_all("," if decimal == "." else ".", "", literal=True)
-    numbers = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return numbers.set(~texts.str.contains(_pattern(decimal)).fill_null(False), None)
+def without_missing(texts: Iterable[str]) -> list[str]:
+    """Trim the texts, and empty those that mean "no value"."""
+    return ["" if text.lower() in _MISSING else text for text in map(str.strip, texts)]
 
 
-def shown_mark(texts: pl.Series) -> str | None:
-    """The decimal mark, if this is a column of numbers that can be read with only one."""
-    texts = bare(without_missing(texts))
-    fits = [mark for mark in ".," if texts.str.contains(_pattern(mark)).all()]
-    return fits[0] if len(fits) == 1 else None
+def bare(text: str) -> str:
+    """Take off currency and percent signs, and spaces between thousands.
+
+    >>> bare("−1 200,50 €")
+    '-1200,50'
+    """
+    text = text.replace("−", "-")
+    if currency := _CURRENCY_FIRST.match(text):
+        text = currency[1] + text[currency.end() :]
+    elif text.endswith(_SIGNS_LAST):
+        text = text[:-1].rstrip()
+    return _SPACE.sub("", text) if _SPACED_THOUSANDS.fullmatch(text) else text
 
 
-def read_either(texts: pl.Series, settle: Callable[[int], str]) -> pl.Series:
-    """Read with the mark that fits more cells. ``settle`` chooses, given a row that reads both ways."""
-    point, comma = read(texts, "."), read(texts, ",")
-    if point.null_count() != comma.null_count():
-        return min(point, comma, key=pl.Series.null_count)
-    differing = (point != comma).arg_true()
-    return comma if len(differing) and settle(differing[0]) == "," else point
+def respelled(texts: list[str], decimal: str) -> list[str]:
+    """Bare texts with this decimal mark, as programs write them. What is no such number becomes empty.
+
+    >>> respelled(["1.200,5", "1,200.5"], ",")
+    ['1200.5', '']
+    """
+    fits, group = _SPELLING[decimal].fullmatch, _GROUP_MARK[decimal]
+    return [text.replace(group, "").replace(",", ".") if fits(text) else "" for text in texts]
+
+
+def shown_mark(texts: Iterable[str]) -> str | None:
+    """The decimal mark, if these are numbers that can be read with only one."""
+    marks = list(_SPELLING)
+    for text in map(bare, filter(None, without_missing(texts))):
+        marks = [mark for mark in marks if _SPELLING[mark].fullmatch(text)]
+        if not marks:
+            break
+    return marks[0] if len(marks) == 1 else None

@@ -1,9 +1,10 @@
 """What a user can say about a file that the file does not say itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import field, frozen
 
+from casebase.errors import InputError, unknown
 from casebase.settings import number, one_of
 
 
@@ -19,3 +20,11 @@ class ReadOptions:
     sheet: str | None = None  # of a workbook, or the table of a TinyDB file
     missing: Sequence[str] = ()  # further words that mean "no value"
     types: Mapping[str, str] = field(factory=dict)
+
+    def choose(self, what: str, candidates: list[str], known: Iterable[str]) -> str:
+        """The sheet or table to read: the one that `sheet` names among the known, or the only candidate."""
+        if self.sheet is None and len(candidates) != 1:
+            raise InputError(f"choose a {what} with --sheet: {', '.join(candidates)}", "sheet")
+        if self.sheet is not None and self.sheet not in known:
+            raise InputError(unknown(what, self.sheet, known), "sheet")
+        return self.sheet or candidates[0]

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from attrs import evolve
 
 from casebase.errors import InputError, shown, unknown
+from casebase.files.cells import is_polars
 from casebase.files.columns import ColumnReader
-from casebase.files.formats import read_file
+from casebase.files.formats import format_of, read_file
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw, from_frame, from_records
 from casebase.files.table import Table
+from casebase.forking import with_polars
 from casebase.schema import Attribute, Schema
 from casebase.values import fold
 
@@ -37,14 +38,22 @@ def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> T
 def read_batches(source: Source, schema: Schema, rows: int | None, **options: Any) -> Iterator[Table]:
     """Read a source ``rows`` at a time. CSV, JSON Lines and Parquet files are never held whole."""
     chosen = ReadOptions(**options)
+    is_parquet = isinstance(source, str | os.PathLike) and format_of(Path(source)) == "parquet"
+    if is_parquet or is_polars(source, "LazyFrame"):
+        yield from with_polars(_batches, source, schema, rows, chosen)
+    else:
+        yield from _batches(source, schema, rows, chosen)
+
+
+def _batches(source: Source, schema: Schema, rows: int | None, options: ReadOptions) -> Iterator[Table]:
     if isinstance(source, str | os.PathLike):
         try:
-            for raw in read_file(Path(source), chosen, rows):
-                yield _typed(raw, schema, chosen)
+            for raw in read_file(Path(source), options, rows):
+                yield _typed(raw, schema, options)
         except InputError as error:
             raise InputError(f"{source}: {error}", error.field) from None
         return
-    table = source if isinstance(source, Table) else _typed(_in_memory(source), schema, chosen)
+    table = source if isinstance(source, Table) else _typed(_in_memory(source), schema, options)
     if rows is None or table.rows <= rows:
         yield table
     else:
@@ -52,7 +61,7 @@ def read_batches(source: Source, schema: Schema, rows: int | None, **options: An
 
 
 def _in_memory(source: Source) -> Raw:
-    if isinstance(source, pl.LazyFrame):
+    if is_polars(source, "LazyFrame"):
         source = source.collect()
     if hasattr(type(source), "columns") and hasattr(type(source), "dtypes"):
         return from_frame(source)

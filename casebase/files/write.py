@@ -4,17 +4,18 @@ import csv
 import gzip
 import io
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import orjson
-import polars as pl
 
 from casebase.durable import replacing
 from casebase.errors import InputError, require, unknown
 from casebase.files.escaping import escape
-from casebase.files.formats import FORMATS, format_of, is_zipped
+from casebase.files.formats import FORMATS, format_of
+from casebase.files.lines import is_zipped
+from casebase.files.parquet import parquet_bytes
+from casebase.forking import with_polars
 from casebase.schema import Schema
 from casebase.values import jsonable
 
@@ -33,25 +34,11 @@ def write_table(path: Path, schema: Schema, records: Records) -> None:
         elif name in ("json", "jsonl"):
             _json(file, schema, records, lines=name == "jsonl")
         elif name == "parquet":
-            to_frame(schema, records).write_parquet(file)
+            file.writelines(with_polars(parquet_bytes, schema, list(records)))
         else:
             _workbook(file, schema, records)
         if file is not target:
             file.close()
-
-
-def to_frame(schema: Schema, records: Records) -> pl.DataFrame:
-    rows = list(records)
-    series = []
-    for attribute in schema:
-        cells = [row.get(attribute.name) for row in rows]
-        if attribute.type == "date":
-            moments = [attribute.parse(cell) for cell in cells]
-            kinds = {type(moment) for moment in moments if moment is not None}
-            zoned = any(isinstance(moment, datetime) and moment.tzinfo for moment in moments)
-            cells = moments if kinds in ({date}, {datetime}) and not zoned else cells
-        series.append(pl.Series(attribute.name, cells, strict=False))
-    return pl.DataFrame(series)
 
 
 def _cell(value: Any) -> Any:
@@ -81,6 +68,13 @@ def _json(file: BinaryIO, schema: Schema, records: Records, lines: bool) -> None
         file.write(b"\n]\n")
 
 
+def _outgrows_a_cell(value: Any) -> bool:
+    """A numeric cell is written with 16 digits, and a spreadsheet keeps 15 of a whole number."""
+    if type(value) is int:
+        return abs(value) >= 10**15
+    return type(value) is float and float(f"{value:.16g}") != value
+
+
 def _workbook(file: BinaryIO, schema: Schema, records: Records) -> None:
     settings = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with require("xlsxwriter", "excel").Workbook(file, settings) as book:
@@ -91,8 +85,8 @@ def _workbook(file: BinaryIO, schema: Schema, records: Records) -> None:
         for row, record in enumerate(records, 1):
             for column, name in enumerate(names):
                 value = _cell(record.get(name))
-                if type(value) in (int, float) and float(f"{value:.16g}") != value:
-                    value = repr(value)  # a numeric cell would lose its last digit
+                if _outgrows_a_cell(value):
+                    value = repr(value)
                 write = sheet.write_string if isinstance(value, str) else sheet.write
                 if value is not None and write(row, column, value):
                     raise InputError(

@@ -153,6 +153,36 @@ def test_one_columns_decimal_commas_settle_anothers_thousands(read):
     assert read('a,b\n"1,5",12.000\n') == [{"a": 1.5, "b": 12_000}]
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["0.30000000000000004", "", "", "NA", "NA", "?", "-1e-3"], [0.1 + 0.2, *[None] * 5, -0.001]),
+        (["+1", ".5", "2.", "none", "-nan"], [1, 0.5, 2, None, None]),
+        (["1,234", "2,5"], [1.234, 2.5]),
+        (["1.234", "2.5"], [1.234, 2.5]),
+        (["1.234", "2,5"], [1234, 2.5]),
+        (["1 200,5 €", "−3 %"], [1200.5, -3]),
+        (["1_000", "2_000"], ["1_000", "2_000"]),
+        (["NA1", "2NA"], ["NA1", "2NA"]),
+        (["10", "007"], ["10", "007"]),
+    ],
+)
+def test_a_columns_cells_together_say_how_to_read_it(read, cells, expected):
+    rows = read("x;y\n" + "".join(f"{cell};a\n" for cell in cells))
+    assert [row.get("x") for row in rows] == expected
+
+
+def test_a_late_cell_has_a_say_in_its_columns_type(read):
+    rows = read("x,y\n" + "1,1\n" * 60_000 + "007,+2\n")
+    assert [rows[0], rows[-1]] == [{"x": "1", "y": 1}, {"x": "007", "y": 2}]
+
+
+def test_a_nul_in_a_worksheet_stays_in_its_cell(tmp_path):
+    rows = [{"x": "a\0b"}, {"x": "c"}]
+    cbr.CaseBase.in_memory(rows).export(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").records() == rows
+
+
 def test_nan_in_json_is_a_missing_value(read):
     assert read('[{"a": NaN, "b": 1}, {"a": 2.5}]', "data.json") == [{"b": 1}, {"a": 2.5}]
 

@@ -1,0 +1,88 @@
+"""Read CSV and its kin: find the separator, and split the lines into cells."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from casebase.errors import InputError
+from casebase.files import grid
+from casebase.files.limits import MAX_ROW_CELLS
+from casebase.files.lines import read_lines
+from casebase.files.options import ReadOptions
+from casebase.files.raw import Raw
+from casebase.schema import MAX_ATTRIBUTES
+from casebase.values import MAX_TEXT
+
+
+class _TooManyCellsError(InputError):
+    """A row is too wide to be split."""
+
+
+def read_delimited(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:
+    """Yield the file whole, or ``batch`` rows at a time."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT))
+    lines = read_lines(path, options.encoding)
+    sample = list(islice(lines, grid.SAMPLE))
+    separator = options.separator or max(",;\t|", key=lambda mark: _fit(sample, mark))
+    separator = separator.replace("\\t", "\t")
+    if len(separator) != 1:
+        raise InputError(f"--separator takes one character, got {separator!r}", "separator")
+    rows = _rows(chain(sample, lines), separator, strict=True)
+    return grid.to_raw(rows, options.header_line, None if separator == ";" else ".", batch)
+
+
+def _fit(sample: list[str], mark: str) -> tuple[int, bool, int]:
+    """Ranks a separator. The best gives the most rows the same number of cells."""
+    rows = []
+    try:
+        for _, cells in _rows(sample, mark, strict=False):
+            if cells:
+                rows.append(cells)
+    except _TooManyCellsError:  # the mark stays in the running, so that the refusal names the true cause
+        return max(grid.usual_width(rows)[1], 1), mark != ",", MAX_ROW_CELLS
+    except InputError:
+        return 0, False, 0
+    width, count = grid.usual_width(rows)
+    return count, bool(count) and mark != ",", width
+
+
+def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[grid.Line]:
+    start = 1  # the line on which the current row starts
+
+    def checked() -> Iterator[str]:
+        """The csv module would build a row of any width, so count its cells beforehand."""
+        separators = 0
+        for number, line in enumerate(lines, 1):
+            if number > start:  # a quoted cell goes on
+                separators += _count_separators('"' + line, separator)
+            elif len(line) >= MAX_ROW_CELLS and line.count(separator) >= MAX_ROW_CELLS:
+                separators = _count_separators(line, separator)
+            else:
+                separators = 0
+            if separators >= MAX_ROW_CELLS:
+                raise _TooManyCellsError(
+                    f"line {start} has more than {MAX_ROW_CELLS:,} cells; the limit is "
+                    f"{MAX_ATTRIBUTES:,} columns, or {MAX_ROW_CELLS:,} with the empty ones"
+                )
+            yield line
+
+    reader = csv.reader(checked(), delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {start}: {error}; check the quotes on that line") from None
+
+
+def _count_separators(line: str, separator: str) -> int:
+    """Those outside quotes, up to the limit."""
+    mark = re.escape(separator)
+    cell = re.compile(rf' *+(?:"(?:[^"]++|"")*+)?+[^{mark}]*+{mark}')
+    count = position = 0
+    while count < MAX_ROW_CELLS and (match := cell.match(line, position)):
+        count += 1
+        position = match.end()
+    return count

@@ -1,0 +1,116 @@
+"""Read a sheet of an xlsx workbook."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+from xml.etree import ElementTree
+
+from casebase.errors import InputError, require
+from casebase.files import grid
+from casebase.files.limits import MAX_EMPTY_CELLS, check_expansion
+from casebase.files.options import ReadOptions
+from casebase.files.raw import Raw
+
+# The address in a cell's opening tag. A cell that closes at once holds a style, and no value.
+_FILLED_CELL = re.compile(rb" r=[\"']([A-Z]{1,7}+)([0-9]{1,10}+)[^<>]*+(?<!/)>(?!</)")
+
+
+def read_workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:
+    """Yield the chosen sheet whole, or ``batch`` rows at a time."""
+    calamine = require("python_calamine", "excel")
+    _check_unpacked_size(path)
+
+    @cache
+    def sheet(name: str) -> Any:
+        _check_used_range(path, name)
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+    try:
+        book = calamine.CalamineWorkbook.from_path(path)
+        shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
+        filled = [] if options.sheet else [name for name in shown if sheet(name).height]
+        name = options.choose("sheet", filled or shown, book.sheet_names)
+        rows = sheet(name).to_python(skip_empty_area=False)
+    except (calamine.CalamineError, ElementTree.ParseError) as error:
+        raise InputError(f"cannot read the workbook: {error}") from None
+    lines = (
+        (number, [cell if type(cell) is str else _cell_text(cell) for cell in row])
+        for number, row in enumerate(rows, 1)
+        if row.count("") < len(row)
+    )
+    return grid.to_raw(lines, options.header_line, ".", batch)
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        looks_like_thousands = text[-4:-3] == "." and "e" not in text
+        return text + "0" if looks_like_thousands else text
+    return cell.isoformat() if isinstance(cell, date) else str(cell)
+
+
+def _check_unpacked_size(path: Path) -> None:
+    if zipfile.is_zipfile(path):  # calamine says what is wrong with any other file
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_expansion(path.stat().st_size, unpacked, "the workbook", "Save the sheet as CSV")
+
+
+def _check_used_range(path: Path, name: str) -> None:
+    """calamine makes room for every cell up to the last row and column, and ends the process if it cannot."""
+    with zipfile.ZipFile(path) as archive:
+        member = _sheet_member(archive, name)
+        if member is None:
+            return
+        with archive.open(member) as xml:
+            last_column, last_row, filled = _extent(xml)
+    width = 0
+    for letter in last_column:
+        width = 26 * width + ord(letter) - ord("A") + 1
+    if width * last_row - filled > MAX_EMPTY_CELLS:
+        raise InputError(
+            f"sheet {name} reaches to row {last_row} and column {last_column}, which leaves more empty cells "
+            f"than the limit of {MAX_EMPTY_CELLS:,}. Delete the stray cells far from the table"
+        )
+
+
+def _sheet_member(archive: zipfile.ZipFile, name: str) -> str | None:
+    """The member that holds a sheet: the list of sheets gives a link's id, and the link gives the path."""
+
+    def member(ending: str) -> str | None:
+        return next(
+            (path for path in archive.namelist() if f"/{path}".lower().endswith(ending.lower())), None
+        )
+
+    def elements(ending: str, tag: str) -> list[ElementTree.Element]:
+        path = member(ending)
+        return ElementTree.fromstring(archive.read(path)).findall(f".//{{*}}{tag}") if path else []
+
+    for sheet in elements("/workbook.xml", "sheet"):
+        if sheet.get("name") == name:
+            ids = [value for key, value in sheet.items() if key.endswith("}id")]
+            for link in elements("/workbook.xml.rels", "Relationship"):
+                if link.get("Id") in ids:
+                    return member("/" + link.get("Target", "").lstrip("./"))
+    return None
+
+
+def _extent(xml: IO[bytes]) -> tuple[str, int, int]:
+    """The last column and row that hold a value, and the number of values.
+
+    The range that a sheet declares will not do: it may be absent, or count cells that only have a style.
+    """
+    columns, last_row, filled = {b"A"}, 0, 0
+    rest = b""
+    while block := xml.read(1 << 18):
+        # Cut after a closing tag's start, so that no cell's opening is split between two blocks.
+        head, cut, rest = (rest[-1000:] + block).rpartition(b"</")
+        addresses = _FILLED_CELL.findall(head + cut)
+        columns |= {column for column, _ in addresses}
+        last_row = max([last_row, *map(int, {row for _, row in addresses})])
+        filled += len(addresses)
+    return max(columns, key=lambda letters: (len(letters), letters)).decode(), last_row, filled
