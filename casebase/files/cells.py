@@ -112,8 +112,8 @@ def _sorted_candidates(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _of_polars(series: Any) -> Factors:
     import polars as pl
 
-    is_flat = not (series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null))
-    if is_flat and len(series) > _POOL_ROWS and not polars_may_hang():
+    is_simple = not (series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null, pl.Decimal))
+    if is_simple and len(series) > _POOL_ROWS and not polars_may_hang():
         distinct = series.unique(maintain_order=True)
         codes = series.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
         return codes.to_numpy(), distinct.to_list()

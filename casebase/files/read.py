@@ -14,7 +14,7 @@ from casebase.files.formats import format_of, read_file
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw, from_frame, from_records
 from casebase.files.table import Table
-from casebase.forking import with_polars
+from casebase.forking import polars_may_hang, with_polars
 from casebase.schema import Attribute, Schema
 from casebase.values import fold
 
@@ -38,8 +38,7 @@ def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> T
 def read_batches(source: Source, schema: Schema, rows: int | None, **options: Any) -> Iterator[Table]:
     """Read a source ``rows`` at a time. CSV, JSON Lines and Parquet files are never held whole."""
     chosen = ReadOptions(**options)
-    is_parquet = isinstance(source, str | os.PathLike) and format_of(Path(source)) == "parquet"
-    if is_parquet or is_polars(source, "LazyFrame"):
+    if isinstance(source, str | os.PathLike) and format_of(Path(source)) == "parquet":
         yield from with_polars(_batches, source, schema, rows, chosen)
     else:
         yield from _batches(source, schema, rows, chosen)
@@ -62,6 +61,10 @@ def _batches(source: Source, schema: Schema, rows: int | None, options: ReadOpti
 
 def _in_memory(source: Source) -> Raw:
     if is_polars(source, "LazyFrame"):
+        if polars_may_hang():  # even pickling one for another process may wait for the thread pool
+            raise InputError(
+                "a LazyFrame may never finish in a forked process; collect it first, or pass the file's path"
+            )
         source = source.collect()
     if hasattr(type(source), "columns") and hasattr(type(source), "dtypes"):
         return from_frame(source)

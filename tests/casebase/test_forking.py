@@ -62,7 +62,7 @@ def test_a_pool_worker_exports_adds_and_solves_every_kind_of_source(run):
     program = f"""
 import cbr, pandas as pd
 cases = cbr.CaseBase.in_memory({str(PENGUINS)!r}, solution="species")
-sources = [frame, frame.lazy(), frame.to_dicts(), pd.DataFrame(frame.to_dicts())]
+sources = [frame, frame.to_dicts(), pd.DataFrame(frame.to_dicts())]
 
 def child():
     for suffix in "csv tsv csv.gz json jsonl jsonl.gz xlsx parquet".split():
@@ -78,7 +78,7 @@ def child():
         agreeing += list(map(dict, copy)) == list(map(dict, cases)) and answers == expected
     return agreeing, len(expected), expected[0]
 """
-    assert run(USES_POLARS + program + IN_A_WORKER) == "(12, 344, {'species': 'Adelie'})"
+    assert run(USES_POLARS + program + IN_A_WORKER) == "(11, 344, {'species': 'Adelie'})"
 
 
 def test_a_child_may_be_the_first_to_import_the_reader(run):
@@ -108,6 +108,21 @@ def child():
         return rows, error.field, str(error).split(": ")[1]
 """
     assert run(USES_POLARS + program + AFTER_OS_FORK) == "([200, 144], 'island', 'row 1, column island')"
+
+
+def test_a_lazy_frame_is_read_in_the_parent_and_refused_in_the_child(run):
+    program = """
+from casebase.errors import InputError
+from casebase.files.read import read_table
+rows = read_table(frame.lazy()).rows
+
+def child():
+    try:
+        read_table(frame.lazy())
+    except InputError as error:
+        return rows, "collect it first" in str(error)
+"""
+    assert run(USES_POLARS + program + AFTER_OS_FORK) == "(344, True)"
 
 
 def test_only_parquet_loads_polars(run):
