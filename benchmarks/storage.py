@@ -1,6 +1,10 @@
 """Retaining, growing, starting and importing, on covtype."""
 
+import itertools
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -118,4 +122,47 @@ def processes():
             ]
 
 
-TABLES = [retains, growth, processes]
+_WRITER = """
+import sys, cbr, polars
+cases = cbr.CaseBase.open(sys.argv[1])
+write = cases.add if sys.argv[3] == "add" else cbr.Reasoner(cases).retain
+for number, row in enumerate(polars.read_parquet(sys.argv[2]).iter_rows(named=True)):
+    write(row)
+    if number == 10:
+        print(flush=True)
+"""
+
+
+def _median_ms(ask, problems, seconds=4):
+    times, deadline = [], time.perf_counter() + seconds
+    while time.perf_counter() < deadline:
+        times.append(timed(lambda: ask(problems[len(times) % len(problems)]))[0])
+    return float(np.median(times) * 1e3)
+
+
+def beside_a_writer():
+    yield [
+        "cases",
+        "the other process",
+        "its writes a second",
+        "median solve alone, ms",
+        "beside it, ms",
+        "ratio",
+    ]
+    frame = load("covtype")
+    problems = frame[-2000:].drop(SOLUTION).to_dicts()
+    for size, write in itertools.product((5000, 100_000), ("add", "retain")):
+        with tempfile.TemporaryDirectory() as folder:
+            reasoner = _stored(folder, frame[:size])
+            frame[size : size + 200_000].write_parquet(rows := f"{folder}/rows.parquet")
+            alone = _median_ms(reasoner.solve, problems, 2)
+            arguments = [sys.executable, "-c", _WRITER, reasoner.cases.path, rows, write]
+            with subprocess.Popen(arguments, stdout=subprocess.PIPE) as writer:
+                writer.stdout.readline()
+                seconds, beside = timed(lambda: _median_ms(reasoner.solve, problems))
+                writer.kill()
+            rate = (len(reasoner.cases) - size) / seconds
+            yield [size, f"`{write}` in a loop", rate, alone, beside, f"{beside / alone:.1f}×"]
+
+
+TABLES = [retains, beside_a_writer, growth, processes]

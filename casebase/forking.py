@@ -1,9 +1,13 @@
-"""Use polars in a forked process, where its thread pool has no threads and work given to it never ends."""
+"""Go on in a forked process, where every other thread is gone.
+
+Our own locks are made anew. polars' thread pool has no threads, so work for it goes to a fresh interpreter.
+"""
 
 import os
 import pickle
 import subprocess
 import sys
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +21,22 @@ _FIRST_PROCESS = os.getpid()
 _FORKED_WITHOUT_EXEC = 0x40  # among the flags that Linux keeps for a process
 _HELPER = "import sys; sys.path[:] = sys.argv[1:]; from casebase.forking import _serve; _serve()"
 _began_without_polars: int | None = None  # the last process that was seen to have inherited no polars
+
+_owners: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def reset_after_fork(owner: Any) -> None:
+    """Have ``owner.after_fork()`` called in a forked child, before anything else runs there."""
+    _owners.add(owner)
+
+
+def _reset_all() -> None:
+    for owner in list(_owners):
+        owner.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_all)
 
 
 def polars_may_hang() -> bool:

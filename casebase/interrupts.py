@@ -1,6 +1,5 @@
 """The two rules that make Ctrl-C harmless, wherever it lands: `Block` for what is held, `Derived` for what is built."""
 
-import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -84,20 +83,3 @@ class Derived(Generic[T]):
             old, self.value = self.value, None
             self.value = new = change(old)
             return new
-
-
-_forked: weakref.WeakSet[Any] = weakref.WeakSet()
-
-
-def reset_after_fork(owner: Any) -> None:
-    """Have ``owner.after_fork()`` called in a forked child, where every other thread was cut off for good."""
-    _forked.add(owner)
-
-
-def _reset_all() -> None:
-    for owner in list(_forked):
-        owner.after_fork()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_reset_all)

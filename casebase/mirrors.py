@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from casebase.admission import require_a_model
-from casebase.interrupts import Block, Derived, reset_after_fork
+from casebase.forking import reset_after_fork
+from casebase.interrupts import Block, Derived
 from casebase.mirror import Imported, Mirror
 from casebase.store.contents import Contents
 from casebase.store.memory import Store

@@ -83,7 +83,7 @@ class Attribute:
             return TYPES[self.type].parse(value)
         except InputError as error:
             raise InputError(f"{self.name}: {error}", self.name) from None
-        except (ValueError, TypeError, KeyError, ArithmeticError):
+        except (ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
             raise InputError(
                 f"{self.name}: expected {self.kind.expected}, got {shown(value)}", self.name
             ) from None

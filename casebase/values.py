@@ -1,6 +1,7 @@
 """The attribute types: how a single value of each is checked, stored and compared."""
 
 import base64
+import json
 import math
 import re
 import unicodedata
@@ -123,7 +124,7 @@ def _items(value: Any) -> list[Any]:
     if isinstance(value, str):
         text = value.strip()
         if text.startswith("["):
-            return list(orjson.loads(text))
+            return list(json.loads(text))  # orjson would round a whole number beyond 64 bits
         return [part.strip() for part in text.split(";" if ";" in text else ",") if part.strip()]
     if isinstance(value, Mapping | bytes) or not isinstance(value, Iterable):
         raise TypeError

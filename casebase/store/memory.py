@@ -4,7 +4,8 @@ import secrets
 import threading
 
 from casebase.errors import StoreError
-from casebase.interrupts import Block, reset_after_fork
+from casebase.forking import reset_after_fork
+from casebase.interrupts import Block
 from casebase.model import Model
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
