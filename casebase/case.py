@@ -1,6 +1,6 @@
 """A stored case, and what is known of where it came from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterator, Mapping
 from datetime import UTC, datetime
 from numbers import Integral
 from operator import contains
@@ -114,6 +114,9 @@ class Case(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def items(self) -> ItemsView[str, Any]:
+        return self._values.items()
 
     def __repr__(self) -> str:
         return f"Case({self.id}, {self._values})"

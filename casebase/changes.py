@@ -17,11 +17,14 @@ class Feed:
 
     def __init__(self, fingerprints: np.ndarray | None = None) -> None:
         self.fingerprints = np.zeros(1, np.uint64) if fingerprints is None else fingerprints
+        self.size = int(np.count_nonzero(self.fingerprints))  # the number of cases
         self.revision = 0
         self.recent: deque[np.ndarray] = deque(maxlen=256)
 
     def publish(self, ids: np.ndarray, fingerprints: np.ndarray) -> None:
+        """Announce a change to these ids, which are distinct and in order."""
         self.fingerprints = with_room(self.fingerprints, int(ids.max(initial=0)) + 1)
+        self.size += int(np.count_nonzero(fingerprints) - np.count_nonzero(self.fingerprints[ids]))
         self.fingerprints[ids] = fingerprints
         self.recent.append(ids)
         self.revision += 1
@@ -48,7 +51,11 @@ class Follower:
             feed.fingerprints = with_room(feed.fingerprints, int(self.seen.nonzero()[0].max(initial=0)) + 1)
             shared = min(len(self.seen), len(feed.fingerprints))
             return np.flatnonzero(self.seen[:shared] != feed.fingerprints[:shared])
-        ids = np.unique(np.concatenate(list(islice(reversed(feed.recent), missed))))
+        ids = (
+            feed.recent[-1]
+            if missed == 1
+            else np.unique(np.concatenate(list(islice(reversed(feed.recent), missed))))
+        )
         return ids[self.seen[ids] != feed.fingerprints[ids]]
 
     def caught_up(self, ids: np.ndarray) -> None:

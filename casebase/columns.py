@@ -41,7 +41,6 @@ class Columns:
         self.coded = np.array([not attribute.numeric for attribute in schema] + [False])
         self.values = saved["values"] if saved else np.full((1, len(schema) + 1), np.nan)
         self.feed = Feed(saved["fingerprints"] if saved else None)
-        self.count = int(np.count_nonzero(self.feed.fingerprints))
         self.vocabularies = {
             position: Vocabulary(attribute, saved[f"vocabulary{position}"] if saved else None)
             for position, attribute in enumerate(schema)
@@ -63,6 +62,11 @@ class Columns:
         ledgers: dict[str, Ledger] = {f"vocabulary{p}": v for p, v in self.vocabularies.items()}
         return ledgers | {f"long{position}": numbers for position, numbers in self.long_numbers.items()}
 
+    @property
+    def count(self) -> int:
+        """The number of cases."""
+        return self.feed.size
+
     def ids(self) -> np.ndarray:
         return np.flatnonzero(self.feed.fingerprints)
 
@@ -74,22 +78,23 @@ class Columns:
         )
 
     def put(self, ids: np.ndarray, table: Table, confirmed: Any = np.nan) -> None:
-        """Set the values of these cases. `publish` then tells the indexes."""
+        """Set the values of these cases. The feed then tells the indexes."""
+        self._set(ids, self._encode(table, None), confirmed)
+
+    def put_each(self, ids: np.ndarray, cases: Sequence[Mapping[str, Any]], confirmed: Any) -> None:
+        """`put` for a few cases."""
+        self._set(ids, self._encode_each(cases, None), confirmed)
+
+    def _set(self, ids: np.ndarray, rows: np.ndarray, confirmed: Any) -> None:
         self.values = with_room(self.values, int(ids.max(initial=0)) + 1, np.nan)
-        rows = self._encode(table, None)
         rows[:, self.confirmed] = confirmed
         self.values[ids] = rows
 
-    def publish(self, ids: np.ndarray, fingerprints: np.ndarray) -> None:
-        known = ids[ids < len(self.feed.fingerprints)]
-        self.count += int(np.count_nonzero(fingerprints) - np.count_nonzero(self.feed.fingerprints[known]))
-        self.feed.publish(ids, fingerprints)
-
     def subset(self, ids: np.ndarray) -> "Columns":
-        """A view in which only these cases exist, for evaluation. `publish` can let more in."""
+        """A view in which only these cases exist, for evaluation."""
         view = copy.copy(self)
-        view.feed, view.count = Feed(), 0
-        view.publish(ids, self.feed.fingerprints[ids])
+        view.feed = Feed()
+        view.feed.publish(ids, self.feed.fingerprints[ids])
         return view
 
     def problems(self, ids: np.ndarray) -> Problems:
@@ -105,17 +110,8 @@ class Columns:
 
     def encode_each(self, problems: Sequence[Mapping[str, Any]]) -> Problems:
         """For a few parsed problems; a table is quicker for many."""
-        rows = [[np.nan] * (self.confirmed + 1) for _ in problems]
         unseen: Unseen = {}
-        numbers = self.schema.numbers
-        for row, parsed in zip(rows, problems, strict=True):
-            for name, value in parsed.items():
-                if name in numbers and numbers[name] not in self.long_numbers:
-                    row[numbers[name]] = value  # NumPy reads None as NaN
-                else:
-                    position = self.schema.position(name)
-                    row[position] = self.number(position, value, unseen)
-        return Problems(np.array(rows, float), unseen)
+        return Problems(self._encode_each(problems, unseen), unseen)
 
     def decode(self, problems: Problems, positions: list[int]) -> list[Mapping[str, Any]]:
         """The values that each problem gives for these attributes."""
@@ -181,6 +177,18 @@ class Columns:
         if position not in self.long_numbers:
             self.long_numbers[position] = LongNumbers()
         return self.long_numbers[position]
+
+    def _encode_each(self, problems: Sequence[Mapping[str, Any]], unseen: Unseen | None) -> np.ndarray:
+        rows = [[np.nan] * (self.confirmed + 1) for _ in problems]
+        numbers = self.schema.numbers
+        for row, parsed in zip(rows, problems, strict=True):
+            for name, value in parsed.items():
+                if name in numbers and value is not None and -LONG < value < LONG:
+                    row[numbers[name]] = value
+                else:
+                    position = self.schema.position(name)
+                    row[position] = self.number(position, value, unseen)
+        return np.array(rows, float)
 
     def _encode(self, table: Table, unseen: Unseen | None) -> np.ndarray:
         rows = np.full((table.rows, self.confirmed + 1), np.nan)

@@ -19,7 +19,7 @@ if sys.platform != "win32":
 PARTIAL = ".partial"
 WINDOWS = sys.platform == "win32"  # where a file that any process has open cannot be replaced or deleted
 _PATIENCE = 10  # seconds to wait there for such a file to be closed
-_BINARY = getattr(os, "O_BINARY", 0)
+BINARY = getattr(os, "O_BINARY", 0)  # without this flag, Windows translates line endings
 _BYSTANDERS = {".git", ".DS_Store", "lost+found"}  # a folder that has only these counts as empty
 
 
@@ -81,8 +81,8 @@ def share_access(descriptor: int, like: Path) -> None:
 def open_or_create(path: Path, like: Path) -> int:
     """A descriptor for reading and writing. A file that is not there is made with the access of ``like``."""
     with suppress(FileNotFoundError):
-        return os.open(path, os.O_RDWR | _BINARY)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | _BINARY, 0o666)
+        return os.open(path, os.O_RDWR | BINARY)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | BINARY, 0o666)
     share_access(descriptor, like)
     return descriptor
 
@@ -112,7 +112,7 @@ def replacing(path: Path, *, durably: bool = True, like: Path | None = None) -> 
     """
     partial = path.with_name(_partial_name(path.name))
     try:
-        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o666), "wb") as file:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o666), "wb") as file:
             share_access(file.fileno(), like if like and not path.exists() else path)
             yield file
             file.flush()

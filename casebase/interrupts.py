@@ -73,8 +73,8 @@ class Derived(Generic[T]):
     an error it is gone, and the next update builds it anew.
     """
 
-    def __init__(self) -> None:
-        self.value: T | None = None
+    def __init__(self, value: T | None = None) -> None:
+        self.value = value
         self._lock = threading.RLock()
 
     def update(self, change: Callable[[T | None], T]) -> T:

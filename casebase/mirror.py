@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from casebase import dates
-from casebase.case import misfit
+from casebase.case import Case, misfit
 from casebase.columns import Columns
 from casebase.errors import InputError
 from casebase.files.table import Column, Table
@@ -20,6 +20,7 @@ from casebase.store.cache import Cache
 from casebase.store.contents import Contents, case_fingerprints
 
 RESAVE = 200  # a process that replays more changes than this on starting leaves a fresher cache
+_FEW = 8  # cases that are quicker to take in one by one than as a table
 Imported = tuple[np.ndarray, Table]  # ids with their values, which need not be read back from the documents
 
 
@@ -58,9 +59,8 @@ class Mirror:
         if changes is None:
             ids, fingerprints = self._differences(contents)
         else:
+            changes = dict(sorted(changes.items()))
             ids, fingerprints = np.fromiter(changes, np.int64, len(changes)), case_fingerprints(changes)
-            order = np.argsort(ids)
-            ids, fingerprints = ids[order], fingerprints[order]
         self.contents, self.columns.schema = contents, contents.model.schema
         if self._take_in(ids, fingerprints, imported) > RESAVE and imported:
             self._save_if_committed()
@@ -88,14 +88,19 @@ class Mirror:
         for part in chunks("Reading cases", len(unread), 10_000):
             self._read(unread[part])
         if len(ids):
-            self.columns.publish(ids, fingerprints)
+            self.columns.feed.publish(ids, fingerprints)
         return len(ids)
 
     def _read(self, ids: np.ndarray) -> None:
         listed, entry = ids.tolist(), self.contents.entry
         documents = orjson.loads(b"[%s]" % b",".join([entry(case_id).data for case_id in listed]))
         confirmed = [_confirmed(document.get(HISTORY_KEY)) for document in documents]
-        self.columns.put(ids, as_table(self.columns.schema, listed, documents), confirmed)
+        schema = self.columns.schema
+        if len(listed) > _FEW:
+            self.columns.put(ids, as_table(schema, listed, documents), confirmed)
+        else:
+            cases = [Case.from_document(*pair, schema) for pair in zip(listed, documents, strict=True)]
+            self.columns.put_each(ids, cases, confirmed)
 
 
 def _confirmed(history: Any) -> float:
@@ -113,12 +118,12 @@ def as_table(schema: Schema, ids: list[int], documents: list[dict[str, Any]]) ->
 
 def _column(attribute: Attribute, ids: list[int], cells: list[Any]) -> Column:
     types = set(map(type, cells)) - {type(None)}
-    if attribute.type == "number" and types <= {int, float} and len(cells) > 1:
+    if attribute.type == "number" and types <= {int, float}:
         values = np.array(cells, float)
         if not (np.abs(values) >= LONG).any():
             return Column(attribute, values)
     distinct, positions = cells, np.arange(len(cells))
-    if types in ({str}, {int}, {bool}) and len(cells) > 1:
+    if types in ({str}, {int}, {bool}):
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
         distinct, positions = list(places), np.fromiter(map(places.__getitem__, cells), np.int64)
     levels = []

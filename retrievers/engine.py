@@ -52,7 +52,7 @@ class Engine:
         ids = follower.pending()
         self.changes += len(ids)
         self._tally[1] += len(ids)
-        built, changed = self._tally
+        built, changed = self._tally.tolist()
         # Scales and covers drift as a base grows. Building anew at each doubling is a constant cost per case.
         # It is also quicker than taking in a large batch case by case.
         if changed > built or len(ids) > built // 32 + RESAVE:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from casebase import durable
 
-SMALL = 16 << 20  # a file up to this size is read at once
+SMALL = 64 << 20  # a file up to this size is read at once
 _LONGEST_READ = 1 << 30
 
 

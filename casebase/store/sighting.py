@@ -36,6 +36,10 @@ class Watches(NamedTuple):
         """As they are now."""
         return cls(*(Watch(f"{folder}/{name}") for name in (names.SNAPSHOT, names.JOURNAL, names.MODEL)))
 
+    def renewed(self) -> "Watches":
+        """As they are now. A file that is still the same keeps its watch."""
+        return Watches(*[watch if watch.unchanged() else Watch(watch.path) for watch in self])
+
     def unchanged(self) -> bool:
         """Whether all three are still the same."""
         return self.journal.unchanged() and self.snapshot.unchanged() and self.model.unchanged()
@@ -67,7 +71,7 @@ def look(folder: Path, before: Sighting | None = None) -> Sighting:
     """Read the folder, or as much of it as has changed since ``before``."""
     tries, deadline = 0, time.monotonic() + _SECONDS
     while tries < _TRIES or time.monotonic() < deadline:
-        tries, watches = tries + 1, Watches.on(folder)
+        tries, watches = tries + 1, before.watches.renewed() if before else Watches.on(folder)
         try:
             seen = _read(folder, watches, before)
         except (CbrError, OSError):
@@ -90,7 +94,7 @@ def _read(folder: Path, watches: Watches, before: Sighting | None) -> Sighting:
     if before is None:
         return _read_whole(folder, watches, Model())
     old = before.contents
-    if before.watches.snapshot.unchanged() and (seen := _read_further(folder, watches, before)):
+    if watches.snapshot is before.watches.snapshot and (seen := _read_further(folder, watches, before)):
         rewound = False
     else:
         seen = _read_whole(folder, watches, old.model)
@@ -111,13 +115,13 @@ def _is_rewound(old: Contents, seen: Sighting) -> bool:
 def _read_further(folder: Path, watches: Watches, before: Sighting) -> Sighting | None:
     """Under the same snapshot. None if the journal has done anything but grow."""
     seen = before._replace(watches=watches)
-    if not before.watches.journal.unchanged():
+    if watches.journal is not before.watches.journal:
         data = _unread(watches.journal, before.position)
         if data is None or before.edited:
             return None
         seen, records = _with_records(folder, seen, data)
         seen = _replayed(folder, seen, records)
-    if not before.watches.model.unchanged():
+    if watches.model is not before.watches.model:
         model = _read_model(folder, seen.meta, seen.contents.model)
         seen = seen._replace(contents=seen.contents._replace(model=model))
     return seen
@@ -152,13 +156,13 @@ def contents_of(documents: Snapshot, meta: Meta, model: Model) -> Contents:
 
 
 def _unread(watch: Watch, position: Position) -> bytes | None:
-    with Path(watch.path).open("rb") if watch.status else io.BytesIO() as file:
+    with io.FileIO(watch.path) if watch.status else io.BytesIO() as file:
         return position.unread(file, watch.size)
 
 
 def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, list[Record]]:
     """Read on through the journal. Returns the sighting at its new position, and the changes not yet applied."""
-    path, position, torn = folder / names.JOURNAL, seen.position, b""
+    position, torn = seen.position, b""
     records: list[Record] = []
     for line, record in journal.read(data):
         if record is None and (torn or line.strip()):
@@ -171,14 +175,19 @@ def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, 
                     folder, f"it is an older copy, and {names.JOURNAL} goes on from a later one"
                 )
             if torn or record.sequence > expected:
-                raise damaged(path, f"change {expected} is damaged or missing, and later changes follow it")
+                raise damaged(
+                    folder / names.JOURNAL,
+                    f"change {expected} is damaged or missing, and later changes follow it",
+                )
             if record.sequence == expected:  # lower numbers are in the snapshot already
                 records.append(record)
         position = position.after(line, record is not None and record.linked)
     if torn.rstrip().count(b"\n"):
-        raise damaged(path, "more than its last record is unreadable")
+        raise damaged(folder / names.JOURNAL, "more than its last record is unreadable")
     if torn.endswith(b"\n"):
-        notices.warning(f"The last record of {path} fails its checksum and is left out; see cbr check.")
+        notices.warning(
+            f"The last record of {folder / names.JOURNAL} fails its checksum and is left out; see cbr check."
+        )
     return seen._replace(position=position, torn=torn), records
 
 

@@ -2,7 +2,8 @@
 
 import os
 import time
-from contextlib import suppress
+
+from casebase.durable import BINARY
 
 _TAIL = 4096
 # A file's times move in steps: of milliseconds on most disks, and of up to two seconds where they are whole.
@@ -61,7 +62,12 @@ class Watch:
         return abs(time.time_ns() - changed) < (_FINE_STEP if changed % 10**9 else _COARSE_STEP)
 
     def _read_tail(self) -> bytes:
-        with suppress(OSError), open(self.path, "rb", buffering=0) as file:  # noqa: PTH123 - as above
-            file.seek(max(self.size - _TAIL, 0))
-            return file.read(min(self.size, _TAIL))
-        return b""
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY | BINARY)
+        except OSError:
+            return b""
+        try:
+            os.lseek(descriptor, max(self.size - _TAIL, 0), os.SEEK_SET)
+            return os.read(descriptor, min(self.size, _TAIL))
+        finally:
+            os.close(descriptor)

@@ -8,6 +8,8 @@ from typing import Any
 Json = dict[str, Any]
 Waiting = list[tuple[Json, "asyncio.Future[Any]"]]
 _LONG_TEXT = 2000  # a problem with a longer value may be slow, so it is answered on its own
+# Seconds that the loop stands still for a batch. Most are done by then, and sooner if they need not share the GIL.
+_QUICK = 0.005
 
 
 class Gatherer:
@@ -36,12 +38,13 @@ class Gatherer:
 
     def _start(self, loop: asyncio.AbstractEventLoop, key: object, options: Json) -> None:
         batch = self._waiting.pop(key)
-
-        def work() -> None:
-            results = self._results([problem for problem, _ in batch], options)
-            loop.call_soon_threadsafe(_deliver, batch, results)
-
-        self._threads.submit(work)
+        work = self._threads.submit(self._results, [problem for problem, _ in batch], options)
+        try:
+            _deliver(batch, work.result(_QUICK))
+        except TimeoutError:
+            asyncio.wrap_future(work, loop=loop).add_done_callback(
+                lambda done: _deliver(batch, done.result())
+            )
 
     def _results(self, problems: list[Json], options: Json) -> list[Any]:
         try:

@@ -160,9 +160,9 @@ class Layout:
         return np.setdiff1d(self.tree.members.reshape(-1)[slots], [0]).astype(np.int64)
 
     def _worn(self, changes: int) -> bool:
-        packed = self._tally[0]
         self._tally[1] += changes
-        return bool(changes and (self._tally[1] > packed // 4 + WIDTH or changes > packed // 32 + WIDTH))
+        packed, changed = self._tally.tolist()
+        return bool(changes and (changed > packed // 4 + WIDTH or changes > packed // 32 + WIDTH))
 
     def _reserve(self, blocks: int, nodes: int) -> None:
         tree = self.tree
@@ -207,23 +207,24 @@ class Layout:
             self._hold(level, group * WIDTH + lane, entry)
             self._refit(np.array([entry if level else group]), max(level - 1, 0))
             return
-        entries = np.append(held, entry).astype(np.int64)
+        entries = np.array([*held.tolist(), entry])
         centres = self._centres(level, entries)
         order, depths = cut(centres, centres, np.arange(WIDTH + 1), self.points.coded, self._scales, False)
         held[:] = 0
         sibling = self._new_group(level)
-        for owner, half in zip(
-            (group, sibling), np.split(entries[order], np.flatnonzero(depths)), strict=True
-        ):
-            self._hold(level, owner * WIDTH + np.arange(len(half)), half)
+        # Those before the cut go back into the group, and the rest into its sibling.
+        slots, kept = np.arange(WIDTH + 1), int(depths.argmax())
+        slots[:kept] += group * WIDTH
+        slots[kept:] += sibling * WIDTH - kept
+        self._hold(level, slots, entries[order])
         if level:
             self._refit(entries, level - 1, level - 1)
         if level == self.tree.shape[HEIGHT]:
             root = self._new_group(level + 1)
             self.tree.shape[[ROOT, HEIGHT]] = root, level + 1
             self._hold(level + 1, root * WIDTH, group)
-        slots = self.tree.node_slots if level else self.tree.block_slots
-        self._insert(level + 1, int(slots[group]) // WIDTH, sibling)
+        held_in = self.tree.node_slots if level else self.tree.block_slots
+        self._insert(level + 1, int(held_in[group]) // WIDTH, sibling)
         self._refit(np.array([group]), level)
 
     def _centres(self, level: int, entries: np.ndarray) -> np.ndarray:
