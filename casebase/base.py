@@ -27,7 +27,7 @@ from casebase.schema import HISTORY_KEY, Schema
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
 from casebase.store.copies import new_base, write_contents, write_git_files
-from casebase.store.documents import CASES, RETIRED
+from casebase.store.documents import CASES, RETIRED, Entry
 from casebase.store.folder import FolderStore
 from casebase.store.memory import Store, Transaction
 from casebase.store.names import SNAPSHOT
@@ -165,9 +165,16 @@ class CaseBase:
         """These cases, in this order."""
         return cases_of(self.store.current(), ids)
 
-    def ids(self, where: Where = None) -> list[int]:
-        """The ids of all cases, or of those that pass a filter."""
-        return self._matching(where)[1]
+    def ids(self, where: Where = None, *, with_retired: bool = False) -> list[int]:
+        """The ids of all cases, or of those that pass a filter. A purge by filter needs ``with_retired``."""
+        if not with_retired:
+            return self._matching(where)[1]
+        everything = self.fork()
+        contents = everything.store.current()
+        everything.store.put(
+            {i: Entry(CASES, contents.entry(i).data) for i in contents.ids(RETIRED).tolist()}
+        )
+        return everything.ids(where)
 
     def retired(self, ids: Iterable[int] | None = None) -> list[Case]:
         """The removed cases, which `restore` can bring back."""
@@ -315,6 +322,8 @@ class CaseBase:
 
     def backup(self, path: PathName) -> None:
         """Copy the case base, as it is at one moment, to a new folder. Others may go on writing."""
+        if self.path and self.path.resolve() in Path(path).resolve().parents:
+            raise InputError(f"{path} is inside the case base; back up to another folder")
         contents = self.store.committed()
         admission.require_a_model(contents)
         with new_base(Path(path), like=self.path) as folder:

@@ -10,7 +10,7 @@ from casebase import dates
 from casebase.arrays import with_room
 from casebase.changes import Feed
 from casebase.files.table import Column, Table
-from casebase.long_numbers import LONG, LongNumbers
+from casebase.long_numbers import LONG, LongNumbers, Shifted
 from casebase.schema import Schema
 from casebase.store.cache import Arrays
 from casebase.vocabulary import Ledger, Vocabulary
@@ -32,7 +32,7 @@ class Columns:
     """``values[id, position]`` is a number, a date in microseconds, a vocabulary code, or NaN for missing.
 
     One more column, ``confirmed``, holds when a person last confirmed the case. Two cells of a column are equal
-    exactly when their values are; `LongNumbers` keeps that true of whole numbers too long for a float.
+    exactly when their values are; `long_numbers` keeps that true of whole numbers too long for a float.
     """
 
     def __init__(self, schema: Schema, saved: Arrays | None = None) -> None:
@@ -51,6 +51,12 @@ class Columns:
             for position in schema.numbers.values()
             if saved and f"long{position}" in saved
         }
+        self.shifted = {
+            position: Shifted(saved[f"shifted{position}"])
+            for position in schema.numbers.values()
+            if saved and f"shifted{position}" in saved
+        }
+        self.recodings = 0  # how often cases that did not change got other cells, which voids every index
 
     def state(self) -> Arrays:
         """The arrays to cache."""
@@ -60,7 +66,8 @@ class Columns:
     def ledgers(self) -> dict[str, Ledger]:
         """Everything that says what a cell stands for, by name."""
         ledgers: dict[str, Ledger] = {f"vocabulary{p}": v for p, v in self.vocabularies.items()}
-        return ledgers | {f"long{position}": numbers for position, numbers in self.long_numbers.items()}
+        ledgers |= {f"long{position}": numbers for position, numbers in self.long_numbers.items()}
+        return ledgers | {f"shifted{position}": numbers for position, numbers in self.shifted.items()}
 
     @property
     def count(self) -> int:
@@ -83,6 +90,15 @@ class Columns:
 
     def put_each(self, ids: np.ndarray, cases: Sequence[Mapping[str, Any]], confirmed: Any) -> None:
         """`put` for a few cases."""
+        unusual = {
+            name
+            for case in cases
+            for name, value in case.items()
+            if type(value) in (int, float) and not -LONG < value < LONG
+        }
+        for name, position in self.schema.numbers.items():
+            if name in unusual or position in self.shifted:
+                self._prepare_for(position, [case[name] for case in cases])
         self._set(ids, self._encode_each(cases, None), confirmed)
 
     def _set(self, ids: np.ndarray, rows: np.ndarray, confirmed: Any) -> None:
@@ -126,11 +142,10 @@ class Columns:
         if value is None:
             return np.nan
         attribute = self.schema.attributes[position]
-        if attribute.type == "number" and LongNumbers.takes(value):
-            if unseen is None:
-                return self._long_numbers_of(position).add(value)
-            if position in self.long_numbers:
-                return self.long_numbers[position].cell(value)
+        if position in self.shifted:
+            return self.shifted[position].cell(value)
+        if position in self.long_numbers and LongNumbers.takes(value):
+            return self.long_numbers[position].cell(value)
         kind = attribute.kind
         if kind.to_number:
             return kind.to_number(value)
@@ -155,6 +170,8 @@ class Columns:
             )
         if self.schema.attributes[position].type == "date":
             return dates.from_number(number)
+        if position in self.shifted:
+            return self.shifted[position].number(number)
         if abs(number) >= LONG and position in self.long_numbers:
             return self.long_numbers[position].number(float(number))
         return int(number) if float(number).is_integer() and abs(number) < LONG else float(number)
@@ -173,14 +190,40 @@ class Columns:
         ranks[known] = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[places]
         return ranks
 
-    def _long_numbers_of(self, position: int) -> LongNumbers:
-        if position not in self.long_numbers:
-            self.long_numbers[position] = LongNumbers()
-        return self.long_numbers[position]
+    def _prepare_for(self, position: int, numbers: list[Any]) -> None:
+        """Give exact cells to the long ones among these numbers, which are about to be stored."""
+        given = [number for number in numbers if number is not None]
+        if given and position not in self.shifted and self._may_shift(position, given[0]):
+            self.shifted[position] = Shifted.around(given[0])
+        if position in self.shifted and not all(map(self.shifted[position].holds, given)):
+            self._unshift(position)
+        if position not in self.shifted:
+            # Taken in order of size, neighbouring numbers get neighbouring cells.
+            for number in sorted(filter(LongNumbers.takes, given), key=abs):
+                if position not in self.long_numbers:
+                    self.long_numbers[position] = LongNumbers()
+                self.long_numbers[position].add(number)
+
+    def _may_shift(self, position: int, first: float) -> bool:
+        """Only a column with no value yet, and not a solution, whose size matters to its adaptation."""
+        if not LongNumbers.takes(first) or position in self.long_numbers:
+            return False
+        is_solution = self.schema.attributes[position].role == "solution"
+        return not is_solution and bool(np.isnan(self.values[:, position]).all())
+
+    def _unshift(self, position: int) -> None:
+        numbers = [self.value(position, cell) for cell in self.values[:, position].tolist()]
+        del self.shifted[position]
+        self.long_numbers[position] = LongNumbers()
+        self._prepare_for(position, numbers)
+        self.values[:, position] = [self.number(position, number, None) for number in numbers]
+        self.recodings += 1
 
     def _encode_each(self, problems: Sequence[Mapping[str, Any]], unseen: Unseen | None) -> np.ndarray:
         rows = [[np.nan] * (self.confirmed + 1) for _ in problems]
         numbers = self.schema.numbers
+        if self.shifted:
+            numbers = {name: position for name, position in numbers.items() if position not in self.shifted}
         for row, parsed in zip(rows, problems, strict=True):
             for name, value in parsed.items():
                 if name in numbers and value is not None and -LONG < value < LONG:
@@ -203,12 +246,10 @@ class Columns:
         levels, places = column.levels, column.values
         if levels is None:
             may_differ = unseen is None or position in self.long_numbers
-            if not (may_differ and LongNumbers.takes(places).any()):
+            if position not in self.shifted and not (may_differ and LongNumbers.takes(places).any()):
                 return places
             distinct, places = np.unique(places, return_inverse=True)
             levels = [None if number != number else number for number in distinct.tolist()]
         if unseen is None and column.attribute.type == "number":
-            # Taken in order of size, neighbouring numbers keep their order and get neighbouring cells.
-            for number in sorted((n for n in levels if n is not None and LongNumbers.takes(n)), key=abs):
-                self._long_numbers_of(position).add(number)
+            self._prepare_for(position, levels)
         return np.array([self.number(position, level, unseen) for level in levels], float)[places]

@@ -103,11 +103,11 @@ def _condition(columns: Columns, name: str, operator: str, wanted: Any) -> Condi
         lows, highs = [-np.inf, *np.nextafter(points, np.inf)], [*np.nextafter(points, -np.inf), np.inf]
         return Condition(position, tuple(zip(lows, highs, strict=True)), not missing)
     value = attribute.parse(wanted)
-    if attribute.kind.to_number is None or value is None:
+    if not attribute.numeric or value is None:
         raise InputError(f"{name} {operator} {shown(wanted)}: a range needs a number or a date", name)
     if position in columns.long_numbers and LongNumbers.takes(value):
         return Condition(position, columns.long_numbers[position].intervals(operator, value))
-    bound = attribute.kind.to_number(value)
+    bound = columns.number(position, value, {})
     if operator in ("<", ">"):
         bound = float(np.nextafter(bound, np.inf if operator == ">" else -np.inf))
     return Condition(position, ((bound, np.inf) if operator[0] == ">" else (-np.inf, bound),))

@@ -148,7 +148,7 @@ def new_folder(path: Path, *, last: str, like: Path | None = None) -> Iterator[P
             partial.mkdir(parents=True)
             if like:
                 with suppress(OSError):
-                    partial.chmod(stat.S_IMODE(like.stat().st_mode) | stat.S_IRWXU)
+                    _share_folder_access(partial, like)
             yield partial
             if existing:
                 _move_files(partial, path, last)

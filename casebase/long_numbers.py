@@ -1,4 +1,8 @@
-"""Whole numbers too long for a float, such as 19-digit ids, as cells of a float column."""
+"""Whole numbers too long for a float, such as 19-digit ids, as cells of a float column.
+
+A column of such numbers that lie close together is `Shifted`, and is then exact in every way. Any other has
+`LongNumbers`, which keeps them apart.
+"""
 
 import operator
 import struct
@@ -9,8 +13,8 @@ import numpy as np
 
 from casebase.vocabulary import Ledger
 
-LONG = 2**53  # from here on, several whole numbers round to one float
-_END = 2**65  # no stored whole number, and no cell that was moved, lies beyond
+LONG = 2.0**53  # from here on, several whole numbers round to one float
+_END = 2.0**65  # no stored whole number, and no cell that was moved, lies beyond
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _FLOAT, _INTEGER = struct.Struct("d"), struct.Struct("q")
 
@@ -22,6 +26,34 @@ def _place(number: float) -> int:
 
 def _cell(place: int) -> float:
     return _FLOAT.unpack(_INTEGER.pack(place))[0]
+
+
+class Shifted(Ledger):
+    """A column whose cells are its numbers less one ``origin``. The one pair is that origin, and 0."""
+
+    @classmethod
+    def around(cls, origin: float) -> "Shifted":
+        """A column that counts from this number."""
+        shifted = cls()
+        shifted._append(int(origin), 0)
+        return shifted
+
+    @property
+    def origin(self) -> int:
+        """The number whose cell is 0."""
+        return self._pairs[0][0]
+
+    def holds(self, number: float) -> bool:
+        """Whether the number is near enough for its cell to be exact."""
+        return abs(self.cell(number)) < LONG / 2
+
+    def cell(self, number: float) -> float:
+        """The cell of any number. One that `holds` refuses is rounded, and equals no stored cell."""
+        return float(int(number) - self.origin)
+
+    def number(self, cell: float) -> int:
+        """The inverse of `cell`."""
+        return self.origin + round(cell)
 
 
 class LongNumbers(Ledger):

@@ -26,7 +26,7 @@ Imported = tuple[np.ndarray, Table]  # ids with their values, which need not be 
 
 def _stamp(contents: Contents) -> list[Any]:
     """What columns depend on, besides the cases."""
-    kinds = [(a.name, a.type, a.role == "solution" and a.type == "text") for a in contents.model.schema]
+    kinds = [(a.name, a.type, a.role == "solution") for a in contents.model.schema]
     return [contents.erasures, kinds]
 
 
@@ -62,7 +62,11 @@ class Mirror:
             changes = dict(sorted(changes.items()))
             ids, fingerprints = np.fromiter(changes, np.int64, len(changes)), case_fingerprints(changes)
         self.contents, self.columns.schema = contents, contents.model.schema
-        if self._take_in(ids, fingerprints, imported) > RESAVE and imported:
+        recodings = self.columns.recodings
+        changed = self._take_in(ids, fingerprints, imported)
+        if self.columns.recodings != recodings:
+            self._derived.clear()
+        if changed > RESAVE and imported:
             self._save_if_committed()
 
     def save(self, cache: Cache) -> None:

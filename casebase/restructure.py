@@ -7,7 +7,7 @@ from attrs import evolve
 
 from casebase.admission import require_one_length
 from casebase.base import CaseBase
-from casebase.case import misfit
+from casebase.case import Case, misfit
 from casebase.errors import InputError
 from casebase.model import Model
 from casebase.schema import HISTORY_KEY, Attribute
@@ -90,7 +90,10 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
 
 
 def merge(cases: CaseBase, other: CaseBase) -> list[int]:
-    """Add the other base's cases that this one lacks, with their histories. Returns the new ids."""
+    """Add the other base's cases that this one lacks, with their histories, and its later confirmations.
+
+    Returns the new ids.
+    """
     incoming, attributes = list(other), other.schema
     with cases.transaction() as transaction:
         schema = cases.schema
@@ -102,16 +105,23 @@ def merge(cases: CaseBase, other: CaseBase) -> list[int]:
         def identity(values: Any) -> tuple[Any, ...]:
             return tuple(a.compared(values.get(a.name)) for a in schema if a.role != "ignored")
 
-        known = {identity(case) for case in cases}
+        known: dict[tuple[Any, ...], list[Case]] = {}
+        for case in cases:
+            known.setdefault(identity(case), []).append(case)
         added = []
         for case in incoming:
             try:
                 values = schema.parse(case)
             except InputError as error:
                 raise InputError(f"case {case.id} of the other base, {error}", error.field) from None
-            if identity(values) not in known:
-                known.add(identity(values))
+            alike = known.setdefault(identity(values), [])
+            copy = next((held for held in alike if schema.same_answers(values, held)), None)
+            if copy is None:
                 added.append(cases.add(values, evolve(case.history, sources=())))
+                alike.append(cases[added[-1]])
+            elif (case.history.confirmed or "") > (cases[copy.id].history.confirmed or ""):
+                # Among cases with one problem, the latest confirmed decides.
+                cases.update(copy.id, {}, confirmed=case.history.confirmed)
         return added
 
 

@@ -57,7 +57,8 @@ class Attribute:
     def same_answer(self, given: Any, held: Any) -> bool:
         """Whether a person who gives one parsed value means the other, and so corrects nothing.
 
-        Letter case does not count in a category, except where it carries meaning, as in units and codes.
+        A category may be typed in small letters. It may be typed with capitals too, unless those carry meaning,
+        as in units and codes. Any other spelling is a correction.
 
         >>> power = Attribute("power", "category")
         >>> power.same_answer("5 mw", "5 mW"), power.same_answer("5 MW", "5 mW")
@@ -67,9 +68,13 @@ class Attribute:
         """
         if self.compared(given) != self.compared(held):
             return False
-        if not (isinstance(given, str) and isinstance(held, str)) or given == given.lower():
+        if not (isinstance(given, str) and isinstance(held, str)):
             return True
-        return spelling(given) == spelling(held) or not _MEANINGFUL_CASE.search(f"{given} {held}")
+        given, held = spelling(given), spelling(held)
+        if given in (held, held.lower()):
+            return True
+        restyled = given in (held.upper(), held.title(), held.capitalize())
+        return restyled and not _MEANINGFUL_CASE.search(f"{given} {held}")
 
     def parse(self, value: Any) -> Any:
         """Check a value and give it in this attribute's type, or None when it is missing.
@@ -170,6 +175,10 @@ class Schema:
     def has_rich_values(self) -> bool:
         """Whether some values differ from their JSON form, as dates and sets do."""
         return not all(attribute.kind.stored for attribute in self.attributes)
+
+    def same_answers(self, given: Mapping[str, Any], held: Mapping[str, Any]) -> bool:
+        """`Attribute.same_answer`, for every solution attribute."""
+        return all(a.same_answer(given.get(a.name), held.get(a.name)) for a in self.solution)
 
     def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Check names and values. The result has the schema's spelling and None for missing values."""

@@ -11,6 +11,8 @@ from casebase.case import History, now, to_json
 from casebase.errors import ModelError, unknown
 from casebase.intake import is_open
 from casebase.settings import configure, number
+from casebase.store.contents import Contents
+from casebase.store.documents import GONE
 from cbr.proposal import Revision
 from retrievers.queries import Queries
 
@@ -29,23 +31,28 @@ class Retainer(Protocol):
 def keep(confirmed: Revision, reasoner: "Reasoner") -> int:
     """Store a confirmed case with its history. An exact duplicate gives the id that it already has."""
     cases, values = reasoner.cases, {**confirmed.problem, **(confirmed.solution or {})}
-    with cases.transaction():
+    with cases.transaction() as transaction:
         with reasoner.solving() as solver:
             duplicate, contested = _duplicate(solver, values)
         if contested:  # confirming this case again lets it decide
             cases.update(duplicate, {}, confirmed=now())
         if duplicate:
             return duplicate
-        proposal = confirmed.proposal
-        history = History(
-            confirmed=now(),
-            corrected=confirmed.corrected,
-            proposed=to_json(proposal.solution)
-            if proposal and proposal.solution and confirmed.corrected
-            else None,
-            sources=[match.id for match in proposal.matches] if proposal else (),
-        )
-        return cases.add(values, history)
+        return cases.add(values, _history(confirmed, transaction.draft))
+
+
+def _history(confirmed: Revision, contents: Contents) -> History:
+    proposal = confirmed.proposal
+    sources = [match.id for match in proposal.matches] if proposal else []
+    proposed = proposal.solution if proposal and confirmed.corrected else None
+    if any(contents.table_of(case_id) == GONE for case_id in sources):
+        proposed = None  # it may be the answer of a case that was purged while this one was under review
+    return History(
+        confirmed=now(),
+        corrected=confirmed.corrected,
+        proposed=proposed and to_json(proposed),
+        sources=sources,
+    )
 
 
 def _duplicate(solver: "Solver", values: Mapping[str, Any]) -> tuple[int, bool]:
@@ -63,7 +70,7 @@ def _duplicate(solver: "Solver", values: Mapping[str, Any]) -> tuple[int, bool]:
     alike = [
         case.id
         for case in cases_of(solver.mirror.contents, found[found > 0].tolist())
-        if all(a.same_answer(parsed.get(a.name), case[a.name]) for a in schema.solution)
+        if schema.same_answers(parsed, case)
     ]
     # A row id or other ignored value makes a case distinct only if it is given.
     given = np.flatnonzero(~np.isnan(row))

@@ -69,9 +69,15 @@ class Contents(NamedTuple):
             fingerprints[list(layer)] = case_fingerprints(layer)
         return fingerprints
 
-    def meta(self, model: str = "") -> Meta:
-        """The meta table for a snapshot of these contents. ``model`` names a model file written with it."""
-        return Meta(highest_id=self.highest_id, sequence=self.sequence, erasures=self.erasures, model=model)
+    def meta(self, model: str = "", last_record: str = "") -> Meta:
+        """The meta table for a snapshot of these contents."""
+        return Meta(
+            highest_id=self.highest_id,
+            sequence=self.sequence,
+            erasures=self.erasures,
+            last_record=last_record,
+            model=model,
+        )
 
     def changed(self, changes: Changes) -> "Contents":
         """These contents after further changes. The dict becomes part of the result."""

@@ -169,7 +169,7 @@ class FolderStore(Store):
         self._seen = seen = seen._replace(
             contents=draft._replace(sequence=old.sequence + 1, version=old.version + 1),
             watches=seen.watches._replace(journal=Watch(seen.watches.journal.path)),
-            position=seen.position.after(line, linked=True),
+            position=seen.position.after(line, journal.decode(line)),
             torn=b"",
         )
         return seen
@@ -186,7 +186,7 @@ class FolderStore(Store):
         if erasing:
             durable.remove(folder / names.TORN)
             cache.clear()
-        meta = contents.meta(secrets.token_hex(4) if new_model else "")
+        meta = contents.meta(secrets.token_hex(4) if new_model else "", seen.position.checksum)
         if new_model:
             durable.write(
                 folder / names.next_model(meta.model), contents.model.text.encode(), like=folder / names.MODEL

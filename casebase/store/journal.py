@@ -20,6 +20,7 @@ class Record(NamedTuple):
     changes: Changes
     before: dict[int, int]  # each document's earlier fingerprint, to notice a clash with another snapshot
     linked: bool  # whether the line holds a hash of all that stood before it
+    checksum: str
 
 
 class Position(NamedTuple):
@@ -29,12 +30,15 @@ class Position(NamedTuple):
     digest: xxhash.xxh3_64 = xxhash.xxh3_64()  # of the bytes before ``end``; only copies are updated
     last: bytes = b""  # the bytes just before ``end``
     linked: bool = False  # whether those vouch for all the earlier ones
+    checksum: str = ""  # of the last record
 
-    def after(self, line: bytes, linked: bool) -> "Position":
-        """The position after one more line."""
+    def after(self, line: bytes, record: Record | None) -> "Position":
+        """The position after one more line, which is a record or blank."""
         digest = self.digest.copy()
         digest.update(line)
-        return Position(self.end + len(line), digest, line, linked)
+        if record is None:
+            return Position(self.end + len(line), digest, line, False, self.checksum)
+        return Position(self.end + len(line), digest, line, record.linked, record.checksum)
 
     def unread(self, file: BinaryIO, size: int) -> bytes | None:
         """What follows, up to ``size``. None if the file no longer starts with what was read."""
@@ -71,7 +75,18 @@ def decode(line: bytes) -> Record | None:
     for case_id, table, fingerprint, document in record["changes"]:
         changes[case_id] = Entry.of(TABLES[table], document) if table else NOWHERE
         before[case_id] = int(fingerprint, 16)
-    return Record(record["sequence"], changes, before, "after" in record)
+    return Record(record["sequence"], changes, before, "after" in record, record["checksum"])
+
+
+def are_folded(records: list[Record], last_folded: str | None, current: Callable[[int], Entry]) -> bool:
+    """Whether records that are numbered as part of a snapshot really are in it.
+
+    After a crash they are. But git can put one branch's journal beside another's snapshot.
+    """
+    if not records or last_folded in (None, records[-1].checksum):
+        return True
+    outcome = {case_id: entry for record in records for case_id, entry in record.changes.items()}
+    return all(current(case_id) == entry for case_id, entry in outcome.items())
 
 
 def read(data: bytes) -> Iterator[tuple[bytes, Record | None]]:

@@ -13,7 +13,7 @@ from casebase.model import Model
 from casebase.store import edits, journal, snapshot
 from casebase.store.contents import Contents
 from casebase.store.copies import new_base, write_contents, write_git_files
-from casebase.store.documents import CASES, MAX_ID, RETIRED, Entry
+from casebase.store.documents import CASES, MAX_ID, NOWHERE, RETIRED, Entry
 from casebase.store.names import JOURNAL, MODEL, SNAPSHOT
 
 _TOKEN = re.compile(r'"retired": ?\{(?=\s*("\d+"|\}))|"meta": ?\{(?=\s*"\d+")|"(\d{1,10})": ?(?=\{)')
@@ -50,8 +50,11 @@ def salvage(folder: Path, target: Path) -> Salvaged:
     for number, (line, record) in enumerate(journal.read(log), 1):
         if record is None and line.strip():
             problems.append(f"record {number} of {JOURNAL} is unreadable")
-        elif record and record.sequence > sequence:
+        elif record:
             records.append(record)
+    early, documents = [record for record in records if record.sequence <= sequence], dict(found)
+    if journal.are_folded(early, meta.last_record, lambda case_id: documents.get(case_id, NOWHERE)):
+        records = [record for record in records if record.sequence > sequence]
 
     def keep_both(case_id: int) -> None:
         problems.append(f"case {case_id} differs between {SNAPSHOT} and {JOURNAL}; what each holds is kept")

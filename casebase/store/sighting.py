@@ -67,6 +67,14 @@ def _older_copy(folder: Path, why: str) -> OlderCopyError:
     )
 
 
+def _another_branch(folder: Path) -> OlderCopyError:
+    return OlderCopyError(
+        f"{folder / names.JOURNAL} holds changes that were made to another copy of {names.SNAPSHOT}, as after a "
+        f"git pull or merge. Nothing was changed. To keep the cases of both, run: cbr check {folder} --salvage "
+        f"NEW_FOLDER. To give up those changes, run: cbr accept-older {folder}"
+    )
+
+
 def look(folder: Path, before: Sighting | None = None) -> Sighting:
     """Read the folder, or as much of it as has changed since ``before``."""
     tries, deadline = 0, time.monotonic() + _SECONDS
@@ -164,6 +172,7 @@ def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, 
     """Read on through the journal. Returns the sighting at its new position, and the changes not yet applied."""
     position, torn = seen.position, b""
     records: list[Record] = []
+    passed: list[Record] = []
     for line, record in journal.read(data):
         if record is None and (torn or line.strip()):
             torn += line
@@ -179,9 +188,10 @@ def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, 
                     folder / names.JOURNAL,
                     f"change {expected} is damaged or missing, and later changes follow it",
                 )
-            if record.sequence == expected:  # lower numbers are in the snapshot already
-                records.append(record)
-        position = position.after(line, record is not None and record.linked)
+            (records if record.sequence == expected else passed).append(record)
+        position = position.after(line, record)
+    if not journal.are_folded(passed, seen.meta.last_record, seen.contents.entry):
+        raise _another_branch(folder)
     if torn.rstrip().count(b"\n"):
         raise damaged(folder / names.JOURNAL, "more than its last record is unreadable")
     if torn.endswith(b"\n"):
@@ -198,7 +208,7 @@ def _replayed(folder: Path, seen: Sighting, records: list[Record]) -> Sighting:
         for case_id, fingerprint in record.before.items():
             first_change = case_id not in changes and not any(case_id in layer for layer in contents.layers)
             if first_change and fingerprint != contents.snapshot.fingerprint_of(case_id):
-                raise _older_copy(folder, f"{names.JOURNAL} goes on from another copy of it")
+                raise _another_branch(folder)
         changes |= record.changes
     return seen._replace(
         contents=contents.changed(changes)._replace(sequence=contents.sequence + len(records))

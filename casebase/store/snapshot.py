@@ -32,6 +32,7 @@ class Meta:
     highest_id: int = 0
     sequence: int = 0  # of the last change that the snapshot holds
     erasures: int = 0
+    last_record: str | None = None  # the checksum that ended the journal when it was folded in, if known
     model: str = ""  # names a model file that belongs to this snapshot and may still await its rename
     checksum: str = ""  # of all bytes before the meta table; a mismatch shows an edit by another program
 

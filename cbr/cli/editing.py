@@ -98,7 +98,9 @@ def edit(base: Path, case_id: int, values: dict[str, str], as_json: bool) -> Non
 @options.base
 @_IDS
 @options.where
-@click.option("--purge", is_flag=True, help="Erase them from every file. This cannot be undone.")
+@click.option(
+    "--purge", is_flag=True, help="Erase them from every file, retired ones too. This cannot be undone."
+)
 @options.as_json
 def remove(base: Path, ids: tuple[int, ...], where: tuple[str, ...], purge: bool, as_json: bool) -> None:
     """Retire cases, by id or by filter.
@@ -111,7 +113,7 @@ def remove(base: Path, ids: tuple[int, ...], where: tuple[str, ...], purge: bool
         raise InputError("give either ids or --where")
     cases = options.open_stored(base)
     with cases.transaction():
-        removed = cases.remove(ids or cases.ids(where), purge=purge)
+        removed = cases.remove(ids or cases.ids(where, with_retired=purge), purge=purge)
     text = (
         f"Erased {counted(len(removed))}."
         if purge

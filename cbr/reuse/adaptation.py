@@ -53,7 +53,12 @@ class _Scaled:
     by: list[int]
 
     def _ratios(self, problems: np.ndarray, ids: np.ndarray) -> np.ndarray:
-        wanted, had = problems[..., None, self.by], self.space.columns.values[ids[..., None], self.by]
+        columns = self.space.columns
+        origins = [float(columns.value(column, 0.0)) for column in self.by]  # cells may count from elsewhere
+        wanted, had = (
+            problems[..., None, self.by] + origins,
+            columns.values[ids[..., None], self.by] + origins,
+        )
         return np.divide(wanted, had, out=np.ones(had.shape), where=(np.abs(had) > 0) & ~np.isnan(wanted))
 
     def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:

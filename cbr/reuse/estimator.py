@@ -185,8 +185,10 @@ class Estimator:
             absent[absent.mean(axis=1) <= 1 - _NEARLY_WHOLE] = False
         if not np.count_nonzero(absent):
             return self._judge_group(queries, (), best, [estimate.blends for estimate in estimates])
-        patterns, groups, sizes = np.unique(absent, axis=0, return_inverse=True, return_counts=True)
-        order = np.argsort(groups.ravel(), kind="stable")
+        # Not np.unique by rows, which turns a Ctrl-C into a TypeError.
+        keys = absent.view(f"S{absent.shape[1]}").ravel()
+        _, firsts, groups, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        order = np.argsort(groups, kind="stable")
         parts = [
             self._judge_group(
                 queries,
@@ -194,7 +196,7 @@ class Estimator:
                 best[rows],
                 [e.blends[rows] for e in estimates],
             )
-            for pattern, rows in zip(patterns, np.split(order, np.cumsum(sizes)[:-1]), strict=True)
+            for pattern, rows in zip(absent[firsts], np.split(order, np.cumsum(sizes)[:-1]), strict=True)
         ]
         return Judgement(*(np.concatenate(arrays)[np.argsort(order)] for arrays in zip(*parts, strict=True)))
 

@@ -161,3 +161,22 @@ def test_merge_adds_what_is_new(penguins):
     )
     assert cbr.merge(penguins, other) == [345]
     assert (penguins[345]["ice"], penguins[1]["ice"]) == (True, None)
+
+
+def test_merge_brings_a_respelled_correction_and_a_later_confirmation():
+    rows = [{"x": 1, "y": "5 mW"}, {"x": 7, "y": "p"}]
+    ours = cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"))
+    ours.retain({"x": 7, "y": "q"})
+    theirs = cbr.Reasoner(ours.cases.fork())
+    theirs.retain({"x": 1, "y": "5 MW"})
+    theirs.retain({"x": 7, "y": "p"})
+    assert cbr.merge(ours.cases, theirs.cases) == [4] and cbr.merge(ours.cases, theirs.cases) == []
+    assert [ours.solve({"x": x}).solution["y"] for x in (1, 7)] == ["5 MW", "p"]
+
+
+@pytest.mark.parametrize(
+    ("held", "given", "same"),
+    [("belt", "Belt", True), ("Belt", " BELT", True), ("m2", "m²", False), ("rm -r", "rm -R", False)],
+)
+def test_which_spellings_of_a_category_are_a_correction(held, given, same):
+    assert cbr.Attribute("y", "category").same_answer(given, held) == same

@@ -3,8 +3,11 @@
 import random
 
 import pytest
+from click.testing import CliRunner
 
 import cbr
+from casebase.store.cache import FolderCache
+from cbr.cli import main
 
 PROBLEM = {"bill_length_mm": 70, "island": "Dream"}
 
@@ -28,6 +31,32 @@ def test_a_purged_solution_leaves_the_history_of_the_case_that_corrected_it(stor
     reasoner.solve(PROBLEM)
     assert files_with(stored, "confidential") == []
     assert cases[other].history.proposed == {"species": "Gentoo"}, "other cases still have that solution"
+
+
+def test_a_purge_by_filter_takes_retired_cases_too(stored):
+    cases = cbr.CaseBase.open(stored)
+    cases.remove(cases.add_many([{"island": "Confidential"}] * 2)[:1])
+    cases.remove(1)
+    result = CliRunner().invoke(main, ["remove", str(stored), "--where", "island=Confidential", "--purge"])
+    assert result.stdout == "Erased 2 cases.\n" and files_with(stored, "confidential") == []
+    assert [case.id for case in cases.retired()] == [1]
+
+
+def test_a_proposal_that_was_open_during_a_purge_does_not_bring_the_text_back(stored):
+    reasoner = cbr.Reasoner(cbr.CaseBase.open(stored))
+    secret = reasoner.retain(PROBLEM | {"species": "Confidential"})
+    proposal = reasoner.solve(PROBLEM)
+    reasoner.cases.remove(secret, purge=True)
+    assert reasoner.retain(reasoner.revise(proposal, {"species": "King"}))
+    assert files_with(stored, "confidential") == []
+
+
+def test_an_earlier_wording_leaves_a_history_that_has_no_sources(stored):
+    cases = cbr.CaseBase.open(stored)
+    secret = cases.add(PROBLEM | {"species": "Confidential, as edited"})
+    cases.add(PROBLEM | {"species": "King"}, cbr.History(proposed={"species": "Confidential"}))
+    cases.remove(secret, purge=True)
+    assert files_with(stored, "confidential") == []
 
 
 def test_a_purged_value_leaves_the_tuned_table(tmp_path):
@@ -57,8 +86,6 @@ def test_a_dropped_solution_leaves_every_history(stored):
 
 
 def test_a_reader_that_is_saving_its_cache_during_a_purge_takes_the_file_back(stored, monkeypatch):
-    from casebase.store.cache import FolderCache
-
     purger, write = cbr.CaseBase.open(stored), FolderCache._write
     secret = purger.add_many([{"island": "Confidential"}] * 201)
 

@@ -76,6 +76,28 @@ def test_a_new_user_is_no_duplicate_and_finds_their_own_case(tmp_path):
     assert cbr.check(reasoner.cases) == []
 
 
+@given(st.lists(st.integers(0, 30), min_size=2, max_size=12, unique=True), st.integers(0, 30))
+def test_distances_between_close_long_numbers_are_exact_in_any_order_of_arrival(steps, asked):
+    cases = cbr.CaseBase.in_memory(types={"n": "number"})
+    reasoner = cbr.Reasoner(cases)
+    for step in steps:
+        reasoner.retain({"n": FIRST + step})
+    expected = {
+        i: max(0, 1 - abs(step - asked) / (max(steps) - min(steps))) for i, step in enumerate(steps, 1)
+    }
+    for each in (reasoner, cbr.Reasoner(cases.fork(reread=True))):
+        found = {match.id: match.similarity for match in each.retrieve({"n": FIRST + asked}, 99)}
+        assert found == pytest.approx(expected)
+
+
+def test_a_short_number_among_long_ones_leaves_every_index_right(tmp_path):
+    reasoner = cbr.Reasoner(cbr.CaseBase.create(tmp_path / "b", USERS, solution="plan", model=users().model))
+    reasoner.warm_up()
+    short = [reasoner.retain({"user_id": number, "plan": "a"}) for number in (7, 7.5)]
+    for each in (reasoner, cbr.Reasoner(cbr.CaseBase.open(tmp_path / "b"))):
+        assert [each.solve({"user_id": n}).evidence["identical"] for n in (7, 7.5, FIRST + 9)] == [*short, 10]
+
+
 def test_a_long_solution_keeps_its_digits():
     reasoner = cbr.Reasoner(users(solution="user_id"), reuse="best")
     proposal = reasoner.solve({"plan": "b"})

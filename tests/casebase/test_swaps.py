@@ -68,6 +68,44 @@ def test_a_handle_follows_a_checkout_between_branches_whose_journals_differ(stor
     assert [case["island"] for case in cbr.CaseBase.open(stored).get([345, 346])] == ["Bbb", "Ccc"]
 
 
+@needs_git
+@pytest.mark.parametrize(("theirs", "ours"), [(1, 1), (1, 2), (2, 1)])
+def test_a_merge_that_git_finds_clean_loses_no_case(stored, tmp_path, theirs, ours):
+    git(stored, "init", "-b", "main")
+    commit(stored)
+    git(stored, "checkout", "-b", "other")
+    with cbr.CaseBase.open(stored) as cases:  # closing folds them, so this branch leaves the journal alone
+        for _ in range(theirs):
+            cases.add({"island": "Theirs"})
+    commit(stored)
+    git(stored, "checkout", "main")
+    cases = cbr.CaseBase.open(stored)
+    for _ in range(ours):
+        cases.add({"island": "Ours"})
+    git(stored, "merge", "other")
+    for call in (cases.ids, lambda: cbr.CaseBase.open(stored)):
+        with pytest.raises(cbr.DamagedStoreError, match="another copy.*--salvage"):
+            call()
+    cbr.salvage(stored, tmp_path / "both")
+    both = cbr.CaseBase.open(tmp_path / "both")
+    assert (len(both.ids("island=Theirs")), len(both.ids("island=Ours"))) == (theirs, ours)
+
+
+def test_an_old_journal_whose_changes_are_all_in_the_snapshot_does_no_harm(stored):
+    cases = cbr.CaseBase.open(stored)
+    cases.add({"island": "First"})
+    journal = (stored / "journal.jsonl").read_bytes()
+    cases.add({"island": "Second"})
+    cases.compact()
+    (stored / "journal.jsonl").write_bytes(journal)
+    assert cases.add({"island": "Third"}) == 347 == len(cbr.CaseBase.open(stored))
+
+
+def test_a_backup_cannot_go_inside_its_base(stored):
+    with pytest.raises(cbr.InputError, match="inside the case base"):
+        cbr.CaseBase.open(stored).backup(stored / "copy")
+
+
 @pytest.mark.parametrize("further", [[], ["Ddd"]], ids=["same size", "longer"])
 def test_a_journal_that_differs_only_before_its_last_record_is_no_append(stored, tmp_path, further):
     sibling = shutil.copytree(stored, tmp_path / "sibling")

@@ -40,7 +40,8 @@ def test_what_root_makes_in_another_users_base_belongs_to_that_user(stored, use)
         os.chown(path, OWNER, OWNER)
     use(stored)
     assert (stored / "cache" / "index-cover").exists()
-    assert {(path.stat().st_uid, path.stat().st_gid) for path in stored.rglob("*")} == {(OWNER, OWNER)}
+    cbr.CaseBase.open(stored).backup(stored.parent / "backup")
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in stored.parent.rglob("*")} == {(OWNER, OWNER)}
 
 
 @pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o600, 0o700), (0o660, 0o770)])
