@@ -1,5 +1,7 @@
 """File operations that survive a crash. Every write of the store goes through these."""
 
+import functools
+import io
 import os
 import secrets
 import shutil
@@ -19,7 +21,6 @@ if sys.platform != "win32":
 PARTIAL = ".partial"
 WINDOWS = sys.platform == "win32"  # where a file that any process has open cannot be replaced or deleted
 _PATIENCE = 10  # seconds to wait there for such a file to be closed
-BINARY = getattr(os, "O_BINARY", 0)  # without this flag, Windows translates line endings
 _BYSTANDERS = {".git", ".DS_Store", "lost+found"}  # a folder that has only these counts as empty
 
 
@@ -78,13 +79,18 @@ def share_access(descriptor: int, like: Path) -> None:
             os.fchmod(descriptor, stat.S_IMODE(model.st_mode) | stat.S_IRUSR | stat.S_IWUSR)
 
 
-def open_or_create(path: Path, like: Path) -> int:
-    """A descriptor for reading and writing. A file that is not there is made with the access of ``like``."""
+def _open(path: Path, mode: str) -> io.FileIO:
+    # A bare descriptor would stay open if Ctrl-C came just then, and on Windows its file could never be replaced.
+    return io.FileIO(path, mode, opener=functools.partial(os.open, mode=0o666))
+
+
+def open_or_create(path: Path, like: Path) -> io.FileIO:
+    """A file to read and write. One that is not there is made with the access of ``like``."""
     with suppress(FileNotFoundError):
-        return os.open(path, os.O_RDWR | BINARY)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | BINARY, 0o666)
-    share_access(descriptor, like)
-    return descriptor
+        return _open(path, "r+")
+    with suppress(FileExistsError), _open(path, "x") as file:
+        share_access(file.fileno(), like)
+    return _open(path, "r+")
 
 
 def make_subfolder(path: Path) -> None:
@@ -112,7 +118,7 @@ def replacing(path: Path, *, durably: bool = True, like: Path | None = None) -> 
     """
     partial = path.with_name(_partial_name(path.name))
     try:
-        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o666), "wb") as file:
+        with io.BufferedWriter(_open(partial, "x")) as file:
             share_access(file.fileno(), like if like and not path.exists() else path)
             yield file
             file.flush()
@@ -184,8 +190,8 @@ def _move_files(source: Path, target: Path, last: str) -> None:
 
 def append(path: Path, end: int, data: bytes, like: Path) -> None:
     """Write ``data`` at ``end``, in place of any torn tail. A failure leaves the file ending there."""
-    descriptor = open_or_create(path, like)
-    try:
+    with open_or_create(path, like) as file:
+        descriptor = file.fileno()
         if os.lseek(descriptor, 0, os.SEEK_END) != end:
             os.ftruncate(descriptor, end)
             os.lseek(descriptor, end, os.SEEK_SET)
@@ -197,5 +203,3 @@ def append(path: Path, end: int, data: bytes, like: Path) -> None:
         except BaseException:
             os.ftruncate(descriptor, end)
             raise
-    finally:
-        os.close(descriptor)

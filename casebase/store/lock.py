@@ -1,5 +1,7 @@
 """The lock that writers take on a folder. Readers take none."""
 
+import errno
+import io
 import os
 import sys
 import threading
@@ -18,7 +20,9 @@ if sys.platform == "win32":
     def _try_lock(descriptor: int) -> bool:
         try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        except PermissionError:
+        except OSError as error:
+            if error.errno not in (errno.EACCES, 0):  # Wine gives no number
+                raise
             return False
         return True
 
@@ -69,7 +73,9 @@ class FolderLock:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._descriptors: list[int] = []
+        self._descriptors: list[int] = []  # that are locked, or about to be
+        self._file: io.FileIO | None = None
+        self._directory: int | None = None
         self._identity = (0, 0)
         self._thread = 0
 
@@ -86,10 +92,12 @@ class FolderLock:
         folder_locked = False
         if not durable.WINDOWS:
             with suppress(OSError):
-                self._take(os.open(self._folder, os.O_RDONLY), waiting)
+                self._directory = os.open(self._folder, os.O_RDONLY)
+                self._take(self._directory, waiting)
                 folder_locked = True
         try:
-            self._take(durable.open_or_create(self._folder / LOCK, self._folder / SNAPSHOT), waiting)
+            self._file = durable.open_or_create(self._folder / LOCK, self._folder / SNAPSHOT)
+            self._take(self._file.fileno(), waiting)
         except PermissionError:
             if not folder_locked:  # otherwise the file may just be another user's
                 raise
@@ -117,5 +125,9 @@ class FolderLock:
             time.sleep(_POLL)
 
     def _close(self) -> None:
-        while self._descriptors:
-            os.close(self._descriptors.pop())
+        self._descriptors = []
+        if self._file is not None:
+            self._file.close()
+        directory, self._directory = self._directory, None
+        if directory is not None:
+            os.close(directory)

@@ -1,9 +1,8 @@
 """A quick look at whether a file may have changed. What it then holds is judged by its content."""
 
+import io
 import os
 import time
-
-from casebase.durable import BINARY
 
 _TAIL = 4096
 # A file's times move in steps: of milliseconds on most disks, and of up to two seconds where they are whole.
@@ -63,11 +62,8 @@ class Watch:
 
     def _read_tail(self) -> bytes:
         try:
-            descriptor = os.open(self.path, os.O_RDONLY | BINARY)
+            with io.FileIO(self.path) as file:
+                file.seek(max(self.size - _TAIL, 0))
+                return file.read(min(self.size, _TAIL))
         except OSError:
             return b""
-        try:
-            os.lseek(descriptor, max(self.size - _TAIL, 0), os.SEEK_SET)
-            return os.read(descriptor, min(self.size, _TAIL))
-        finally:
-            os.close(descriptor)

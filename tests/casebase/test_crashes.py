@@ -43,7 +43,7 @@ class Steps:
             return write(descriptor, data)
 
         patch.setattr(os, "write", counted_write)
-        patch.setattr(os, "fdopen", File)
+        patch.setattr(io, "FileIO", File)
 
     def _step(self, half=lambda: None):
         self.count += 1

@@ -13,10 +13,10 @@ import pytest
 import cbr
 
 RETAINER = """
-import json, sys, cbr
+import json, pathlib, sys, cbr
 reasoner = cbr.Reasoner(cbr.CaseBase.open(sys.argv[1]))
 rows = [{"island": sys.argv[2], "body_mass_g": n, "species": "Adelie"} for n in range(1000)]
-print(json.dumps([reasoner.retain(row) for row in rows]))
+pathlib.Path(sys.argv[3]).write_text(json.dumps([reasoner.retain(row) for row in rows]))
 """
 
 
@@ -25,7 +25,7 @@ def test_four_processes_retain_while_a_fifth_compacts_and_backs_up(stored, tmp_p
     watcher.retain({"island": "first", "species": "Adelie"})
     watcher.retrieve({"island": "first"})  # compiles what the writers need
     writers = [
-        subprocess.Popen([sys.executable, "-c", RETAINER, stored, f"writer {n}"], stdout=subprocess.PIPE)
+        subprocess.Popen([sys.executable, "-c", RETAINER, stored, f"writer {n}", tmp_path / f"ids{n}"])
         for n in range(4)
     ]
     rounds = 0
@@ -38,7 +38,7 @@ def test_four_processes_retain_while_a_fifth_compacts_and_backs_up(stored, tmp_p
             assert ids == list(range(1, len(ids) + 1))
         with suppress(subprocess.TimeoutExpired):
             writers[rounds % 4].wait(0.05)
-    acknowledged = [json.loads(writer.communicate()[0]) for writer in writers]
+    acknowledged = [json.loads((tmp_path / f"ids{n}").read_text()) for n in range(4)]
     assert rounds > 2 and sorted(i for ids in acknowledged for i in ids) == list(range(346, 4346))
     cases = cbr.CaseBase.open(stored)
     for number, ids in enumerate(acknowledged):

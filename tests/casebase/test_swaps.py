@@ -156,6 +156,7 @@ def test_a_fork_keeps_its_cases_when_stock_tinydb_rewrites_the_file(stored, any_
     assert cbr.Reasoner(fork).solve(PROBLEM).to_json() == expected and len(cases) == 1
 
 
+@pytest.mark.skipif(os.name != "posix", reason="elsewhere every snapshot is read at once")
 def test_a_large_snapshot_that_is_overwritten_during_a_read_gives_an_error_and_no_wrong_case(
     stored, monkeypatch
 ):

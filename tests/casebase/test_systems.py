@@ -1,7 +1,6 @@
 """Other users, macOS and Windows. The two systems are mocked."""
 
 import errno
-import fcntl
 import os
 import stat
 from pathlib import Path
@@ -12,6 +11,7 @@ import cbr
 from casebase import durable
 from casebase.store import held
 
+fcntl = pytest.importorskip("fcntl")
 PROBLEM = {"bill_length_mm": 44, "island": "Dream"}
 OWNER = 54321
 

@@ -42,6 +42,7 @@ class Gate:
             future.result()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="elsewhere an open file cannot be deleted")
 def test_deleting_the_lock_file_lets_no_second_writer_in_and_the_one_that_waits_says_so(stored):
     cases = cbr.CaseBase.open(stored)
     with cases.transaction():

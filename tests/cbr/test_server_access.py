@@ -49,7 +49,7 @@ def test_it_does_not_start_unprotected(stored, options, message):
 def test_nor_does_the_command(stored, monkeypatch, options, environment, message):
     monkeypatch.setattr("socket.create_server", lambda *_, **__: pytest.fail("it started"))
     result = CliRunner().invoke(main, ["serve", str(stored), *options], env={"CBR_TOKEN": environment})
-    assert result.exit_code != 0 and message in result.output
+    assert result.exit_code != 0 and message in result.stderr
 
 
 @pytest.mark.parametrize(
