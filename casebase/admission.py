@@ -8,8 +8,8 @@ import orjson
 
 from casebase.case import Case
 from casebase.errors import InputError, ModelError
-from casebase.model import Model
-from casebase.schema import HISTORY_KEY
+from casebase.schema.attributes import HISTORY_KEY
+from casebase.schema.model import Model
 from casebase.store.contents import Contents
 from casebase.store.documents import CASES
 

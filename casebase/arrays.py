@@ -1,4 +1,4 @@
-"""Arrays that grow at a constant amortised cost."""
+"""Small tools for arrays: growing them, sampling them, and dealing them into folds."""
 
 import math
 from typing import Any
@@ -27,3 +27,15 @@ def spread(items: np.ndarray, limit: int) -> np.ndarray:
     if len(items) <= limit:
         return items
     return items[np.sort(np.random.default_rng(0).choice(len(items), limit, replace=False))]
+
+
+def deal_folds(classes: np.ndarray, count: int, seed: int = 0) -> list[np.ndarray]:
+    """The rows of each of ``count`` folds, in order. Every fold gets its share of each of the rows' ``classes``.
+
+    ``seed`` shuffles the rows of one class. Numbers will do for classes: each fold then spans their range.
+
+    >>> [fold.tolist() for fold in deal_folds(np.array([7, 7, 9, 9]), 2)]
+    [[1, 3], [0, 2]]
+    """
+    order = np.lexsort((np.random.default_rng(seed).random(len(classes)), classes))
+    return [np.sort(order[first::count]) for first in range(min(count, len(classes)))]

@@ -13,17 +13,17 @@ from attrs import fields_dict
 
 from casebase import admission, intake
 from casebase.case import Case, History, now
-from casebase.columns import Columns
-from casebase.conditions import Where, matching
+from casebase.columns.conditions import Where, matching
+from casebase.columns.matrix import Columns
+from casebase.columns.mirror import RESAVE, Mirror
+from casebase.columns.mirrors import Mirrors
 from casebase.erasure import erase_traces
 from casebase.errors import InputError, UnknownCaseError, shown
-from casebase.files.table import Table
-from casebase.intake import ModelSource, Names
-from casebase.mirror import RESAVE, Mirror
-from casebase.mirrors import Mirrors
-from casebase.model import Model
+from casebase.files.table import SourceTable
+from casebase.intake import ColumnNames, ModelSource
 from casebase.progress import chunks
-from casebase.schema import HISTORY_KEY, Schema
+from casebase.schema.attributes import HISTORY_KEY, Schema
+from casebase.schema.model import Model
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
 from casebase.store.copies import new_base, write_contents, write_git_files
@@ -63,8 +63,8 @@ class CaseBase:
         cls,
         source: Any = None,
         *,
-        solution: Names = None,
-        ignore: Names = None,
+        solution: ColumnNames = None,
+        ignore: ColumnNames = None,
         model: ModelSource = None,
         **options: Any,
     ) -> Self:
@@ -81,8 +81,8 @@ class CaseBase:
         path: PathName,
         source: Any = None,
         *,
-        solution: Names = None,
-        ignore: Names = None,
+        solution: ColumnNames = None,
+        ignore: ColumnNames = None,
         model: ModelSource = None,
         **options: Any,
     ) -> Self:
@@ -360,7 +360,7 @@ class CaseBase:
             admission.admit_vectors(transaction.draft, attribute.name, [parsed.get(attribute.name)], replaced)
         return parsed
 
-    def _insert(self, table: Table) -> np.ndarray:
+    def _insert(self, table: SourceTable) -> np.ndarray:
         with self.transaction() as transaction:
             for column in table.columns:
                 if column.attribute.type == "vector":

@@ -10,8 +10,8 @@ import orjson
 from attrs import asdict, evolve, field, fields_dict, frozen
 
 from casebase.errors import InputError, shown
-from casebase.schema import HISTORY_KEY, Schema
-from casebase.values import json_bytes, jsonable
+from casebase.schema.attributes import HISTORY_KEY, Schema
+from casebase.schema.values import json_bytes, jsonable
 
 
 def now() -> str:

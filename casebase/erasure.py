@@ -9,9 +9,9 @@ import numpy as np
 import orjson
 
 from casebase.errors import InputError
-from casebase.model import Model, is_tuned
 from casebase.progress import notices
-from casebase.schema import HISTORY_KEY, Attribute
+from casebase.schema.attributes import HISTORY_KEY, Attribute
+from casebase.schema.model import Model, is_tuned
 from casebase.store.contents import Contents
 from casebase.store.documents import Changes, Entry
 from casebase.store.memory import Transaction

@@ -8,21 +8,21 @@ from typing import Any
 from attrs import evolve
 
 from casebase.errors import InputError, unknown
-from casebase.files.table import Table
-from casebase.model import Model
-from casebase.schema import Attribute, Schema
+from casebase.files.table import SourceTable
+from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.model import Model
 
-Names = str | Iterable[str] | None
+ColumnNames = str | Iterable[str] | None
 ModelSource = Model | str | PathLike[str] | None
 
 
-def _listed(names: Names) -> list[str]:
+def _listed(names: ColumnNames) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
 def first_cases(
-    source: Any, solution: Names, ignore: Names, model: ModelSource, options: dict[str, Any]
-) -> tuple[Model, Table]:
+    source: Any, solution: ColumnNames, ignore: ColumnNames, model: ModelSource, options: dict[str, Any]
+) -> tuple[Model, SourceTable]:
     """The model of a new case base, and its cases."""
     start = model if isinstance(model, Model) else Model.read(Path(model)) if model else Model()
     roles = dict.fromkeys(_listed(ignore), "ignored")
@@ -37,7 +37,7 @@ def first_cases(
     if source is None:
         for name, kind in options.get("types", {}).items():
             wanted[name] = evolve(wanted.get(name, Attribute(name)), type=kind)
-        return start.with_attributes(wanted.values()), Table((), 0)
+        return start.with_attributes(wanted.values()), SourceTable((), 0)
     table = _read(source, Schema(wanted.values()), options)
     found = Schema(column.attribute for column in table.columns)
     for name in wanted:
@@ -46,7 +46,7 @@ def first_cases(
     return start.with_attributes(found if table.columns else wanted.values()), table
 
 
-def more_cases(source: Any, model: Model, options: dict[str, Any]) -> tuple[Model, Table]:
+def more_cases(source: Any, model: Model, options: dict[str, Any]) -> tuple[Model, SourceTable]:
     """Further cases. They may bring new attributes only while the model has no problem attribute."""
     schema = model.schema
     table = _read(source, schema, options)
@@ -61,7 +61,7 @@ def is_open(schema: Schema, names: Iterable[str]) -> bool:
     return not schema.problem or any(schema[name].type == "auto" for name in names)
 
 
-def _read(source: Any, schema: Schema, options: dict[str, Any]) -> Table:
+def _read(source: Any, schema: Schema, options: dict[str, Any]) -> SourceTable:
     from casebase.files.read import read_table
     from casebase.files.roles import with_roles
 

@@ -22,7 +22,7 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def report(label: str, done: int, total: int) -> None:
+def report_progress(label: str, done: int, total: int) -> None:
     if listener := _listener.get():
         listener(label, done, total)
 
@@ -31,4 +31,4 @@ def chunks(label: str, total: int, size: int) -> Iterator[slice]:
     """Cut ``total`` items into slices, and report after each."""
     for start in range(0, total, size):
         yield slice(start, min(start + size, total))
-        report(label, min(start + size, total), total)
+        report_progress(label, min(start + size, total), total)

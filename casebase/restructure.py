@@ -9,12 +9,12 @@ from casebase.admission import require_one_length
 from casebase.base import CaseBase
 from casebase.case import Case, misfit
 from casebase.errors import InputError
-from casebase.model import Model
-from casebase.schema import HISTORY_KEY, Attribute
+from casebase.schema.attributes import HISTORY_KEY, Attribute
+from casebase.schema.model import Model
+from casebase.schema.values import jsonable
 from casebase.settings import as_tuple
 from casebase.store.documents import Changes, Entry
 from casebase.store.memory import Transaction
-from casebase.values import jsonable
 
 _BY_ATTRIBUTE = ("attributes", "adaptation", "constraints")  # sections with a table for each attribute
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from casebase.base import CaseBase
 from casebase.errors import require
-from casebase.model import Model
+from casebase.schema.model import Model
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
 from casebase.store.memory import Store

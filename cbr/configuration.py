@@ -7,16 +7,16 @@ from typing import Any
 from attrs import Factory, asdict, field, frozen
 
 from casebase.errors import InputError
-from casebase.model import Model
+from casebase.schema.model import Model
 from casebase.settings import configure
 from cbr.retain import policy_from
 from cbr.retrieve import RetrieveSettings
 from cbr.reuse.settings import Blend
-from retrievers.classifier import Classifier
 from retrievers.protocol import Retriever
 from retrievers.registry import make_retriever
-from retrievers.routed import Routed
 from retrievers.similarity import Similarity
+from retrievers.strategies.classifier import Classifier
+from retrievers.strategies.routed import Routed
 
 
 @frozen(kw_only=True)

@@ -9,12 +9,13 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from retrievers.bpc.classifier import BasePoints
-from retrievers.classifier import Classifier, Names, Training, Verdicts
-from retrievers.cloud.classifier import CloudRules
-from retrievers.network.classifier import CoveringNetwork
-from retrievers.piecewise.classifier import Piecewise
-from retrievers.sr.classifier import SetRules
+from retrievers.strategies.bpc.classifier import BasePoints
+from retrievers.strategies.classifier import Classifier, Verdicts
+from retrievers.strategies.cloud.classifier import CloudRules
+from retrievers.strategies.piecewise.classifier import Piecewise
+from retrievers.strategies.route import CoverRoute
+from retrievers.strategies.sr.classifier import SetRules
+from retrievers.training import Names, Training
 
 
 class StrategyClassifier(ClassifierMixin, BaseEstimator):
@@ -94,7 +95,7 @@ def _adapter(name: str, strategy: Any) -> Any:
     return attrs.make_class(name, fields, (StrategyClassifier,), body, eq=False, repr=False)
 
 
-CoverClassifier = _adapter("CoverClassifier", CoveringNetwork)
+CoverClassifier = _adapter("CoverClassifier", CoverRoute)
 BpcClassifier = _adapter("BpcClassifier", BasePoints)
 SrClassifier = _adapter("SrClassifier", SetRules)
 CloudClassifier = _adapter("CloudClassifier", CloudRules)

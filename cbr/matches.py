@@ -8,7 +8,7 @@ import numpy as np
 from attrs import define, field, frozen, setters
 
 from casebase.case import Case
-from casebase.schema import Schema
+from casebase.schema.attributes import Schema
 from casebase.store.contents import Contents
 from retrievers.queries import Hits
 

@@ -11,8 +11,8 @@ from casebase.base import PathName
 from casebase.durable import replacing
 from casebase.errors import InputError, require, unknown
 from cbr.reasoner import Reasoner
-from retrievers.classifier import Training
-from retrievers.embedding import Embedding
+from retrievers.strategies.embedding import Embedding
+from retrievers.training import Training
 
 _FORMATS = (".png", ".svg", ".pdf")
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from attrs import field, frozen
 
 from casebase.case import to_json
-from casebase.values import jsonable
+from casebase.schema.values import jsonable
 from cbr.matches import Match, matches_json
 
 

@@ -2,7 +2,7 @@
 
 from casebase.base import CaseBase
 from casebase.case import Case, History
-from casebase.conditions import Between
+from casebase.columns.conditions import Between
 from casebase.errors import (
     CbrError,
     DamagedStoreError,
@@ -12,9 +12,9 @@ from casebase.errors import (
     StoreError,
     UnknownCaseError,
 )
-from casebase.model import Model
 from casebase.restructure import add_attribute, drop_attribute, merge, rename_attribute, retype_attribute
-from casebase.schema import Attribute, Schema
+from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.model import Model
 from casebase.store.copies import accept_older
 from casebase.store.salvage import salvage
 from cbr.discovery import discover
@@ -33,7 +33,6 @@ from cbr.reuse.settings import Blend, Constraint, Reuser
 from cbr.revise import Reviser
 from cbr.tuning.tune import tune
 from retrievers.checks import check_retriever
-from retrievers.classifier import Classifier, Verdicts
 from retrievers.measures import (
     Asymmetric,
     Containment,
@@ -58,6 +57,7 @@ from retrievers.measures import (
 from retrievers.protocol import Retriever
 from retrievers.queries import Hits
 from retrievers.registry import register_retriever, retriever_names
+from retrievers.strategies.classifier import Classifier, Verdicts
 
 __all__ = [
     "Adjustment",

@@ -5,23 +5,22 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from casebase.base import CaseBase
-from casebase.columns import Problems
-from casebase.conditions import Where
+from casebase.columns.conditions import Where
+from casebase.columns.matrix import Problems
+from casebase.columns.mirror import Mirror
 from casebase.errors import InputError, UnknownCaseError
-from casebase.files.table import Table
-from casebase.mirror import Mirror
-from casebase.model import Model
-from casebase.progress import report
-from casebase.schema import Schema
+from casebase.files.table import SourceTable
+from casebase.progress import report_progress
+from casebase.schema.attributes import Schema
+from casebase.schema.model import Model
 from casebase.store.documents import CASES
 from cbr.configuration import Choices, Configuration, step
 from cbr.matches import Batch, Match, as_hits
 from cbr.proposal import Proposal, Revision
 from cbr.revise import Accept, revision, revision_of
 from cbr.solver import Problem, Solver
-from retrievers.classifier import Evidence
 from retrievers.protocol import Retriever
-from retrievers.queries import Hits, Queries, joined
+from retrievers.queries import Evidence, Hits, Queries, joined
 
 _PARTITION_MATCHES = 250_000  # in one partition of a batch, which bounds its working memory
 _PARTITION_PROPOSALS = 20_000
@@ -222,7 +221,7 @@ class Reasoner:
 
     def partitions(
         self,
-        work: Callable[[Solver, Queries, Table], Any],
+        work: Callable[[Solver, Queries, SourceTable], Any],
         problems: Any,
         k: int | None = None,
         *,
@@ -248,7 +247,7 @@ class Reasoner:
         )
         for result, count in self.run(_partition, ((work, table, k, options) for table in tables), client):
             done += count
-            report("Answering", done, total)
+            report_progress("Answering", done, total)
             yield result
 
     def run(self, task: Callable[..., Any], arguments: Any, client: Any = None) -> Iterator[Any]:
@@ -285,25 +284,25 @@ def _parsed(schema: Schema, problem: Problem) -> Problem:
 
 
 def _partition(
-    reasoner: Reasoner, work: Any, table: Table, k: int | None, options: dict[str, Any]
+    reasoner: Reasoner, work: Any, table: SourceTable, k: int | None, options: dict[str, Any]
 ) -> tuple[Any, int]:
     with reasoner.solving() as solver:
         columns = solver.space.columns
         schema = columns.schema
         table = table.without(attribute.name for attribute in schema.solution)
-        problems = columns.encode(table if schema.problem else Table((), table.rows))
+        problems = columns.encode(table if schema.problem else SourceTable((), table.rows))
         return work(
             solver, solver.configuration.settings.queries(columns, problems, k, **options), table
         ), table.rows
 
 
-def _hits(solver: Solver, queries: Queries, _: Table) -> Hits:
+def _hits(solver: Solver, queries: Queries, _: SourceTable) -> Hits:
     return solver.retrieve(queries)
 
 
-def _matches(solver: Solver, queries: Queries, _: Table) -> list[list[Match]]:
+def _matches(solver: Solver, queries: Queries, _: SourceTable) -> list[list[Match]]:
     return solver.matches(queries)
 
 
-def _proposals(solver: Solver, queries: Queries, table: Table) -> list[Proposal]:
+def _proposals(solver: Solver, queries: Queries, table: SourceTable) -> list[Proposal]:
     return solver.solve(queries, table.records())

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from attrs import field, frozen
 
-from casebase.columns import Columns, Problems
-from casebase.conditions import Where, conditions
+from casebase.columns.conditions import Where, conditions
+from casebase.columns.matrix import Columns, Problems
 from casebase.settings import check_number, number
 from retrievers.measures.base import registered
 from retrievers.queries import Hits, Queries

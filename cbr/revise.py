@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from casebase.errors import InputError, shown
-from casebase.schema import Schema
+from casebase.schema.attributes import Schema
 from cbr.proposal import Proposal, Revision
 from cbr.reuse.proposing import parsed_solution
 

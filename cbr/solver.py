@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import evolve
 
-from casebase.mirror import Mirror
+from casebase.columns.mirror import Mirror
 from cbr.configuration import Configuration
 from cbr.matches import Match, as_hits, as_matches
 from cbr.proposal import Proposal
@@ -14,10 +14,10 @@ from cbr.retrieve import diversify
 from cbr.reuse.blending import WITNESS
 from cbr.reuse.estimator import Estimate, Estimator, Judgement
 from cbr.reuse.proposing import parsed_solution, propose
-from retrievers.classifier import Classifier
 from retrievers.engine import Engine
 from retrievers.queries import Hits, Queries
 from retrievers.space import Space
+from retrievers.strategies.classifier import Classifier
 
 _RELEARN_SHARE = 10  # calibration and learned adaptation are renewed when this fraction has changed
 Problem = Mapping[str, Any]

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from casebase.base import CaseBase
-from casebase.conditions import conditions
+from casebase.columns.conditions import conditions
 from casebase.store.cache import Cache
-from retrievers.classifier import Classifier
 from retrievers.engine import Engine
 from retrievers.protocol import Retriever
 from retrievers.queries import Hits, Queries
 from retrievers.registry import make_retriever
-from retrievers.routed import Routed
 from retrievers.similarity import Similarity
+from retrievers.strategies.classifier import Classifier
+from retrievers.strategies.routed import Routed
 
 Factory = Callable[[], Any]
 _PROBLEMS: list[dict[str, Any]] = [

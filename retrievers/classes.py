@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from casebase.columns import Columns
-from casebase.values import fold
+from casebase.columns.matrix import Columns
+from casebase.schema.values import caseless
 
 BINS = 5
 
@@ -34,7 +34,7 @@ class Classes:
                     cuts[cuts > values.min()] if cuts.max() > values.min() else np.nextafter(cuts, np.inf)
                 )
         # A solution with a stated order is numbered in that order, with other values after it.
-        self._order = [fold(str(value)) for value in self.attribute.settings.get("order", ())]
+        self._order = [caseless(str(value)) for value in self.attribute.settings.get("order", ())]
 
     @property
     def ordered(self) -> bool:

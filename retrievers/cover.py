@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casebase.columns.mirror import RESAVE
 from casebase.interrupts import Derived
-from casebase.mirror import RESAVE
 from casebase.store.cache import Arrays
-from retrievers.classifier import Classifier, Evidence
-from retrievers.network.classifier import CoveringNetwork
-from retrievers.queries import Hits, Queries
+from retrievers.queries import Evidence, Hits, Queries
 from retrievers.space import Space
+from retrievers.strategies.classifier import Classifier
+from retrievers.strategies.route import CoverRoute
 
 _WHOLE = 8  # covers of up to this many cases stay together; larger ones are cut by value
 # Where bounds cannot prune, covering takes quadratic time and the covers are single cases.
@@ -21,7 +21,7 @@ _LEARNING_COST = 16  # learning one case costs about as much as building the net
 class _Lessons(NamedTuple):
     """A network, if the cases allow one, and the new cases that it has yet to learn."""
 
-    network: CoveringNetwork | None
+    network: CoverRoute | None
     waiting: set[int]
 
 
@@ -55,7 +55,7 @@ class Cover:
             network.forget(ids)
 
     @property
-    def network(self) -> CoveringNetwork | None:
+    def network(self) -> CoverRoute | None:
         """The network, with every case in it."""
         return self._lessons.update(self._learned).network
 
@@ -83,7 +83,7 @@ class Cover:
         return network.state() if (network := self.network) else {}
 
     def restore(self, space: Space, state: Arrays) -> None:
-        network = CoveringNetwork() if state else None
+        network = CoverRoute() if state else None
         if network:
             network.restore(state)
         self._attach(space, _Lessons(network, set()))
@@ -123,14 +123,14 @@ class Cover:
         return positions
 
 
-def _network_for(space: Space) -> CoveringNetwork | None:
+def _network_for(space: Space) -> CoverRoute | None:
     """None where there are no classes to cover, or covering would take too long."""
     if not (space.columns.schema.solution and space.features):
         return None
     training = space.training(space.columns.ids())
     if not len(training.ids):
         return None
-    network = CoveringNetwork()
+    network = CoverRoute()
     network.place(training)
     if network.search_cost() > _MAX_SEARCH_COST:
         return None

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from casebase.changes import Follower
-from casebase.columns import Columns
-from casebase.mirror import RESAVE
+from casebase.columns.changes import Follower
+from casebase.columns.matrix import Columns
+from casebase.columns.mirror import RESAVE
 from casebase.store.cache import Cache, digest, prefixed, within
 from retrievers.protocol import Retriever
 from retrievers.similarity import Similarity

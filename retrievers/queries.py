@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebase.columns import Problems
-from casebase.conditions import Condition
+from casebase.columns.conditions import Condition
+from casebase.columns.matrix import Problems
+
+Evidence = dict[str, Any]  # plain JSON data, with a sentence under "text"
 
 
 class Queries(NamedTuple):

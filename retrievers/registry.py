@@ -7,19 +7,19 @@ from typing import Any
 
 from casebase.errors import ModelError, unknown
 from casebase.settings import configure
-from retrievers.classifier import Classifier
 from retrievers.protocol import Retriever
-from retrievers.routed import Routed
+from retrievers.strategies.classifier import Classifier
+from retrievers.strategies.routed import Routed
 
 # Named by path, so that a strategy is imported only when it is used.
 _known: dict[str, Any] = {
     "cover": "retrievers.cover:Cover",
-    "cover-route": "retrievers.network.classifier:CoveringNetwork",
+    "cover-route": "retrievers.strategies.route:CoverRoute",
     "scan": "retrievers.scan:Scan",
-    "bpc": "retrievers.bpc.classifier:BasePoints",
-    "sr": "retrievers.sr.classifier:SetRules",
-    "cloud": "retrievers.cloud.classifier:CloudRules",
-    "piecewise": "retrievers.piecewise.classifier:Piecewise",
+    "bpc": "retrievers.strategies.bpc.classifier:BasePoints",
+    "sr": "retrievers.strategies.sr.classifier:SetRules",
+    "cloud": "retrievers.strategies.cloud.classifier:CloudRules",
+    "piecewise": "retrievers.strategies.piecewise.classifier:Piecewise",
 }
 
 

@@ -6,10 +6,10 @@ from typing import Any
 from attrs import frozen
 
 from casebase.errors import InputError, ModelError, unknown
-from casebase.schema import Attribute, Schema
+from casebase.schema.attributes import Attribute, Schema
 from casebase.settings import check_number
+from retrievers import terms
 from retrievers.measures import Cosine, Function, Measure, measure_for
-from retrievers.search import terms
 
 AGGREGATIONS = {"mean": terms.MEAN, "euclidean": terms.EUCLIDEAN, "min": terms.MINIMUM, "max": terms.MAXIMUM}
 MAX_WEIGHT = 1e12

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from casebase.columns import Columns, Problems
+from casebase.columns.matrix import Columns, Problems
 from casebase.progress import chunks
 from casebase.store.cache import Arrays, prefixed, within
+from retrievers import terms
 from retrievers.classes import Classes, describe
-from retrievers.classifier import Names, Training
+from retrievers.indexes.boxes.layout import Layout
+from retrievers.indexes.boxes.planning import Planner
+from retrievers.indexes.boxes.walk import Results
 from retrievers.measures.curves import Linear
-from retrievers.planning import Planner
 from retrievers.queries import Hits, Queries, joined
-from retrievers.search import terms
-from retrievers.search.layout import Layout
-from retrievers.search.terms import PARTS, TERM, Plan, term
-from retrievers.search.walk import Results
 from retrievers.similarity import Similarity
+from retrievers.terms import PARTS, TERM, Formula, term
+from retrievers.training import Names, Training
 
 _FEATURE_TYPES = ("number", "date", "category", "code", "boolean")
 _NO_FILTERS: tuple[Any, ...] = ()
@@ -104,11 +104,11 @@ class Space:
         return self.index.search(self._twin_plans[solved_alike], values, k, skipped=skipped).ids
 
     @cached_property
-    def _twin_plans(self) -> list[Plan]:
+    def _twin_plans(self) -> list[Formula]:
         schema = self.columns.schema
         recency = term(terms.LINEAR, self.columns.confirmed, scale=1e-16)
         return [
-            Plan(
+            Formula(
                 np.array([recency, *(term(terms.BAND, schema.position(a.name)) for a in compared)], TERM),
                 np.zeros(0),
                 terms.MEAN,

@@ -40,7 +40,7 @@ def build_and_install(folder, version, added_to_terms=""):
     project = (ROOT / "pyproject.toml").read_text("utf-8")
     project = re.sub(r"(?m)^version = .*", f'version = "{version}"', project)
     (source / "pyproject.toml").write_text(project, "utf-8")
-    with (source / "retrievers" / "search" / "terms.py").open("a") as terms:
+    with (source / "retrievers" / "terms.py").open("a") as terms:
         terms.write(added_to_terms)
 
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=source, check=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from casebase.files.escaping import unescape
 from casebase.forking import polars_may_hang
-from casebase.values import is_missing
+from casebase.schema.values import is_missing
 
 Cells = Any  # an array of numbers, `PackedTexts`, a polars or pandas Series, or a list of Python values
 Factors = tuple[np.ndarray, list[Any]]  # each row's position among the distinct cells, and those cells

@@ -10,7 +10,6 @@ import numpy as np
 import orjson
 from attrs import evolve
 
-from casebase import dates
 from casebase.errors import InputError, shown
 from casebase.files import numbers
 from casebase.files.cells import Cells, Factors, PackedTexts, factorize, first_texts, is_text
@@ -18,8 +17,9 @@ from casebase.files.limits import MAX_NESTING, NUMBER_LIMIT
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
 from casebase.files.table import Column
-from casebase.schema import Attribute
-from casebase.values import MAX_MAGNITUDE, MISSING_WORDS, TYPES, fold
+from casebase.schema import dates
+from casebase.schema.attributes import Attribute
+from casebase.schema.values import MAX_MAGNITUDE, MISSING_WORDS, TYPES, caseless
 
 _SENTENCE_WORDS = 5  # at this many words a cell on average, a column is free text
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -36,7 +36,7 @@ class ColumnReader:
     def __init__(self, raw: Raw, options: ReadOptions) -> None:
         self._raw = raw
         self._options = options
-        self._missing = {fold(word) for word in options.missing}
+        self._missing = {caseless(word) for word in options.missing}
 
     def read(self, attribute: Attribute, cells: Cells) -> Column:
         """The cells in the attribute's type, or in the type that they show if that is still open."""
@@ -60,7 +60,7 @@ class ColumnReader:
         if self._missing:
             texts = self._texts(attribute, codes, levels)
             levels = [
-                None if fold(text) in self._missing else level
+                None if caseless(text) in self._missing else level
                 for level, text in zip(levels, texts, strict=True)
             ]
         return codes, levels
@@ -190,7 +190,7 @@ class ColumnReader:
 
     def _type_of(self, attribute: Attribute, codes: np.ndarray, levels: list[Any]) -> str:
         given = [v for v in levels if v is not None and not (isinstance(v, str) and not v.strip())]
-        telling = [v for v in given if not (isinstance(v, str) and fold(v) in MISSING_WORDS)]
+        telling = [v for v in given if not (isinstance(v, str) and caseless(v) in MISSING_WORDS)]
         if not telling:
             return "category" if given else "auto"
         if any(_is_collection(v) for v in telling) or all(
@@ -198,7 +198,7 @@ class ColumnReader:
         ):
             return "vector" if _are_vectors(telling) else "set"
         texts = [str(v) for v in telling]
-        if len(texts) <= 8 and {fold(text) for text in texts} <= {"true", "false"}:
+        if len(texts) <= 8 and {caseless(text) for text in texts} <= {"true", "false"}:
             return "boolean"
         if sum(map(_is_date, texts[:100])) * 2 > len(texts[:100]):
             strays = [text for text in texts if not _is_date(text)]
@@ -270,7 +270,7 @@ def _is_collection(value: Any) -> bool:
 
 
 def _parse_date(attribute: Attribute, day_first: bool | None, level: Any) -> Any:
-    if day_first is not None and isinstance(level, str) and fold(level) not in MISSING_WORDS:
+    if day_first is not None and isinstance(level, str) and caseless(level) not in MISSING_WORDS:
         try:
             return dates.parse_date(level, day_first)
         except ValueError:

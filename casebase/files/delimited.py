@@ -12,8 +12,8 @@ from casebase.files.limits import MAX_ROW_CELLS
 from casebase.files.lines import read_lines
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
-from casebase.schema import MAX_ATTRIBUTES
-from casebase.values import MAX_TEXT
+from casebase.schema.attributes import MAX_ATTRIBUTES
+from casebase.schema.values import MAX_TEXT
 
 
 class _TooManyCellsError(InputError):

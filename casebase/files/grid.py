@@ -12,7 +12,7 @@ from casebase.files.cells import PackedTexts, factorize
 from casebase.files.escaping import unescape
 from casebase.files.raw import Raw
 from casebase.progress import notices
-from casebase.schema import MAX_ATTRIBUTES
+from casebase.schema.attributes import MAX_ATTRIBUTES
 
 Line = tuple[int, list[str]]  # a line number and the cells that start there
 SAMPLE = 50

@@ -1,7 +1,7 @@
 """How large an input may be. These limits keep a small file from filling the memory."""
 
 from casebase.errors import InputError
-from casebase.values import MAX_TEXT
+from casebase.schema.values import MAX_TEXT
 
 MAX_LINE = 16 * MAX_TEXT
 MAX_ROW_CELLS = 20_000  # empty ones included: a spreadsheet may pad each row to its 16,384 columns

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import orjson
 
-from casebase.values import MISSING_WORDS
+from casebase.schema.values import MISSING_WORDS
 
 _MISSING = MISSING_WORDS | {"-nan", "+nan"}  # as C programs print it
 _USUAL_GAPS = (b"", b"NA", b"N/A", b"NaN", b"nan", b"null", b"?")

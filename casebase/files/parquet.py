@@ -10,8 +10,8 @@ from casebase.errors import InputError
 from casebase.files.lines import is_zipped
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw, from_frame
-from casebase.schema import Attribute, Schema
-from casebase.values import WHOLE_NUMBERS
+from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.values import WHOLE_NUMBERS
 
 
 def read_parquet(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:

@@ -9,8 +9,8 @@ from attrs import frozen
 from casebase.errors import InputError, shown
 from casebase.files.cells import Cells, is_polars
 from casebase.files.limits import MAX_EMPTY_CELLS, MAX_NESTING
-from casebase.schema import HISTORY_KEY, MAX_ATTRIBUTES
-from casebase.values import fold
+from casebase.schema.attributes import HISTORY_KEY, MAX_ATTRIBUTES
+from casebase.schema.values import caseless
 
 _SPARSEST = 500  # cells for each value given; only a sparser table is held to the limit on empty cells
 
@@ -68,7 +68,7 @@ def from_records(records: Iterable[Any], locate: Callable[[int], str] = _row_num
                 continue
             cells = columns.get(name)
             if cells is None:
-                cells = columns.setdefault(spellings.setdefault(fold(name), name), [])
+                cells = columns.setdefault(spellings.setdefault(caseless(name), name), [])
                 if len(columns) > MAX_ATTRIBUTES:
                     raise InputError(f"{locate(rows)}: more than {MAX_ATTRIBUTES:,} columns")
             if len(cells) > rows:

@@ -13,16 +13,16 @@ from casebase.files.columns import ColumnReader
 from casebase.files.formats import format_of, read_file
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw, from_frame, from_records
-from casebase.files.table import Table
+from casebase.files.table import SourceTable
 from casebase.forking import polars_may_hang, with_polars
-from casebase.schema import Attribute, Schema
-from casebase.values import fold
+from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.values import caseless
 
 Source = Any  # a path, a pandas or polars frame, or dicts
 _NO_SCHEMA = Schema()
 
 
-def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> Table:
+def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> SourceTable:
     """Read a source whole. Columns that ``schema`` does not know get the type that they show.
 
     The keywords are those of `ReadOptions`.
@@ -35,7 +35,7 @@ def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> T
     return table
 
 
-def read_batches(source: Source, schema: Schema, rows: int | None, **options: Any) -> Iterator[Table]:
+def read_batches(source: Source, schema: Schema, rows: int | None, **options: Any) -> Iterator[SourceTable]:
     """Read a source ``rows`` at a time. CSV, JSON Lines and Parquet files are never held whole."""
     chosen = ReadOptions(**options)
     if isinstance(source, str | os.PathLike) and format_of(Path(source)) == "parquet":
@@ -44,7 +44,7 @@ def read_batches(source: Source, schema: Schema, rows: int | None, **options: An
         yield from _batches(source, schema, rows, chosen)
 
 
-def _batches(source: Source, schema: Schema, rows: int | None, options: ReadOptions) -> Iterator[Table]:
+def _batches(source: Source, schema: Schema, rows: int | None, options: ReadOptions) -> Iterator[SourceTable]:
     if isinstance(source, str | os.PathLike):
         try:
             for raw in read_file(Path(source), options, rows):
@@ -52,7 +52,7 @@ def _batches(source: Source, schema: Schema, rows: int | None, options: ReadOpti
         except InputError as error:
             raise InputError(f"{source}: {error}", error.field) from None
         return
-    table = source if isinstance(source, Table) else _typed(_in_memory(source), schema, options)
+    table = source if isinstance(source, SourceTable) else _typed(_in_memory(source), schema, options)
     if rows is None or table.rows <= rows:
         yield table
     else:
@@ -75,16 +75,16 @@ def _in_memory(source: Source) -> Raw:
     return from_records(source)
 
 
-def _typed(raw: Raw, schema: Schema, options: ReadOptions) -> Table:
+def _typed(raw: Raw, schema: Schema, options: ReadOptions) -> SourceTable:
     found = Schema(schema[name] if name in schema else Attribute(name.strip()) for name in raw.names)
     for name in options.types:
         if name not in found:
             raise InputError(f"--type: {unknown('column', name, found.names)}", name)
-    types = {fold(name): type_name for name, type_name in options.types.items()}
+    types = {caseless(name): type_name for name, type_name in options.types.items()}
     reader = ColumnReader(raw, options)
     columns = []
     for attribute, cells in zip(found, raw.columns, strict=True):
         if attribute.type == "auto":
-            attribute = evolve(attribute, type=types.get(fold(attribute.name), "auto"))
+            attribute = evolve(attribute, type=types.get(caseless(attribute.name), "auto"))
         columns.append(reader.read(attribute, cells))
-    return Table(tuple(columns), raw.rows)
+    return SourceTable(tuple(columns), raw.rows)

@@ -6,9 +6,9 @@ from collections.abc import Collection
 import numpy as np
 from attrs import evolve
 
-from casebase.files.table import Column, Table
+from casebase.files.table import Column, SourceTable
 from casebase.progress import notices
-from casebase.schema import Schema
+from casebase.schema.attributes import Schema
 
 _MAX_CLASS_CODES = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(pid|index|row|rowid|unnamed: 0)$)|[a-z](Id|ID)$")
@@ -16,7 +16,7 @@ _COUNTER_ROWS = 30  # fewer consecutive numbers may well be a measurement
 _MEASURE_NAME = re.compile(r"(?i)year|age|day|month|week|hour|time")
 
 
-def with_roles(table: Table, schema: Schema, stated: Collection[str]) -> Table:
+def with_roles(table: SourceTable, schema: Schema, stated: Collection[str]) -> SourceTable:
     """Settle the columns that ``schema`` leaves open. ``stated`` names those whose type the user gave."""
     columns: list[Column] = []
     for column in table.columns:
@@ -37,7 +37,7 @@ def with_roles(table: Table, schema: Schema, stated: Collection[str]) -> Table:
             )
             column = evolve(column, attribute=evolve(attribute, role="ignored"))
         columns.append(column)
-    return Table(tuple(columns), table.rows)
+    return SourceTable(tuple(columns), table.rows)
 
 
 def _whole_numbers(column: Column) -> np.ndarray | None:

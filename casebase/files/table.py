@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from casebase.schema import Attribute
+from casebase.schema.attributes import Attribute
 
 
 @frozen(eq=False)
@@ -44,18 +44,18 @@ class Column:
 
 
 @frozen(eq=False)
-class Table:
+class SourceTable:
     columns: tuple[Column, ...]
     rows: int
 
-    def take(self, rows: slice | np.ndarray) -> "Table":
+    def take(self, rows: slice | np.ndarray) -> "SourceTable":
         """Some of the rows, by slice or position."""
         count = len(range(self.rows)[rows] if isinstance(rows, slice) else rows)
-        return Table(tuple(column.take(rows) for column in self.columns), count)
+        return SourceTable(tuple(column.take(rows) for column in self.columns), count)
 
-    def without(self, names: Iterable[str]) -> "Table":
+    def without(self, names: Iterable[str]) -> "SourceTable":
         dropped = set(names)
-        return Table(
+        return SourceTable(
             tuple(column for column in self.columns if column.attribute.name not in dropped), self.rows
         )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from casebase.model import Model
+from casebase.schema.model import Model
 from casebase.store.documents import CASES, RETIRED, Changes, Entry
 from casebase.store.snapshot import Meta, Snapshot
 

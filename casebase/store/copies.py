@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from casebase import durable
-from casebase.model import Model
+from casebase.schema.model import Model
 from casebase.store import edits, names, snapshot
 from casebase.store.cache import Arrays
 from casebase.store.contents import Contents

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import xxhash
 
-from casebase.values import json_bytes
+from casebase.schema.values import json_bytes
 
 GONE, CASES, RETIRED = 0, 1, 2
 TABLES = {"cases": CASES, "retired": RETIRED}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from casebase import durable
 from casebase.errors import CbrError, ModelError, StoreError
-from casebase.model import Model
+from casebase.schema.model import Model
 from casebase.store import journal, names, snapshot
 from casebase.store.cache import Cache, FolderCache
 from casebase.store.contents import Contents
@@ -23,7 +23,7 @@ from casebase.store.watch import Watch
 
 SMALL = 4 << 20  # bytes of snapshot below which closing folds the journal
 _MIN_JOURNAL = 1 << 20
-_JOURNAL_SHARE = 16  # fold at this fraction of the snapshot: a constant cost per change, and a quick start
+_JOURNAL_SHARE = 16  # compact at this fraction of the snapshot: a constant cost per change, and a quick start
 _BRIEFLY = 0.2  # seconds to wait for the lock, for work that can be left undone
 
 

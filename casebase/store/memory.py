@@ -6,7 +6,7 @@ import threading
 from casebase.errors import StoreError
 from casebase.forking import reset_after_fork
 from casebase.interrupts import Block
-from casebase.model import Model
+from casebase.schema.model import Model
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
 from casebase.store.documents import MAX_ID, Changes

@@ -9,7 +9,7 @@ import orjson
 from attrs import frozen
 
 from casebase.errors import DamagedStoreError, InputError, StoreError
-from casebase.model import Model
+from casebase.schema.model import Model
 from casebase.store import edits, journal, snapshot
 from casebase.store.contents import Contents
 from casebase.store.copies import new_base, write_contents, write_git_files

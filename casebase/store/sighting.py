@@ -9,8 +9,8 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from casebase.errors import CbrError, DamagedStoreError, StoreError
-from casebase.model import Model
 from casebase.progress import notices
+from casebase.schema.model import Model
 from casebase.store import edits, journal, names
 from casebase.store.contents import Contents
 from casebase.store.documents import CASES, Changes

@@ -26,7 +26,7 @@ def init(base: Path, file: Path | None, roles: dict[str, Any], as_json: bool, re
       cbr init penguins.cbr examples/penguins.csv --solution species
     """
     from casebase.base import CaseBase
-    from casebase.model import Model
+    from casebase.schema.model import Model
     from cbr.configuration import Choices, Configuration
 
     if "model" in roles:  # a mistake in it should not leave a folder behind

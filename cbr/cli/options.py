@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from casebase.errors import InputError, ModelError, require, shown
-from casebase.toml import parse_toml
+from casebase.schema.toml import parse_toml
 
 if TYPE_CHECKING:
     from casebase.base import CaseBase

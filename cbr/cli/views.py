@@ -7,7 +7,7 @@ from casebase.errors import counted
 from cbr.cli.output import cell, say, table
 
 if TYPE_CHECKING:
-    from casebase.schema import Schema
+    from casebase.schema.attributes import Schema
     from cbr.evaluation.report import Report
     from cbr.matches import Match
     from cbr.proposal import Proposal

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from casebase.arrays import deal_folds
 from casebase.base import CaseBase
-from casebase.columns import Columns, Problems
+from casebase.columns.matrix import Columns, Problems
 from casebase.errors import InputError
 from casebase.store.documents import NOWHERE
-from cbr.evaluation.report import Report, report
+from cbr.evaluation.report import Report, score_answers
 from cbr.reasoner import Reasoner
 from cbr.solver import Answers
 
@@ -43,8 +44,7 @@ def solved_ids(columns: Columns, least: int = 2) -> np.ndarray:
 def deal(columns: Columns, ids: np.ndarray, count: int, seed: int = 0) -> list[np.ndarray]:
     """Shuffled folds, each with its share of every class or stretch of the solution."""
     solutions = columns.values[ids, columns.schema.position(columns.schema.main_solution.name)]
-    order = np.lexsort((np.random.default_rng(seed).random(len(ids)), solutions))
-    return [np.sort(ids[order[fold::count]]) for fold in range(min(count, len(ids)))]
+    return [ids[rows] for rows in deal_folds(solutions, count, seed)]
 
 
 def trial_folds(columns: Columns) -> list[np.ndarray]:
@@ -80,6 +80,7 @@ def before_and_after(reasoner: Reasoner, change: Callable[[Reasoner], None]) -> 
         sides[1].append(answer(trial, columns.problems(fold)))
     truth = columns.problems(np.concatenate(folds))
     before, after = (
-        report(columns, truth, together(side), "held out", reasoner.retriever_name, 0.0) for side in sides
+        score_answers(columns, truth, together(side), "held out", reasoner.retriever_name, 0.0)
+        for side in sides
     )
     return before, after

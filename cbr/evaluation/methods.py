@@ -8,13 +8,12 @@ import numpy as np
 
 from casebase.arrays import spread
 from casebase.base import CaseBase
-from casebase.columns import Problems
+from casebase.columns.matrix import Problems
 from casebase.errors import InputError, unknown
-from casebase.progress import chunks, notices
-from casebase.progress import report as progress
+from casebase.progress import chunks, notices, report_progress
 from casebase.settings import check_number
 from cbr.evaluation.holdout import answer, deal, on_copy, solved_ids, together, without
-from cbr.evaluation.report import Report, report
+from cbr.evaluation.report import Report, score_answers
 from cbr.reasoner import Reasoner
 from cbr.solver import Answers
 from retrievers.registry import retriever_names
@@ -71,7 +70,7 @@ def evaluate(
         answers = reasoner.run(
             answer, ((truth.take(p), ids[p] if method == "loo" else None) for p in stretches), client
         )
-    return report(
+    return score_answers(
         columns, truth, together(answers), method, reasoner.retriever_name, time.perf_counter() - started
     )
 
@@ -95,7 +94,7 @@ def compare(
             if retrievers or error.field != "retriever":
                 raise
             notices.warning(str(error))
-        progress("Comparing", done, len(names))
+        report_progress("Comparing", done, len(names))
     return reports
 
 
@@ -125,4 +124,4 @@ def _replay(reasoner: Reasoner, ids: np.ndarray, count: int) -> Iterator[Answers
         yield answer(learner, reasoner.cases.columns().problems(arriving))
         learner.cases.store.put({case_id: contents.entry(case_id) for case_id in arriving.tolist()})
         start += len(arriving)
-        progress("Replaying", start, count)
+        report_progress("Replaying", start, count)

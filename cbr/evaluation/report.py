@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from attrs import asdict, field, frozen
 
-from casebase.columns import Columns, Problems
+from casebase.columns.matrix import Columns, Problems
 from cbr.solver import Answers
 
 _CURVE_POINTS = 10
@@ -79,7 +79,7 @@ class Report:
         return asdict(self)
 
 
-def report(
+def score_answers(
     columns: Columns, truth: Problems, answers: Answers, method: str, retriever: str, seconds: float
 ) -> Report:
     positions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]

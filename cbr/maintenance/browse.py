@@ -8,16 +8,16 @@ from attrs import frozen
 
 from casebase.base import CaseBase, cases_of
 from casebase.case import Case, to_json
-from casebase.columns import Columns
-from casebase.conditions import Where, matching
+from casebase.columns.conditions import Where, matching
+from casebase.columns.matrix import Columns
 from casebase.errors import InputError
 from casebase.settings import check_number
 from casebase.store.documents import CASES, RETIRED
 from cbr.maintenance.competence import competence_of
 from cbr.matches import Match, as_matches
 from cbr.reasoner import Reasoner
-from retrievers.network.classifier import CoveringNetwork
 from retrievers.queries import Queries
+from retrievers.strategies.route import CoverRoute
 
 _ASKED_FOR_HELP = 2000  # how many of a case's nearest are checked for depending on it
 
@@ -132,9 +132,7 @@ def stats(reasoner: Reasoner) -> dict[str, Any]:
             attributes[attribute.name] = entry
         network = solver.classifier()
         sizes = (
-            network.covers.sizes[network.covers.sizes > 0]
-            if isinstance(network, CoveringNetwork)
-            else np.zeros(0)
+            network.covers.sizes[network.covers.sizes > 0] if isinstance(network, CoverRoute) else np.zeros(0)
         )
         confirmed = columns.values[ids, columns.confirmed]
         months = (

@@ -3,12 +3,12 @@
 import numpy as np
 
 from casebase.errors import InputError
-from casebase.progress import report
+from casebase.progress import report_progress
 from cbr.maintenance.competence import competence_of, inverted, neighbours
 from cbr.maintenance.denoise import renn
 from cbr.maintenance.job import Job, Removals
-from retrievers.network.classifier import CoveringNetwork
 from retrievers.queries import Queries
+from retrievers.strategies.route import CoverRoute
 
 _SOLVED = "the kept cases solve it"
 
@@ -29,7 +29,7 @@ def _grow(job: Job, order: np.ndarray) -> np.ndarray:
                 space.index.add(ids[failed[:1]])
             step = int(failed[0]) + 1 if len(failed) else len(ids)
             start, size = start + step, min(2 * step + 4, 4096)
-            report("Condensing", start, len(waiting))
+            report_progress("Condensing", start, len(waiting))
     return order[kept]
 
 
@@ -87,7 +87,7 @@ def boundary(job: Job) -> Removals:
         raise InputError(
             "boundary needs a number, date or category attribute; choose another method", "method"
         )
-    network = CoveringNetwork()
+    network = CoverRoute()
     network.fit(job.space.training(job.ids))
     rivals, distances = network.nearest_rivals(job.ids)
     order = np.lexsort((distances, network.owners[job.ids]))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from casebase.columns import Columns
+from casebase.columns.matrix import Columns
 from casebase.progress import chunks
-from casebase.schema import Attribute
+from casebase.schema.attributes import Attribute
 from cbr.maintenance.job import Job, Removals
 from retrievers.queries import Queries
 

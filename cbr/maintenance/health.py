@@ -8,7 +8,7 @@ from attrs import asdict, frozen
 
 from casebase.admission import hidden_columns, hidden_message, require_a_fitting_model
 from casebase.base import CaseBase
-from casebase.columns import Columns
+from casebase.columns.matrix import Columns
 from casebase.errors import InputError, ModelError, counted, shown
 from cbr.configuration import Choices, Configuration
 from cbr.maintenance.dedupe import equal_groups

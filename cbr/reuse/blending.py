@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retrievers.compiled import helper, kernel
-from retrievers.search.terms import lesser
+from retrievers.kernels.compiled import helper, kernel
+from retrievers.terms import lesser
 
 VOTE, MEDIAN, MEAN, BEST = range(4)  # the first two compare every match with every other
 # The columns of a blend: the value; its share of the weight (for a number, the mean deviation from it);

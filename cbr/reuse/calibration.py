@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cbr.reuse.blending import AGREEMENT, TIED, TWINS, VALUE
-from retrievers.compiled import kernel
+from retrievers.kernels.compiled import kernel
 
 _USUAL = 0.975  # a problem is novel when its best match is farther than this share of the cases' own
 _MAX_REMOTENESS = 4.0

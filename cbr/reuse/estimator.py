@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casebase.arrays import spread
-from casebase.columns import Problems
-from casebase.conditions import Condition, conditions
+from casebase.columns.conditions import Condition, conditions
+from casebase.columns.matrix import Problems
 from casebase.errors import ModelError, unknown
 from cbr.reuse import blending
 from cbr.reuse.adaptation import Adapter

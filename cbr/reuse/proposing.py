@@ -7,12 +7,12 @@ import numpy as np
 from attrs import evolve
 
 from casebase.errors import InputError
-from casebase.schema import Schema
+from casebase.schema.attributes import Schema
 from cbr.matches import Match
 from cbr.proposal import Adjustment, Proposal
 from cbr.reuse.blending import TIED, TWINS, VALUE, WITNESS
 from cbr.reuse.estimator import Estimate, Estimator, Judgement
-from retrievers.classifier import Evidence
+from retrievers.queries import Evidence
 
 
 def parsed_solution(schema: Schema, solution: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 from attrs import Converter, field, frozen
 
 from casebase.errors import ModelError, shown, unknown
-from casebase.model import Model
-from casebase.schema import Attribute
+from casebase.schema.attributes import Attribute
+from casebase.schema.model import Model
 from casebase.settings import as_tuple, configure, number, one_of, positive
 from cbr.matches import Match
 from cbr.proposal import Proposal

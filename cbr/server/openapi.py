@@ -7,7 +7,7 @@ from urllib.parse import quote
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from casebase.schema import Attribute, Schema
+from casebase.schema.attributes import Attribute, Schema
 from cbr.server import retries
 from cbr.server.access import Access
 from cbr.server.bodies import Body, Json, Values

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import evolve
 
 from casebase.arrays import spread
-from casebase.model import Model
+from casebase.schema.model import Model
 from cbr.configuration import Configuration
 from cbr.evaluation.holdout import solved_ids
 from cbr.reasoner import Reasoner

@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from casebase.model import TUNED, Model, is_tuned, table_at
+from casebase.schema.model import TUNED, Model, is_tuned, table_at
 
 Settings = Mapping[tuple[str, ...], Any]  # by dotted path
 

@@ -7,8 +7,8 @@ from attrs import field, frozen
 
 from casebase.base import CaseBase
 from casebase.errors import InputError, StoreError
-from casebase.model import Model
-from casebase.progress import report
+from casebase.progress import report_progress
+from casebase.schema.model import Model
 from cbr.evaluation.holdout import before_and_after, on_copy, solved_ids, trial_folds
 from cbr.evaluation.report import Report
 from cbr.reasoner import Reasoner
@@ -69,7 +69,7 @@ def tune(subject: Reasoner | CaseBase, *, apply: bool = False) -> Tuning:
     runs = len(trial_folds(columns)) + 1
 
     def learn(trial: Reasoner) -> None:
-        report("Tuning", len(models), runs)
+        report_progress("Tuning", len(models), runs)
         models.append(Learner(trial).model())
         trial.cases.set_model(models[-1])
 
@@ -79,7 +79,7 @@ def tune(subject: Reasoner | CaseBase, *, apply: bool = False) -> Tuning:
         if runs > 2:  # a small base cannot spare the held-out cases
             learn(reasoner)
         model = models[-1]
-    report("Tuning", runs, runs)
+    report_progress("Tuning", runs, runs)
     tuning = Tuning(before, after, model, original, cases)
     if apply:
         tuning.apply()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from casebase.errors import ModelError, unknown
-from casebase.schema import Attribute
+from casebase.schema.attributes import Attribute
 from casebase.settings import configure
 from retrievers.measures.base import Measure, register_function
 from retrievers.measures.categories import Equal, Ordered, Table, Taxonomy

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from casebase.errors import ModelError, unknown
-from casebase.schema import Attribute
+from casebase.schema.attributes import Attribute
 
 LABELS = ("category", "code", "boolean", "text")
 named_functions: dict[str, Callable[..., Any]] = {}

@@ -7,8 +7,8 @@ import numpy as np
 from attrs import field, frozen
 
 from casebase.errors import ModelError, shown, unknown
+from casebase.schema.values import caseless
 from casebase.settings import check_number, one_of
-from casebase.values import fold
 from retrievers.measures.base import LABELS, Measure, Scorer, ValueMeasure
 
 
@@ -34,7 +34,7 @@ class _Listed(ValueMeasure):
         return _ListedScorer(self)
 
     def _place(self, value: Any) -> int:
-        return self._places.setdefault(fold(str(value)), len(self._places))
+        return self._places.setdefault(caseless(str(value)), len(self._places))
 
 
 class _ListedScorer(Scorer):
@@ -165,7 +165,7 @@ class Taxonomy(_Listed):
         if not isinstance(self.weights, Mapping) or bool(self.weights) != (self.method == "node-weights"):
             raise ModelError('weights: expected a table of nodes, with method = "node-weights"', "weights")
         for name, weight in self.weights.items():
-            if not self.knows(fold(str(name))):
+            if not self.knows(caseless(str(name))):
                 raise ModelError(f"weights: {unknown('node', name, self._places)}", "weights")
             check_number(f"weights.{name}", weight, 0, 1)
             weights[self._place(name)] = weight

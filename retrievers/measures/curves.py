@@ -8,8 +8,8 @@ from attrs import Converter, field, frozen
 
 from casebase.errors import ModelError, unknown
 from casebase.settings import configure, number, positive
+from retrievers import terms
 from retrievers.measures.base import Measure
-from retrievers.search import terms
 
 
 class Side(NamedTuple):

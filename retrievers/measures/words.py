@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from retrievers.compiled import kernel
+from retrievers.kernels.compiled import kernel
 from retrievers.measures.base import LABELS, Pairwise, Scorer, ValueMeasure
 
 _WORD = re.compile(r"\w+")

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retrievers.compiled import helper, kernel
-from retrievers.search.lanes import WIDTH
-from retrievers.search.screen import Scratch
-from retrievers.search.terms import PARTS, Plan
-from retrievers.search.tree import Tree
-from retrievers.search.walk import nearest
+from retrievers.indexes.boxes.screen import Scratch
+from retrievers.indexes.boxes.tree import Tree
+from retrievers.indexes.boxes.walk import nearest
+from retrievers.kernels.compiled import helper, kernel
+from retrievers.kernels.lanes import WIDTH
+from retrievers.terms import PARTS, Formula
 
 POINT = 1e-24  # the squared radius of a cover that holds a single spot
 _MOVES = 8
@@ -64,7 +64,7 @@ def _move_to_centroid(
 def add_covers(
     tree: Tree,
     points: np.ndarray,
-    plan: Plan,
+    plan: Formula,
     work: Scratch,
     state: Covering,
     radius: float,

@@ -4,10 +4,10 @@ import numpy as np
 
 from casebase.arrays import with_room
 from casebase.store.cache import Arrays, prefixed, within
+from retrievers import terms
+from retrievers.indexes.boxes.layout import Layout
 from retrievers.network.lift import Lift
-from retrievers.search import terms
-from retrievers.search.layout import Layout
-from retrievers.search.terms import TERM, Plan, term
+from retrievers.terms import TERM, Formula, term
 
 _CANDIDATES = 8
 
@@ -29,7 +29,7 @@ class Sphere:
             if last_is_class
             else term(terms.LINEAR, len(distance), cap=np.inf)
         )
-        self.plan = Plan(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
+        self.plan = Formula(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
         importance = np.append(np.where(lift.categorical, lift.scale, 1.0), [1.0, 0.0])
         self.layout = Layout(self, lambda _: (self.values, importance), content)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import frozen
 
-from retrievers.classifier import Training
+from retrievers.training import Training
 
 _HEADROOM = 2.0  # the sphere's radius, over that of the farthest case
 _FARTHEST = 1e6

@@ -97,7 +97,7 @@ def test_batches_and_errors_of_parquet_reach_the_child(run):
     program = """
 from casebase.errors import InputError
 from casebase.files.read import read_batches, read_table
-from casebase.schema import Schema
+from casebase.schema.attributes import Schema
 
 def child():
     next(read_batches("penguins.parquet", Schema(), 1))  # the rest is never asked for
@@ -141,7 +141,7 @@ def test_a_child_clusters_after_its_parent_has(run):
     program = """
 import numpy as np
 from sklearn.cluster import KMeans
-from retrievers.embedding import clusters
+from retrievers.strategies.embedding import clusters
 vectors = np.random.default_rng(0).normal(size=(900, 2)) + np.repeat([0, 50, 100], 300)[:, None]
 KMeans(3, n_init=1).fit(vectors)
 

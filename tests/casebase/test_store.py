@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cbr
-from casebase.mirror import Mirror
+from casebase.columns.mirror import Mirror
 from casebase.store.memory import Store
 from casebase.store.table import Database
 from retrievers.cover import Cover

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 import cbr
-from casebase import mirrors
+from casebase.columns import mirrors
 from casebase.store import lock
 
 PROBLEM = {"bill_length_mm": 44, "island": "Dream"}

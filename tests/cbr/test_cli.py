@@ -71,7 +71,10 @@ def test_a_case_base_grows_from_empty(run):
         ("solve penguins.cbr year=soon", "year: expected a finite number"),
         ("solve penguins.cbr year=1 --weight year=much", "weight of year"),
         ("solve penguins.cbr year=1 --retriever bcp", "did you mean 'bpc'"),
-        ("solve penguins.cbr year=1 --retriever sr --parameter max_order=9", "retrievers.sr.max_order"),
+        (
+            "solve penguins.cbr year=1 --retriever sr --parameter max_order=9",
+            "retrievers.sr.max_order",
+        ),
         ("solve penguins.cbr --from absent.csv", "absent.csv: cannot read"),
         (f"solve {PENGUINS} year=1", "--solution"),
         (f"retain {PENGUINS} year=1", "cbr init"),

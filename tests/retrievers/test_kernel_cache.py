@@ -13,9 +13,9 @@ import numba
 import pytest
 from numba.core import event
 
-from retrievers import kernel_cache
-from retrievers.compiled import kernel
-from retrievers.kernel_sources import Sources, imported_by
+from retrievers.kernels import cache as kernel_cache
+from retrievers.kernels.compiled import kernel
+from retrievers.kernels.sources import Sources, imported_by
 from tests.shared_data import ROOT
 from tests.unprivileged import make_read_only, needs_permissions, run_python
 
@@ -58,12 +58,12 @@ def site(tmp_path):
     (site / "casebase" / "toy_constant.py").write_text("FACTOR = 2\n")
     (site / "retrievers" / "toy_helper.py").write_text(
         "from casebase.toy_constant import FACTOR\n"
-        "from retrievers.compiled import helper\n"
+        "from retrievers.kernels.compiled import helper\n"
         "scaled = helper(lambda x: FACTOR * x)\n"
     )
     (site / "cbr" / "toy.py").write_text(
         "from retrievers import toy_helper\n"
-        "from retrievers.compiled import kernel\n"
+        "from retrievers.kernels.compiled import kernel\n"
         "@kernel\n"
         "def answer(x):\n"
         "    return toy_helper.scaled(x)\n"
@@ -165,10 +165,10 @@ def test_a_changed_constant_is_seen_and_two_versions_can_share_a_folder(site, tm
 
 def test_unrelated_edits_and_imports_compile_nothing(site):
     assert ask(site) == "42 compiled"
-    for unrelated in ("cbr/reasoner.py", "casebase/errors.py", "retrievers/search/terms.py"):
+    for unrelated in ("cbr/reasoner.py", "casebase/errors.py", "retrievers/terms.py"):
         with (site / unrelated).open("a") as file:
             file.write("# edited\n")
-    assert ask(site, before="import retrievers.search.walk") == "42 loaded"
+    assert ask(site, before="import retrievers.indexes.boxes.walk") == "42 loaded"
 
 
 def test_a_process_that_outlives_an_upgrade_does_not_save_old_code_as_new(site):
@@ -181,7 +181,7 @@ pathlib.Path("casebase/toy_constant.py").write_text("FACTOR = 3")
 
 
 def test_the_search_is_stamped_with_its_helpers_intrinsics_and_options():
-    names = {file.name for file in Sources(ROOT / "retrievers" / "search" / "walk.py").files}
+    names = {file.name for file in Sources(ROOT / "retrievers" / "indexes" / "boxes" / "walk.py").files}
     assert names >= {"walk.py", "terms.py", "screen.py", "best.py", "tree.py", "lanes.py", "compiled.py"}
 
 

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cbr
-from retrievers.classifier import Training
-from retrievers.network.classifier import CoveringNetwork
+from retrievers.strategies.route import CoverRoute
+from retrievers.training import Training
 from tests.shared_data import data_file
 
 
@@ -38,7 +38,7 @@ def forward(layers, values):
 @settings(max_examples=25)
 @given(st.sampled_from(["all", "uncovered"]), st.integers(1, 400), st.integers(0, 1000))
 def test_every_stored_case_gets_its_own_class_and_a_forward_pass_agrees(rivals, built, seed):
-    cases, network = mixed(built + 80, seed), CoveringNetwork(rivals)
+    cases, network = mixed(built + 80, seed), CoverRoute(rivals)
     cases.values[-3:, 0] *= 500  # far outside the sphere
     cases.values[-5, 2], cases.labels[-5] = 9, 3  # a new value and a new class
     network.fit(cases.take(np.arange(built)))
@@ -58,13 +58,13 @@ def test_every_stored_case_gets_its_own_class_and_a_forward_pass_agrees(rivals, 
 
 
 def test_lifted_cases_lie_on_one_sphere():
-    cases, network = mixed(100, 0), CoveringNetwork()
+    cases, network = mixed(100, 0), CoverRoute()
     network.fit(cases)
     assert np.ptp(np.linalg.norm(network.layers().inputs(cases.values), axis=1)) < 1e-12
 
 
 def test_a_threshold_lies_midway_between_the_last_friend_and_the_first_rival():
-    cases, network = Training.of([[0], [1], [2], [6]], [0, 0, 0, 1]), CoveringNetwork()
+    cases, network = Training.of([[0], [1], [2], [6]], [0, 0, 0, 1]), CoverRoute()
     network.fit(cases)
     layers = network.layers()
     products = layers.inputs(cases.values) @ layers.covers.weights[0]
@@ -73,13 +73,13 @@ def test_a_threshold_lies_midway_between_the_last_friend_and_the_first_rival():
 
 def test_moving_to_the_centroid_gains_cases():
     # From 8, the case nearest the centre, the rival at 10.5 leaves room for 6, 7 and 8 only.
-    network = CoveringNetwork()
+    network = CoverRoute()
     network.fit(Training.of([[x] for x in (2, 3, 4, 5, 6, 7, 8, 10.5, 14, 15, 16, 17)], [0] * 7 + [1] * 5))
     assert network.covers.sizes[1] == 7
 
 
 def test_identical_problems_with_different_classes_do_not_loop():
-    cases, network = Training.of([[0], [0], [0], [1]], [0, 1, 1, 0]), CoveringNetwork()
+    cases, network = Training.of([[0], [0], [0], [1]], [0, 1, 1, 0]), CoverRoute()
     network.fit(cases)
     assert network.classify(cases.values).labels.tolist() == [1, 1, 1, 0]
     network.forget(np.array([2, 3]))

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import cbr
-from retrievers.bpc.bases import background_base, reach
-from retrievers.bpc.classifier import BasePoints
-from retrievers.classifier import Training
-from retrievers.cloud.clouds import Cloud, elastic_decision, soft_and
-from retrievers.cloud.concepts import cloud_transform, promote
-from retrievers.piecewise.classifier import Piecewise
-from retrievers.piecewise.local_training import close_opposed_pairs
-from retrievers.sr.classifier import SetRules
-from retrievers.sr.factors import Factor, decisive, join
+from retrievers.strategies.bpc.bases import background_base, reach
+from retrievers.strategies.bpc.classifier import BasePoints
+from retrievers.strategies.cloud.clouds import Cloud, elastic_decision, soft_and
+from retrievers.strategies.cloud.concepts import cloud_transform, promote
+from retrievers.strategies.piecewise.classifier import Piecewise
+from retrievers.strategies.piecewise.local_training import close_opposed_pairs
+from retrievers.strategies.sr.classifier import SetRules
+from retrievers.strategies.sr.factors import Factor, decisive, join
+from retrievers.training import Training
 from tests.shared_data import data_file
 
 

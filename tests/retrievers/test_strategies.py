@@ -5,8 +5,8 @@ import pytest
 import cbr
 from retrievers.checks import CHECKS
 from retrievers.registry import make_retriever
-from retrievers.routed import Routed
 from retrievers.scan import Scan
+from retrievers.strategies.routed import Routed
 from tests.shared_data import PENGUINS
 
 STRATEGIES = ["cover-route", "bpc", "sr", "cloud", "piecewise"]

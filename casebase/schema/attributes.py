@@ -1,0 +1,196 @@
+"""Attributes and the schema that lists them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from attrs import field, frozen
+
+from casebase.errors import InputError, ModelError, shown, unknown
+from casebase.schema.dates import DAY
+from casebase.schema.values import TEXT_SOLUTION, TYPES, ValueType, caseless, is_missing, spelling
+
+MAX_ATTRIBUTES = 2_000
+ROLES = ("problem", "solution", "ignored")
+HISTORY_KEY = "_cbr"  # the one key of a stored document that is not an attribute
+_MEANINGFUL_CASE = re.compile(r"\d|[a-z][A-Z]")
+
+
+@frozen
+class Attribute:
+    """A column of the case base. ``settings`` holds its other keys from the model file."""
+
+    name: str
+    type: str = "auto"
+    role: str = "problem"
+    settings: Mapping[str, Any] = field(factory=dict, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.name.strip() or self.name == HISTORY_KEY:
+            raise ModelError(f"{self.name!r} cannot name an attribute; rename that column", self.name)
+        for key, value, allowed in (("type", self.type, list(TYPES)), ("role", self.role, ROLES)):
+            if value not in allowed:
+                raise ModelError(f"attributes.{self.name}.{key}: {unknown(key, value, allowed)}", self.name)
+
+    @property
+    def kind(self) -> ValueType:
+        """How its values are checked and compared."""
+        return TEXT_SOLUTION if self.type == "text" and self.role == "solution" else TYPES[self.type]
+
+    @property
+    def numeric(self) -> bool:
+        """Whether values lie on a number line (numbers and dates)."""
+        return self.kind.to_number is not None
+
+    @property
+    def unit(self) -> float:
+        """What one of the user's units is in the columns. For a date, that unit is a day."""
+        return DAY if self.type == "date" else 1.0
+
+    def compared(self, value: Any) -> Any:
+        """The form that equal parsed values share."""
+        if value is None or self.type == "number":  # Python compares long whole numbers exactly
+            return value
+        return (self.kind.to_number or self.kind.key)(value)
+
+    def same_answer(self, given: Any, held: Any) -> bool:
+        """Whether a person who gives one parsed value means the other, and so corrects nothing.
+
+        A category may be typed in small letters. It may be typed with capitals too, unless those carry meaning,
+        as in units and codes. Any other spelling is a correction.
+
+        >>> power = Attribute("power", "category")
+        >>> power.same_answer("5 mw", "5 mW"), power.same_answer("5 MW", "5 mW")
+        (True, False)
+        >>> power.same_answer("HIGH", "High")
+        True
+        """
+        if self.compared(given) != self.compared(held):
+            return False
+        if not (isinstance(given, str) and isinstance(held, str)):
+            return True
+        given, held = spelling(given), spelling(held)
+        if given in (held, held.lower()):
+            return True
+        restyled = given in (held.upper(), held.title(), held.capitalize())
+        return restyled and not _MEANINGFUL_CASE.search(f"{given} {held}")
+
+    def parse(self, value: Any) -> Any:
+        """Check a value and give it in this attribute's type, or None when it is missing.
+
+        >>> Attribute("mass", "number").parse(" 3750 ")
+        3750
+        """
+        try:
+            if self.type == "auto" and not isinstance(value, str):  # its type is still to be learned
+                return None if is_missing(value) else value
+            return TYPES[self.type].parse(value)
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}", self.name) from None
+        except (ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
+            raise InputError(
+                f"{self.name}: expected {self.kind.expected}, got {shown(value)}", self.name
+            ) from None
+
+
+def _as_tuple(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
+    return tuple(attributes)
+
+
+@frozen
+class Schema:
+    """The attributes of a case base, in order. Names are looked up regardless of letter case."""
+
+    attributes: tuple[Attribute, ...] = field(default=(), converter=_as_tuple)
+    _positions: dict[str, int] = field(init=False, eq=False, repr=False, factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.attributes) > MAX_ATTRIBUTES:
+            raise InputError(f"{len(self.attributes):,} attributes; the limit is {MAX_ATTRIBUTES:,}")
+        for position, attribute in enumerate(self.attributes):
+            if caseless(attribute.name) in self._positions:
+                raise InputError(f"two attributes are named {attribute.name!r}", attribute.name)
+            self._positions[attribute.name] = self._positions[caseless(attribute.name)] = position
+
+    def __iter__(self) -> Iterator[Attribute]:
+        return iter(self.attributes)
+
+    def __len__(self) -> int:
+        return len(self.attributes)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and caseless(name) in self._positions
+
+    def __getitem__(self, name: str) -> Attribute:
+        return self.attributes[self.position(name)]
+
+    def position(self, name: str) -> int:
+        """The attribute's column number. An unknown name is an error with a suggestion."""
+        position = self._positions.get(name)
+        if position is None:
+            position = self._positions.get(caseless(str(name)))
+        if position is None:
+            raise InputError(unknown("attribute", name, self.names), str(name))
+        return position
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [attribute.name for attribute in self.attributes]
+
+    @cached_property
+    def problem(self) -> list[Attribute]:
+        return [attribute for attribute in self.attributes if attribute.role == "problem"]
+
+    @cached_property
+    def problem_names(self) -> list[str]:
+        return [attribute.name for attribute in self.problem]
+
+    @cached_property
+    def solution(self) -> list[Attribute]:
+        return [attribute for attribute in self.attributes if attribute.role == "solution"]
+
+    @property
+    def main_solution(self) -> Attribute:
+        """The first solution attribute, for work that cannot do without one."""
+        if not self.solution:
+            raise InputError("this needs a solution attribute, and the case base has none", "solution")
+        return self.solution[0]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """The positions of the attributes of type number."""
+        return {a.name: position for position, a in enumerate(self.attributes) if a.type == "number"}
+
+    @cached_property
+    def vectors(self) -> list[Attribute]:
+        """The attributes of type vector."""
+        return [attribute for attribute in self.attributes if attribute.type == "vector"]
+
+    @cached_property
+    def stored_types(self) -> list[tuple[type, ...]]:
+        return [(*attribute.kind.stored, type(None)) for attribute in self.attributes]
+
+    @cached_property
+    def has_rich_values(self) -> bool:
+        """Whether some values differ from their JSON form, as dates and sets do."""
+        return not all(attribute.kind.stored for attribute in self.attributes)
+
+    def same_answers(self, given: Mapping[str, Any], held: Mapping[str, Any]) -> bool:
+        """`Attribute.same_answer`, for every solution attribute."""
+        return all(a.same_answer(given.get(a.name), held.get(a.name)) for a in self.solution)
+
+    def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Check names and values. The result has the schema's spelling and None for missing values."""
+        if not hasattr(values, "items"):  # a mapping, or a row of a pandas frame
+            raise InputError(f"expected a mapping of attribute names to values, got {shown(values)}")
+        parsed, numbers = {}, self.numbers
+        for name, value in values.items():
+            # Most values of most queries are plain numbers under their exact names.
+            if not (name in numbers and type(value) in (int, float) and -1e18 < value < 1e18):
+                attribute = self.attributes[self.position(name)]
+                name, value = attribute.name, attribute.parse(value)
+            if name in parsed:
+                raise InputError(f"{name} is given twice", name)
+            parsed[name] = value
+        return parsed

@@ -1,0 +1,102 @@
+"""The model file. This layer reads the attributes; the layers above check their own sections."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import field, frozen
+
+from casebase.errors import InputError, ModelError, shown, unknown
+from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.toml import MAX_LENGTH, parse_toml
+
+SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")
+TUNED = "tuned"  # the comment on a key that tuning wrote; every other key is the user's
+_HEADING = """\
+# The model of a CoverCBR case base. Edits take effect at the next query.
+# An attribute may have: type, role (problem, solution or ignored), weight, measure, missing.
+"""
+
+
+@frozen
+class Model:
+    """The text of ``model.toml`` and what it says."""
+
+    text: str = _HEADING
+    schema: Schema = field(init=False, eq=False)
+    _tables: dict[str, Any] = field(init=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        tables = parse_toml(self.text, "the model file")
+        for name, table in tables.items():
+            if name not in SECTIONS:
+                raise ModelError(f"model file: {unknown('section', name, SECTIONS)}", name)
+            _require_table(name, table)
+        attributes = []
+        for name, table in tables.get("attributes", {}).items():
+            settings = dict(_require_table(f"attributes.{name}", table))
+            kind, role = settings.pop("type", "auto"), settings.pop("role", "problem")
+            attributes.append(Attribute(name, kind, role, settings))
+        object.__setattr__(self, "_tables", tables)
+        object.__setattr__(self, "schema", Schema(attributes))
+
+    @classmethod
+    def read(cls, path: Path, known: "Model | None" = None) -> "Model":
+        """The model in a file. If ``known`` has the same text, it is returned instead."""
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(MAX_LENGTH + 1)
+            return known if known is not None and known.text == text else cls(text)
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        except UnicodeError:
+            raise ModelError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+    def section(self, name: str) -> dict[str, Any]:
+        return dict(self._tables.get(name, {}))
+
+    def edited(self, edit: Callable[[Any], None]) -> "Model":
+        """A model changed by ``edit``, which gets a tomlkit document. Comments and layout are kept."""
+        import tomlkit
+
+        document = tomlkit.parse(self.text)
+        edit(document)
+        return Model(tomlkit.dumps(document))
+
+    def with_attributes(self, attributes: Iterable[Attribute]) -> "Model":
+        """Add these attributes, or set their type and role."""
+        schema = self.schema
+        changed = [a for a in attributes if a.name not in schema or schema[a.name] != a]
+
+        def edit(document: Any) -> None:
+            for attribute in changed:
+                table = table_at(document, "attributes", attribute.name)
+                table["type"] = attribute.type
+                if attribute.role != table.get("role", "problem"):
+                    table["role"] = attribute.role
+
+        return self.edited(edit) if changed else self
+
+
+def table_at(document: Any, *path: str) -> Any:
+    """The table at a dotted path of a tomlkit document, made if it is not there."""
+    import tomlkit
+
+    for depth, key in enumerate(path, 1):
+        if key not in document:
+            inline = isinstance(document, tomlkit.items.InlineTable)
+            document[key] = tomlkit.inline_table() if inline else tomlkit.table(depth < len(path))
+        document = document[key]
+    return document
+
+
+def is_tuned(table: Any, key: str) -> bool:
+    """Whether tuning wrote this key of a tomlkit table."""
+    item = table.item(key) if hasattr(table, "item") else table[key]
+    return getattr(getattr(item, "trivia", None), "comment", "").lstrip("# ").strip() == TUNED
+
+
+def _require_table(where: str, table: Any) -> Mapping[str, Any]:
+    if not isinstance(table, dict):
+        raise ModelError(f"{where}: expected a table such as [{where}], got {shown(table)}", where)
+    return table

@@ -1,0 +1,1 @@
+"""Indexes, which offer a search its candidates best first."""

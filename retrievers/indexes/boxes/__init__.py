@@ -1,0 +1,1 @@
+"""The tree of boxes: the index of numbers and categories."""

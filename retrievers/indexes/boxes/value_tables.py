@@ -1,0 +1,114 @@
+"""For a measure over distinct values: each query value's table of losses, cached."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from casebase.columns.matrix import Columns
+from casebase.errors import InputError
+from casebase.interrupts import Derived
+from retrievers.measures.base import ValueMeasure
+from retrievers.similarity import Local
+from retrievers.terms import range_minima
+
+_CACHED_CELLS = 1 << 21
+
+
+class TableSource:
+    """Brings an attribute's tables up to date at the first query after a change."""
+
+    def __init__(self, local: Local, columns: Columns) -> None:
+        self._local, self._columns = local, columns
+        self._tables: Derived[ValueTables] = Derived()
+
+    def current(self) -> "ValueTables":
+        """The tables for the columns as they are."""
+        tables = self._tables.value
+        return self._tables.update(self._refreshed) if tables is None or tables.behind else tables
+
+    def _refreshed(self, tables: "ValueTables | None") -> "ValueTables":
+        tables = tables or ValueTables(self._local, self._columns)
+        if tables.behind:
+            tables.refresh()
+        return tables
+
+
+class ValueTables:
+    """A scorer over one attribute's distinct values, and the tables that it has given."""
+
+    def __init__(self, local: Local, columns: Columns) -> None:
+        assert isinstance(local.measure, ValueMeasure)
+        self._local, self._measure, self._columns = local, local.measure, columns
+        self._scorer = self._measure.scorer()
+        self._vocabulary = columns.vocabularies.get(local.column)
+        self._cached: dict[float, np.ndarray] = {}
+        self._revision = -1
+        self.size = 0
+        self.grid = np.zeros(0)  # for a number or date: its distinct values, in order
+
+    @property
+    def behind(self) -> bool:
+        """Whether the columns have changed since the last `refresh`."""
+        grown = self._vocabulary is not None and self.size != len(self._vocabulary)
+        return grown or self._revision != self._columns.feed.revision
+
+    def refresh(self) -> None:
+        """Follow the columns."""
+        columns, column = self._columns, self._local.column
+        before, self._revision = self.size, -1
+        if self._vocabulary is None:
+            values = columns.values[columns.ids(), column]
+            self.grid, self._scorer, self.size = (
+                np.unique(values[~np.isnan(values)]),
+                self._measure.scorer(),
+                0,
+            )
+            new = self.grid.tolist()
+        else:
+            new = list(range(self.size, len(self._vocabulary)))
+        if new:
+            self._named(self._scorer.extend, [self._value(number, ()) for number in new])
+            self.size += len(new)
+        if self._scorer.uses_counts:
+            self._scorer.weigh(columns.counts(column))
+        if new or self._scorer.uses_counts or before != self.size:
+            self._cached.clear()
+        self._revision = columns.feed.revision
+
+    def trees(self, numbers: list[float], unseen: Sequence[Any]) -> list[np.ndarray]:
+        """A segment tree of losses for each of these distinct query values."""
+        if not self.size:
+            return [np.zeros(0)] * len(numbers)
+        cached = self._cached  # other threads may add to it or replace it, but none takes from it
+        absent = [number for number in numbers if number not in cached]
+        if not absent:
+            return [cached[number] for number in numbers]
+        losses = 1 - self._named(self._scorer.scores, [self._value(number, unseen) for number in absent])
+        np.clip(losses, 0, 1, out=losses)
+        lasting = [row for row, number in enumerate(absent) if number >= 0 or self._vocabulary is None]
+        if not self._measure.as_typed:
+            losses[lasting, [int(absent[row]) for row in lasting]] = 0
+        fresh = dict(zip(absent, range_minima(losses), strict=True))
+        trees = [fresh[number] if number in fresh else cached[number] for number in numbers]
+        if (len(cached) + len(lasting)) * self.size > _CACHED_CELLS:
+            self._cached = {}
+        else:
+            cached.update((absent[row], fresh[absent[row]].copy()) for row in lasting)
+        return trees
+
+    def _value(self, number: float, unseen: Sequence[Any]) -> Any:
+        kind = self._local.attribute.kind
+        if self._vocabulary is not None and number < 0:
+            value = unseen[-1 - int(number)]
+            return value if self._measure.as_typed else kind.from_key(kind.key(value))
+        if self._vocabulary is None or self._measure.as_typed:
+            return self._columns.value(self._local.column, number)
+        return kind.from_key(self._vocabulary.keys[int(number)])
+
+    def _named(self, method: Any, values: list[Any]) -> Any:
+        try:
+            return method(values)
+        except InputError as error:
+            name = self._local.attribute.name
+            raise InputError(f"{name}: {error}", name) from None

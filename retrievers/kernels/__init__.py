@@ -1,0 +1,1 @@
+"""What every numba kernel shares: its settings, its cache, and vector operations."""

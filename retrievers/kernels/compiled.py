@@ -1,0 +1,40 @@
+"""The settings that all numba kernels share."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+from retrievers.kernels.cache import keep_on_disk
+from retrievers.kernels.interrupts import safely_interruptible
+from retrievers.kernels.sources import sources_of
+
+# Kernels get their arrays from Python and allocate none. Without reference counting (_nrt) they compile
+# faster, and passing a tuple of arrays costs no atomic operations.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Make an entry point, called from Python and cached on disk."""
+    dispatcher = _jit(function)
+    if not numba.config.DISABLE_JIT:
+        keep_on_disk(dispatcher)
+        dispatcher.compile = safely_interruptible(dispatcher.compile)
+    return dispatcher
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Make a function that only kernels call."""
+    return _jit(function, no_cpython_wrapper=True)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Make a small helper for inner loops."""
+    return _jit(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def _jit(function: Callable[..., Any], **options: bool) -> Any:
+    # Read the sources now: by the time that a kernel uses this function, an upgrade may have replaced them.
+    sources_of(inspect.getfile(function))
+    return numba.njit(**_OPTIONS, **options)(function)

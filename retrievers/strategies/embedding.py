@@ -1,0 +1,98 @@
+"""Cases as plain vectors, for the strategies that reason with centroids and hyperplanes."""
+
+import warnings
+from functools import cache
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from casebase.arrays import spread
+from retrievers.training import Training
+
+_MAX_LEVELS = 48  # of one category; rarer values get no dimension of their own
+_MAX_DIMENSIONS = 400
+
+
+@frozen(eq=False)
+class Embedding:
+    """Numbers are standardised, and categories one-hot. What a case lacks is NaN in all its dimensions."""
+
+    columns: np.ndarray  # the attribute behind each dimension
+    codes: np.ndarray  # the category value that a dimension stands for; NaN for a number
+    means: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def fit(cls, training: Training) -> "Embedding":
+        levels = int(np.clip(_MAX_DIMENSIONS // max(training.categorical.sum(), 1), 2, _MAX_LEVELS))
+        dimensions = []
+        for column, weight in enumerate(training.weights / training.weights.max()):
+            values = training.values[:, column]
+            values = values[~np.isnan(values)]
+            if not len(values):
+                dimensions.append((column, np.nan, 0.0, 1e-150))
+            elif training.categorical[column]:
+                codes, counts = np.unique(values, return_counts=True)
+                common = np.argsort(-counts, kind="stable")[:levels]
+                dimensions += [(column, codes[i], counts[i] / len(values), 1.5 * weight) for i in common]
+            else:
+                dimensions.append(
+                    (
+                        column,
+                        np.nan,
+                        values.mean(),
+                        weight / (values.std() if np.ptp(values) > 1e-150 else 1.0),
+                    )
+                )
+        columns, codes, means, scales = np.array(dimensions).T
+        return cls(columns.astype(np.int64), codes.copy(), means.copy(), scales.copy())
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        raw = np.take(values, self.columns, axis=1)
+        np.equal(raw, self.codes, out=raw, where=~np.isnan(raw) & ~np.isnan(self.codes), casting="unsafe")
+        raw -= self.means
+        raw *= self.scales
+        return raw.clip(-1e9, 1e9, out=raw)
+
+    def filled(self, values: np.ndarray) -> np.ndarray:
+        """With the mean for what is missing."""
+        vectors = self(values)
+        vectors[np.isnan(vectors)] = 0
+        return vectors
+
+    def lower(self, vectors: np.ndarray) -> np.ndarray:
+        """Back to the user's units; for a category's dimension, the share of that value."""
+        return vectors / self.scales + self.means
+
+
+def squared_distances(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """From each vector to each centre, over the dimensions that the vector has."""
+    given = ~np.isnan(vectors)
+    known = np.where(given, vectors, 0)
+    return np.maximum((known**2).sum(axis=1)[:, None] - 2 * known @ centres.T + given @ centres.T**2, 0)
+
+
+@cache
+def _openmp() -> Any:
+    """The OpenMP libraries that are loaded. Finding them takes longer than a small fit."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def clusters(vectors: np.ndarray, count: int) -> list[np.ndarray]:
+    """The rows of each k-means cluster."""
+    count = min(count, len(vectors))
+    if count <= 1:
+        return [np.arange(len(vectors))]
+    from sklearn.cluster import KMeans
+
+    with (
+        warnings.catch_warnings(action="ignore"),  # fewer distinct cases than clusters is fine here
+        _openmp().limit(limits=1),  # in a forked process, a team of threads would wait for ever
+    ):
+        model = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(spread(vectors, 100 * count))
+    centres = model.cluster_centers_
+    nearest = ((centres**2).sum(axis=1) - 2 * vectors @ centres.T).argmin(axis=1)
+    return [np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)]

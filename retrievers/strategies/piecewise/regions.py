@@ -1,0 +1,105 @@
+"""Region codes: which side of each hyperplane a case is on, and what the cases with that code say."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retrievers.kernels.compiled import helper, kernel
+from retrievers.strategies.embedding import clusters
+from retrievers.strategies.piecewise.local_training import Clusters, hyperplanes
+
+_MAX_PLANES, _MAX_DEPTH = 12, 2
+
+
+class Duels(NamedTuple):
+    """All two-class problems. A *unit* is a set of hyperplanes with its regions; a region may have a unit."""
+
+    pairs: np.ndarray  # [duel] first class, second class, unit
+    units: np.ndarray  # [unit] its range of planes and its range of regions
+    planes: np.ndarray
+    regions: np.ndarray  # [region] code, cases of the first class, all cases, unit or -1
+
+
+class DuelBuilder:
+    def __init__(self, neighbours: int, margin: float, retrain: int) -> None:
+        self._neighbours, self._margin, self._retrain = neighbours, margin, retrain
+        self._pairs: list[tuple[int, int, int]] = []
+        self._units: list[tuple[int, int, int, int]] = []
+        self._planes: list[np.ndarray] = []
+        self._regions: list[list[int]] = []
+
+    def add(self, first: int, second: int, ours: Clusters, theirs: Clusters) -> None:
+        self._pairs.append((first, second, self._unit(ours, theirs, 0)))
+
+    def finish(self, dimensions: int) -> Duels:
+        whole = [
+            np.array(rows, np.int64).reshape(-1, width)
+            for rows, width in ((self._pairs, 3), (self._units, 4), (self._regions, 4))
+        ]
+        return Duels(whole[0], whole[1], np.array(self._planes, float).reshape(-1, dimensions), whole[2])
+
+    def _unit(self, ours: Clusters, theirs: Clusters, depth: int) -> int:
+        planes = hyperplanes(ours, theirs, self._neighbours, _MAX_PLANES)
+        # Only local cases shaped the planes, but all cases judge the regions.
+        bits = 1 << np.arange(len(planes))
+        codes = [[(cluster @ planes.T > 0) @ bits for cluster in side] for side in (ours, theirs)]
+        firsts, seconds = (np.bincount(np.concatenate(side), minlength=1 << len(planes)) for side in codes)
+        regions = []
+        for code in np.flatnonzero(firsts + seconds).tolist():
+            first, total, unit = int(firsts[code]), int(firsts[code] + seconds[code]), -1
+            if (
+                abs(first / total - 0.5) < self._margin
+                and total >= self._retrain
+                and depth < _MAX_DEPTH
+                and 0 < first < total
+            ):
+                sides = (
+                    np.concatenate([c[own == code] for c, own in zip(side, coded, strict=True)])
+                    for side, coded in zip((ours, theirs), codes, strict=True)
+                )
+                again = [
+                    [side[rows] for rows in clusters(side, 2 + depth if len(side) > 200 else 1)]
+                    for side in sides
+                ]
+                unit = self._unit(again[0], again[1], depth + 1)
+            regions.append([code, first, total, unit])
+        self._units.append(
+            (
+                len(self._planes),
+                len(self._planes) + len(planes),
+                len(self._regions),
+                len(self._regions) + len(regions),
+            )
+        )
+        self._planes += list(planes)
+        self._regions += regions
+        return len(self._units) - 1
+
+
+@helper
+def _differing_bits(bits: int) -> int:
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count
+
+
+@kernel
+def locate(duels: Duels, sides: np.ndarray, found: np.ndarray) -> None:
+    """For each query and duel, its last unit and its region. An unseen code takes the nearest known one."""
+    for row in range(len(sides)):
+        for duel in range(len(duels.pairs)):
+            unit = duels.pairs[duel, 2]
+            while unit >= 0:
+                code, best, least = 0, 0, 64
+                for plane in range(duels.units[unit, 0], duels.units[unit, 1]):
+                    code |= (sides[row, plane] > 0) << (plane - duels.units[unit, 0])
+                for region in range(duels.units[unit, 2], duels.units[unit, 3]):
+                    distance = _differing_bits(code ^ duels.regions[region, 0])
+                    if distance < least or (
+                        distance == least and duels.regions[region, 2] > duels.regions[best, 2]
+                    ):
+                        best, least = region, distance
+                found[row, duel, 0], found[row, duel, 1] = unit, best
+                unit = duels.regions[best, 3]
