@@ -56,7 +56,7 @@ def require_a_fitting_model(contents: Contents) -> None:
     sample, schema = _sample(contents), contents.model.schema
     hidden = hidden_columns(contents, sample)
     if hidden:
-        unused = [a for a in schema if a.type != "auto" and not any(a.name in each for each in sample)]
+        unused = [a for a in schema if not a.is_open and not any(a.name in each for each in sample)]
         if unused or not schema.problem:
             raise ModelError(hidden_message(hidden), hidden[0])
 
@@ -68,7 +68,7 @@ def require_values_to_fit(contents: Contents, model: Model) -> None:
     if changed:
         cases = [Case.from_document(i, document, model.schema) for i, document in contents.documents()]
         for attribute in changed:
-            if attribute.type == "vector":
+            if attribute.kind.uniform:
                 require_one_length(attribute.name, [case[attribute.name] for case in cases])
 
 
@@ -85,7 +85,7 @@ def require_one_length(
                 )
 
 
-def admit_vectors(
+def admit_lengths(
     contents: Contents, name: str, vectors: Sequence[Sequence[float] | None], replaced: Collection[int] = ()
 ) -> None:
     """Refuse vectors that could not be compared with those of the current cases, the ``replaced`` ones apart."""

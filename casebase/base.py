@@ -267,8 +267,8 @@ class CaseBase:
                 if not ids:
                     raise UnknownCaseError("no case is retired" + (f" in batch {batch}" if batch else ""))
             returning = cases_of(draft, ids, RETIRED)
-            for attribute in draft.model.schema.vectors:
-                admission.admit_vectors(draft, attribute.name, [case[attribute.name] for case in returning])
+            for attribute in draft.model.schema.uniform:
+                admission.admit_lengths(draft, attribute.name, [case[attribute.name] for case in returning])
             chosen = [case.id for case in returning]
             self._move(draft, chosen, self._retired, self._cases, {})
             return chosen
@@ -356,15 +356,15 @@ class CaseBase:
             model, _ = intake.more_cases([dict(values)], model, {})
             transaction.stage_model(model)
         parsed = model.schema.parse(values)
-        for attribute in model.schema.vectors:
-            admission.admit_vectors(transaction.draft, attribute.name, [parsed.get(attribute.name)], replaced)
+        for attribute in model.schema.uniform:
+            admission.admit_lengths(transaction.draft, attribute.name, [parsed.get(attribute.name)], replaced)
         return parsed
 
     def _insert(self, table: SourceTable) -> np.ndarray:
         with self.transaction() as transaction:
             for column in table.columns:
-                if column.attribute.type == "vector":
-                    admission.admit_vectors(transaction.draft, column.attribute.name, column.tolist())
+                if column.attribute.kind.uniform:
+                    admission.admit_lengths(transaction.draft, column.attribute.name, column.tolist())
             parts = chunks("Storing cases", table.rows, 5_000)
             return np.array(
                 self._cases.insert_multiple(row for part in parts for row in table.records(part)), np.int64

@@ -58,7 +58,7 @@ def more_cases(source: Any, model: Model, options: dict[str, Any]) -> tuple[Mode
 
 def is_open(schema: Schema, names: Iterable[str]) -> bool:
     """Whether storing values for these attributes would tell the model something new."""
-    return not schema.problem or any(schema[name].type == "auto" for name in names)
+    return not schema.problem or any(schema[name].is_open for name in names)
 
 
 def _read(source: Any, schema: Schema, options: dict[str, Any]) -> SourceTable:

@@ -97,7 +97,7 @@ def merge(cases: CaseBase, other: CaseBase) -> list[int]:
     incoming, attributes = list(other), other.schema
     with cases.transaction() as transaction:
         schema = cases.schema
-        new = [a for a in attributes if a.name not in schema or schema[a.name].type == "auto"]
+        new = [a for a in attributes if a.name not in schema or schema[a.name].is_open]
         model = cases.model.with_attributes(evolve(a, settings={}) for a in new)
         transaction.stage_model(model)
         schema = model.schema

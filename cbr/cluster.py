@@ -33,7 +33,7 @@ class _Cargo:
         self._entries = {case_id: contents.entry(case_id) for case_id in contents.ids().tolist()}
         self._text, self._erasures = contents.model.text, contents.erasures
         self._keywords = reasoner.choices.keywords() | {"revise": None, "retain": None}
-        self._functions = dict(measures.named_functions)
+        self._functions = dict(measures.FUNCTIONS.entries)
         self._reasoner: Reasoner | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -42,7 +42,7 @@ class _Cargo:
     def reasoner(self) -> Reasoner:
         with _unpacking:
             if self._reasoner is None:
-                measures.named_functions.update(self._functions)
+                measures.FUNCTIONS.entries.update(self._functions)
                 contents = Contents(Model(self._text), EMPTY, erasures=self._erasures).changed(self._entries)
                 self._reasoner = Reasoner(CaseBase(Store(contents, self._cache)), **self._keywords)
             return self._reasoner

@@ -5,13 +5,17 @@ from typing import Any
 
 from attrs import frozen
 
-from casebase.errors import InputError, ModelError, unknown
+from casebase.errors import InputError, ModelError
+from casebase.registry import Registry
 from casebase.schema.attributes import Attribute, Schema
 from casebase.settings import check_number
 from retrievers import terms
-from retrievers.measures import Cosine, Function, Measure, measure_for
+from retrievers.measures import Function, Measure, measure_for
 
-AGGREGATIONS = {"mean": terms.MEAN, "euclidean": terms.EUCLIDEAN, "min": terms.MINIMUM, "max": terms.MAXIMUM}
+AGGREGATIONS: Registry[int] = Registry(
+    "aggregation",
+    {"mean": terms.MEAN, "euclidean": terms.EUCLIDEAN, "min": terms.MINIMUM, "max": terms.MAXIMUM},
+)
 MAX_WEIGHT = 1e12
 
 
@@ -40,10 +44,7 @@ class Similarity:
         weights: Mapping[str, float] | None = None,
     ) -> "Similarity":
         """Read the model's attributes. ``measures`` and ``weights`` replace those that they name."""
-        if aggregation not in list(AGGREGATIONS):
-            raise ModelError(
-                f"retrieve.aggregation: {unknown('aggregation', aggregation, AGGREGATIONS)}", "aggregation"
-            )
+        AGGREGATIONS.find(aggregation, "retrieve.aggregation")
         given = {problem_column(schema, name): measure for name, measure in (measures or {}).items()}
         weighted = dict(checked_weights(schema, weights))
         parts = []
@@ -65,12 +66,7 @@ def _as_measure(attribute: Attribute, given: Any) -> Measure:
         measure = measure_for(attribute, {"measure": given} if isinstance(given, str) else given)
     else:
         measure = given if isinstance(given, Measure) else Function(given)
-    if not measure.suits(attribute):
-        raise ModelError(
-            f"{attribute.name}: {type(measure).__name__} cannot compare a {attribute.type}", attribute.name
-        )
-    if isinstance(measure, Cosine) and attribute.type not in ("vector", "auto") and not measure.embed:
-        raise ModelError(f"attributes.{attribute.name}.embed is required for text", attribute.name)
+    measure.check(attribute)
     return measure
 
 

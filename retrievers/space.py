@@ -20,7 +20,6 @@ from retrievers.similarity import Similarity
 from retrievers.terms import PARTS, TERM, Formula, term
 from retrievers.training import Names, Training
 
-_FEATURE_TYPES = ("number", "date", "category", "code", "boolean")
 _NO_FILTERS: tuple[Any, ...] = ()
 
 
@@ -150,7 +149,11 @@ class Space:
     @cached_property
     def features(self) -> list[int]:
         """The columns that classifiers learn from: the weighted numbers, dates and categories."""
-        return [p.column for p in self.similarity.parts if p.weight and p.attribute.type in _FEATURE_TYPES]
+        return [
+            p.column
+            for p in self.similarity.parts
+            if p.weight and (p.attribute.numeric or p.attribute.kind.categorical)
+        ]
 
     def training(self, ids: np.ndarray) -> Training:
         """These cases as a classifier takes them, without those that have no solution."""
@@ -187,7 +190,7 @@ class Space:
         high = np.fmax.reduce(values, axis=0, initial=-np.inf)
         for part in self.similarity.parts:
             width = high[part.column] - low[part.column]
-            if isinstance(part.measure, Linear) and part.attribute.type == "number":
+            if isinstance(part.measure, Linear) and part.attribute.is_number:
                 width = part.measure.range or width
             scales[part.column] = part.weight / (width if part.attribute.numeric and width > 0 else 1)
         return scales

@@ -83,7 +83,7 @@ def _read(text: Any, columns: Columns) -> list[tuple[str, str, Any]]:
     if operator == "=" and attribute.numeric and ".." in value:
         low, _, high = value.partition("..")
         return [(name, *test) for test in _tests(name, Between(low or None, high or None))]
-    if operator not in ("=", "!=") or attribute.type in ("set", "place", "vector"):
+    if operator not in ("=", "!=") or attribute.kind.compound:
         return [(name, operator, value)]
     # A stored value may itself hold a comma.
     whole = attribute.kind.keeps_words and columns.number(position, attribute.parse(value), {}) >= 0
@@ -95,7 +95,7 @@ def _condition(columns: Columns, name: str, operator: str, wanted: Any) -> Condi
     attribute = columns.schema.attributes[position]
     if operator in ("=", "!="):
         several = isinstance(wanted, list | tuple | set | frozenset | range | np.ndarray)
-        listed = wanted if several and attribute.type not in ("set", "place", "vector") else [wanted]
+        listed = wanted if several and not attribute.kind.compound else [wanted]
         numbers = np.array([columns.number(position, attribute.parse(value), {}) for value in listed], float)
         missing, points = bool(np.isnan(numbers).any()), np.unique(numbers[~np.isnan(numbers)])
         if operator == "=":

@@ -11,7 +11,6 @@ from casebase.columns.changes import Feed
 from casebase.columns.long_numbers import LONG, LongNumbers, Shifted
 from casebase.columns.vocabulary import Ledger, Vocabulary
 from casebase.files.table import Column, SourceTable
-from casebase.schema import dates
 from casebase.schema.attributes import Schema
 from casebase.store.cache import Arrays
 
@@ -147,7 +146,7 @@ class Columns:
         if position in self.long_numbers and LongNumbers.takes(value):
             return self.long_numbers[position].cell(value)
         kind = attribute.kind
-        if kind.to_number:
+        if attribute.numeric:
             return kind.to_number(value)
         key, vocabulary = kind.key(value), self.vocabularies[position]
         if unseen is None:
@@ -168,13 +167,11 @@ class Columns:
                 if unseen and number < 0
                 else self.vocabularies[position].value(number)
             )
-        if self.schema.attributes[position].type == "date":
-            return dates.from_number(number)
         if position in self.shifted:
             return self.shifted[position].number(number)
         if abs(number) >= LONG and position in self.long_numbers:
             return self.long_numbers[position].number(float(number))
-        return int(number) if float(number).is_integer() and abs(number) < LONG else float(number)
+        return self.schema.attributes[position].kind.from_number(number)
 
     def sort_keys(self, position: int, cells: np.ndarray) -> np.ndarray:
         """Numbers that sort as the values of these cells do. NaN stays NaN."""
@@ -250,6 +247,6 @@ class Columns:
                 return places
             distinct, places = np.unique(places, return_inverse=True)
             levels = [None if number != number else number for number in distinct.tolist()]
-        if unseen is None and column.attribute.type == "number":
+        if unseen is None and column.attribute.is_number:
             self._prepare_for(position, levels)
         return np.array([self.number(position, level, unseen) for level in levels], float)[places]

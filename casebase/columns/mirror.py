@@ -1,5 +1,6 @@
 """The columns of a case base at one moment, and how they catch up with another."""
 
+import secrets
 import weakref
 from datetime import datetime
 from typing import Any
@@ -16,11 +17,14 @@ from casebase.interrupts import Derived
 from casebase.progress import chunks
 from casebase.schema import dates
 from casebase.schema.attributes import HISTORY_KEY, Attribute, Schema
+from casebase.schema.types import BUILT_IN
+from casebase.stamps import stamp_of
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents, case_fingerprints
 
 RESAVE = 200  # a process that replays more changes than this on starting leaves a fresher cache
 _FEW = 8  # cases that are quicker to take in one by one than as a table
+_THIS_RUN = secrets.token_hex(8)
 Imported = tuple[
     np.ndarray, SourceTable
 ]  # ids with their values, which need not be read back from the documents
@@ -29,7 +33,9 @@ Imported = tuple[
 def _stamp(contents: Contents) -> list[Any]:
     """What columns depend on, besides the cases."""
     kinds = [(a.name, a.type, a.role == "solution") for a in contents.model.schema]
-    return [contents.erasures, kinds]
+    # A user's own type may be rewritten between runs. With no stamp, its columns serve this process only.
+    own = [stamp_of(a.kind) or _THIS_RUN for a in contents.model.schema if a.type not in BUILT_IN]
+    return [contents.erasures, kinds + own]
 
 
 class Mirror:
@@ -124,7 +130,7 @@ def as_table(schema: Schema, ids: list[int], documents: list[dict[str, Any]]) ->
 
 def _column(attribute: Attribute, ids: list[int], cells: list[Any]) -> Column:
     types = set(map(type, cells)) - {type(None)}
-    if attribute.type == "number" and types <= {int, float}:
+    if attribute.is_number and types <= {int, float}:
         values = np.array(cells, float)
         if not (np.abs(values) >= LONG).any():
             return Column(attribute, values)

@@ -19,7 +19,10 @@ from casebase.files.raw import Raw
 from casebase.files.table import Column
 from casebase.schema import dates
 from casebase.schema.attributes import Attribute
-from casebase.schema.values import MAX_MAGNITUDE, MISSING_WORDS, TYPES, caseless
+from casebase.schema.types.base import AttributeType
+from casebase.schema.types.lists import Set, Vector
+from casebase.schema.types.numbers import Number
+from casebase.schema.values import MAX_MAGNITUDE, MISSING_WORDS, caseless
 
 _SENTENCE_WORDS = 5  # at this many words a cell on average, a column is free text
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -40,7 +43,7 @@ class ColumnReader:
 
     def read(self, attribute: Attribute, cells: Cells) -> Column:
         """The cells in the attribute's type, or in the type that they show if that is still open."""
-        if attribute.type not in ("number", "auto"):
+        if not (attribute.is_number or attribute.is_open):
             return self._parsed(attribute, *self._levels(attribute, cells))
         values = None if self._missing else self._quick_numbers(cells)
         if values is not None:
@@ -113,14 +116,12 @@ class ColumnReader:
         largest = np.fmax.reduce(np.abs(values), initial=-1)
         if largest > MAX_MAGNITUDE:
             row = np.nanargmax(np.abs(values))
-            self._fail(
-                attribute, row, f"expected {TYPES['number'].expected}, got {values[row]}; {NUMBER_LIMIT}"
-            )
+            self._fail(attribute, row, f"expected {Number.expected}, got {values[row]}; {NUMBER_LIMIT}")
         return largest
 
     def _as_numbers(self, attribute: Attribute, codes: np.ndarray, levels: list[Any]) -> Column | None:
         """The column as numbers, or None when it is not a column of numbers."""
-        known = attribute.type == "number"
+        known = attribute.is_number
         texts = plain = numbers.without_missing(self._texts(attribute, codes, levels))
         distinct = numbers.from_plain(texts)
         if distinct is None or not self._point_is_decimal:
@@ -184,7 +185,7 @@ class ColumnReader:
         return marks.pop() if len(marks) == 1 else None
 
     def _inferred(self, attribute: Attribute, codes: np.ndarray, levels: list[Any]) -> Column:
-        if attribute.type == "auto":
+        if attribute.is_open:
             attribute = evolve(attribute, type=self._type_of(attribute, codes, levels))
         return self._parsed(attribute, codes, levels)
 
@@ -194,7 +195,7 @@ class ColumnReader:
         if not telling:
             return "category" if given else "auto"
         if any(_is_collection(v) for v in telling) or all(
-            str(v).startswith("[") and _fits("set", v) for v in telling
+            str(v).startswith("[") and _fits(Set(), v) for v in telling
         ):
             return "vector" if _are_vectors(telling) else "set"
         texts = [str(v) for v in telling]
@@ -239,7 +240,7 @@ class ColumnReader:
 
 
 def _as_number(attribute: Attribute) -> Attribute:
-    return attribute if attribute.type == "number" else evolve(attribute, type="number")
+    return attribute if attribute.is_number else evolve(attribute, type="number")
 
 
 def _are_given(texts: list[str]) -> np.ndarray:
@@ -253,7 +254,7 @@ def _are_vectors(collections: list[Any]) -> bool:
         if isinstance(items, set | frozenset):
             return False
         try:
-            vector = TYPES["vector"].parse(items)
+            vector = Vector().parse(items)
         except (ValueError, TypeError, ArithmeticError):
             return False
         if max(map(abs, vector)) >= _LONG:
@@ -286,9 +287,9 @@ def _is_date(text: str, day_first: bool | None = None) -> bool:
         return isinstance(error, dates.AmbiguousDateError)
 
 
-def _fits(type_name: str, value: Any) -> bool:
+def _fits(kind: AttributeType, value: Any) -> bool:
     try:
-        TYPES[type_name].parse(value)
+        kind.parse(value)
     except (ValueError, TypeError):
         return False
     return True

@@ -48,7 +48,7 @@ def _series(attribute: Attribute, cells: list[Any]) -> Any:
         kinds = {type(moment) for moment in moments if moment is not None}
         zoned = any(isinstance(moment, datetime) and moment.tzinfo for moment in moments)
         cells = moments if kinds in ({date}, {datetime}) and not zoned else cells
-    elif attribute.type == "number" and (long := _first_long(cells)):
+    elif attribute.is_number and (long := _first_long(cells)):
         dtype = _whole_type([cell for cell in cells if cell is not None])
         if dtype is None:
             raise InputError(

@@ -84,7 +84,7 @@ def _typed(raw: Raw, schema: Schema, options: ReadOptions) -> SourceTable:
     reader = ColumnReader(raw, options)
     columns = []
     for attribute, cells in zip(found, raw.columns, strict=True):
-        if attribute.type == "auto":
+        if attribute.is_open:
             attribute = evolve(attribute, type=types.get(caseless(attribute.name), "auto"))
         columns.append(reader.read(attribute, cells))
     return SourceTable(tuple(columns), raw.rows)

@@ -21,7 +21,7 @@ def with_roles(table: SourceTable, schema: Schema, stated: Collection[str]) -> S
     columns: list[Column] = []
     for column in table.columns:
         attribute = column.attribute
-        open_type = attribute.name not in schema or schema[attribute.name].type == "auto"
+        open_type = attribute.name not in schema or schema[attribute.name].is_open
         if attribute.role == "solution" and open_type and attribute.name not in stated and _is_class(column):
             codes, positions = np.unique(column.values, return_inverse=True)
             attribute = evolve(attribute, type="code")
@@ -41,7 +41,7 @@ def with_roles(table: SourceTable, schema: Schema, stated: Collection[str]) -> S
 
 
 def _whole_numbers(column: Column) -> np.ndarray | None:
-    if column.attribute.type != "number" or column.levels is not None:
+    if not column.attribute.is_number or column.levels is not None:
         return None
     values = column.values[~np.isnan(column.values)]
     return values if (values == np.rint(values)).all() else None

@@ -8,8 +8,9 @@ from typing import Any
 from attrs import field, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
-from casebase.schema.dates import DAY
-from casebase.schema.values import TEXT_SOLUTION, TYPES, ValueType, caseless, is_missing, spelling
+from casebase.schema.types import TYPES
+from casebase.schema.types.base import NUMBERS, AttributeType
+from casebase.schema.values import caseless, spelling
 
 MAX_ATTRIBUTES = 2_000
 ROLES = ("problem", "solution", "ignored")
@@ -29,30 +30,34 @@ class Attribute:
     def __attrs_post_init__(self) -> None:
         if not self.name.strip() or self.name == HISTORY_KEY:
             raise ModelError(f"{self.name!r} cannot name an attribute; rename that column", self.name)
-        for key, value, allowed in (("type", self.type, list(TYPES)), ("role", self.role, ROLES)):
-            if value not in allowed:
-                raise ModelError(f"attributes.{self.name}.{key}: {unknown(key, value, allowed)}", self.name)
+        TYPES.find(self.type, f"attributes.{self.name}.type")
+        if self.role not in ROLES:
+            raise ModelError(f"attributes.{self.name}.role: {unknown('role', self.role, ROLES)}", self.name)
 
-    @property
-    def kind(self) -> ValueType:
-        """How its values are checked and compared."""
-        return TEXT_SOLUTION if self.type == "text" and self.role == "solution" else TYPES[self.type]
+    @cached_property
+    def kind(self) -> AttributeType:
+        """Its type: how its values are checked and compared."""
+        kind = TYPES.find(self.type, "type")()
+        return kind.as_solution() if self.role == "solution" else kind
 
-    @property
+    @cached_property
     def numeric(self) -> bool:
-        """Whether values lie on a number line (numbers and dates)."""
-        return self.kind.to_number is not None
+        """Whether values lie on a number line, as numbers and dates do."""
+        return self.kind.family == NUMBERS
 
     @property
-    def unit(self) -> float:
-        """What one of the user's units is in the columns. For a date, that unit is a day."""
-        return DAY if self.type == "date" else 1.0
+    def is_number(self) -> bool:
+        """Whether values are plain numbers, which arrays can hold as they are."""
+        return self.type == "number"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its type is still to be learned from its first value."""
+        return self.type == "auto"
 
     def compared(self, value: Any) -> Any:
-        """The form that equal parsed values share."""
-        if value is None or self.type == "number":  # Python compares long whole numbers exactly
-            return value
-        return (self.kind.to_number or self.kind.key)(value)
+        """The form that a parsed ``value`` shares with those that equal it."""
+        return None if value is None else self.kind.compared(value)
 
     def same_answer(self, given: Any, held: Any) -> bool:
         """Whether a person who gives one parsed value means the other, and so corrects nothing.
@@ -83,9 +88,7 @@ class Attribute:
         3750
         """
         try:
-            if self.type == "auto" and not isinstance(value, str):  # its type is still to be learned
-                return None if is_missing(value) else value
-            return TYPES[self.type].parse(value)
+            return self.kind.parse(value)
         except InputError as error:
             raise InputError(f"{self.name}: {error}", self.name) from None
         except (ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
@@ -160,12 +163,12 @@ class Schema:
     @cached_property
     def numbers(self) -> dict[str, int]:
         """The positions of the attributes of type number."""
-        return {a.name: position for position, a in enumerate(self.attributes) if a.type == "number"}
+        return {a.name: position for position, a in enumerate(self.attributes) if a.is_number}
 
     @cached_property
-    def vectors(self) -> list[Attribute]:
-        """The attributes of type vector."""
-        return [attribute for attribute in self.attributes if attribute.type == "vector"]
+    def uniform(self) -> list[Attribute]:
+        """The attributes whose values must all have one length."""
+        return [attribute for attribute in self.attributes if attribute.kind.uniform]
 
     @cached_property
     def stored_types(self) -> list[tuple[type, ...]]:

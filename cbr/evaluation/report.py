@@ -90,7 +90,7 @@ def score_answers(
         wanted, got = known.values[given, column], answers.values[rows, place][given]
         if columns.coded[column]:
             return _class_scores(columns, column, known, wanted, got)
-        unit = columns.schema.attributes[column].unit
+        unit = columns.schema.attributes[column].kind.unit
         errors, (low, high) = (got - wanted)[~np.isnan(got)] / unit, answers.intervals[rows, place][given].T
         return NumberScores(
             _mean(np.abs(errors)), _mean(errors**2) ** 0.5, _mean((low <= wanted) & (wanted <= high))

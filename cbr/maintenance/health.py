@@ -111,7 +111,7 @@ def _outliers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Findin
 
 
 def _odd_vectors(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:
-    if part.attribute.type != "vector":
+    if not part.attribute.kind.uniform:
         return
     ids = ids[~np.isnan(columns.values[ids, part.column])]
     lengths = np.array(

@@ -35,11 +35,11 @@ class Proportional:
         for name in self.by:
             if (
                 name not in schema
-                or schema[name].type not in ("number", "auto")
+                or not (schema[name].is_number or schema[name].is_open)
                 or schema[name].role == "solution"
             ):
                 where = f"adaptation.{schema.names[column]}.by"
-                allowed = ", ".join(a.name for a in schema.problem if a.type == "number")
+                allowed = ", ".join(a.name for a in schema.problem if a.is_number)
                 raise ModelError(
                     f"{where}: {name!r} is not a number of the problem. Allowed: {allowed}", where
                 )

@@ -58,9 +58,7 @@ class Estimator:
 
     def _solution(self, section: str, name: str) -> int:
         schema = self.space.columns.schema
-        allowed = [
-            a.name for a in schema.solution if a.numeric or a.type == "auto" or section == "constraints"
-        ]
+        allowed = [a.name for a in schema.solution if a.numeric or a.is_open or section == "constraints"]
         if name not in schema or schema[name].name not in allowed:
             what = "solution" if section == "constraints" else "numeric solution"
             raise ModelError(f"{section}.{name}: {unknown(what, name, allowed)}", f"{section}.{name}")
@@ -134,7 +132,7 @@ class Estimator:
             columns.number(column, attribute.parse(end), {}) for end in (constraint.min, constraint.max)
         )
         if constraint.step:
-            step = constraint.step * attribute.unit
+            step = constraint.step * attribute.kind.unit
             low, high = np.ceil(low / step - 1e-9) * step, np.floor(high / step + 1e-9) * step
             values, low, high = (
                 np.round(np.rint(values / step) * step, 10),
@@ -148,7 +146,7 @@ class Estimator:
         if self.space.columns.coded[column]:
             return 0.0
         if self.blend.tolerance is not None:
-            return self.blend.tolerance * self.space.columns.schema.attributes[column].unit
+            return self.blend.tolerance * self.space.columns.schema.attributes[column].kind.unit
         return float(self._deviations[column]) / 4
 
     @cached_property

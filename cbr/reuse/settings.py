@@ -33,7 +33,7 @@ class Constraint:
         where = f"constraints.{attribute.name}"
         given = [key for key in ("min", "max", "step", "allowed") if getattr(self, key) is not None]
         usable = ["min", "max", "step"] if attribute.numeric else ["allowed"]
-        for key in given if attribute.type != "auto" else ():
+        for key in given if not attribute.is_open else ():
             if key not in usable:
                 raise ModelError(
                     f"{where}.{key}: {unknown(f'{attribute.type} constraint', key, usable)}", where

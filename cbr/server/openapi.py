@@ -24,16 +24,6 @@ _REFUSALS = {
     429: "Another check, evaluation or preview is under way",
     503: "The case base cannot be read or written",
 }
-_VALUES: Mapping[str, Json] = {
-    "number": {"type": ["number", "null"]},
-    "boolean": {"type": ["boolean", "null"]},
-    "code": {"type": ["integer", "string", "null"]},
-    "date": {"type": ["string", "null"], "description": "An ISO 8601 date, or date and time"},
-    "set": {"type": ["array", "null"], "items": {"type": ["string", "integer"]}},
-    "place": {"type": ["array", "null"], "items": {"type": "number"}, "minItems": 2, "maxItems": 2},
-    "vector": {"type": ["array", "null"], "items": {"type": "number"}},
-    "auto": {},
-}
 _KEY_PARAMETER = {
     "name": retries.HEADER,
     "in": "header",
@@ -129,8 +119,7 @@ def _refused(*statuses: int) -> Json:
 
 
 def _values(attributes: Iterable[Attribute]) -> Json:
-    text = {"type": ["string", "null"]}
-    properties = {attribute.name: _VALUES.get(attribute.type, text) for attribute in attributes}
+    properties = {attribute.name: dict(attribute.kind.json_schema) for attribute in attributes}
     return {"type": "object", "properties": properties}
 
 

@@ -124,9 +124,10 @@ class Service:
                     "name": attribute.name,
                     "type": attribute.type,
                     "role": attribute.role,
+                    "hint": attribute.kind.hint,
                     "weight": weights.get(column),
                 }
-                if attribute.type in ("category", "code", "boolean"):
+                if attribute.kind.categorical:
                     codes = np.flatnonzero(columns.counts(column))[:_SUGGESTIONS]
                     entry["values"] = [columns.value(column, code) for code in codes]
                 attributes.append(entry)

@@ -90,7 +90,7 @@ class Learner:
 
     def _value_differences(self, part: Local) -> dict[str, dict[str, float]]:
         """For each pair of values, how differently the solution is spread among their cases, from 0 to 1."""
-        if part.measure != Equal() or part.attribute.type not in ("category", "code") or self._pinned(part):
+        if part.measure != Equal() or not part.attribute.kind.categorical or self._pinned(part):
             return {}
         columns = self._plain.columns
         ids = self._solved[~np.isnan(columns.values[self._solved, part.column])]
@@ -167,7 +167,7 @@ class Learner:
                 settings |= {(*path, "measure"): "table", (*path, "table"): self._table(place, shape)}
             elif self._scalable[place] and shape > 0.05 and spreads[part.column]:
                 settings[*path, "range"] = _rounded(
-                    spreads[part.column] / part.attribute.unit / np.exp(shape), 3
+                    spreads[part.column] / part.attribute.kind.unit / np.exp(shape), 3
                 )
         return settings
 
@@ -177,7 +177,7 @@ class Learner:
             return self._blend
         positive = (
             bool((space.columns.values[self._solved, self._target] > 0).all())
-            and space.classes.attribute.type == "number"
+            and space.classes.attribute.is_number
         )
         blends = [self._blend] + [
             evolve(self._blend, adaptation={name: Differences(relative)})

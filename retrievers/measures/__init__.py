@@ -1,20 +1,20 @@
 """Local similarity measures: small frozen values that the model file names, or Python passes."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from casebase.errors import ModelError, unknown
+from casebase.registry import Registry
 from casebase.schema.attributes import Attribute
 from casebase.settings import configure
 from retrievers.measures.base import Measure, register_function
 from retrievers.measures.categories import Equal, Ordered, Table, Taxonomy
 from retrievers.measures.curves import Asymmetric, Cyclic, Exponential, Linear, Sigmoid, Threshold
-from retrievers.measures.functions import Function
+from retrievers.measures.functions import Function, PairMeasure
 from retrievers.measures.geometry import Cosine, GreatCircle
 from retrievers.measures.words import Containment, EditDistance, Jaccard, JaroWinkler, TfIdf
 
 __all__ = [
-    "MEASURES",
     "Asymmetric",
     "Containment",
     "Cosine",
@@ -29,6 +29,7 @@ __all__ = [
     "Linear",
     "Measure",
     "Ordered",
+    "PairMeasure",
     "Sigmoid",
     "Table",
     "Taxonomy",
@@ -38,7 +39,7 @@ __all__ = [
     "register_function",
 ]
 
-MEASURES: dict[str, type[Measure]] = {
+_BUILT_IN: dict[str, type[Measure]] = {
     "linear": Linear,
     "threshold": Threshold,
     "exponential": Exponential,
@@ -58,22 +59,16 @@ MEASURES: dict[str, type[Measure]] = {
     "cosine": Cosine,
     "function": Function,
 }
-_DEFAULTS = {
-    "number": "linear",
-    "date": "linear",
-    "text": "tfidf",
-    "set": "jaccard",
-    "place": "great-circle",
-    "vector": "cosine",
-}
+_ATTRIBUTE_KEYS = ("type", "role", "weight", "missing")
 
 
 def measure_for(attribute: Attribute, settings: Mapping[str, Any]) -> Measure:
-    """The measure that an attribute's table of the model file describes."""
-    where, rest = f"attributes.{attribute.name}", dict(settings)
-    name = rest.pop("measure", _DEFAULTS.get(attribute.type, "equal"))
-    allowed = [key for key, measure in MEASURES.items() if measure.suits(attribute)]
-    if name not in allowed:
-        problem = unknown(f"{attribute.type} measure", name, allowed)
-        raise ModelError(f"{where}.measure: {problem}", f"{where}.measure")
-    return configure(MEASURES[name], rest, where, also=("type", "role", "weight", "missing", "measure"))
+    """The measure that ``settings``, from the model file, describe for ``attribute``. Its type has a default."""
+    where, default = f"attributes.{attribute.name}", attribute.kind.measure
+    if "measure" not in settings and not isinstance(default, str):
+        factory = default if isinstance(default, type) else partial(Function, default)
+        return configure(factory, settings, where, also=[*_ATTRIBUTE_KEYS, "measure"])
+    suited = {name: measure for name, measure in _BUILT_IN.items() if measure.suits(attribute)}
+    return Registry(f"{attribute.type} measure", suited).build(
+        settings, where, "measure", default, _ATTRIBUTE_KEYS
+    )

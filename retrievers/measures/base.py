@@ -5,43 +5,61 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from casebase.errors import ModelError, unknown
+from casebase.errors import ModelError
+from casebase.registry import Registry
 from casebase.schema.attributes import Attribute
 
-LABELS = ("category", "code", "boolean", "text")
-named_functions: dict[str, Callable[..., Any]] = {}
+FUNCTIONS: Registry[Callable[..., Any]] = Registry(
+    "function", {}, "cbr.functions", "Name one with cbr.register_function first"
+)
 
 
 class Measure:
-    types: ClassVar[tuple[str, ...] | None] = None  # the attribute types that it can compare; None for all
+    """How two values of one attribute are compared. ``families`` lists the types that it suits; None means all."""
+
+    families: ClassVar[tuple[str, ...] | None] = None
 
     @classmethod
     def suits(cls, attribute: Attribute) -> bool:
-        return cls.types is None or attribute.type in (*cls.types, "auto")
+        """Whether a measure of this class can compare the values of ``attribute``."""
+        return cls.families is None or attribute.is_open or attribute.kind.family in cls.families
+
+    def check(self, attribute: Attribute) -> None:
+        """Raise a `ModelError` unless this measure, with its settings, can compare ``attribute``."""
+        if not self.suits(attribute):
+            name = attribute.name
+            raise ModelError(f"{name}: {type(self).__name__} cannot compare a {attribute.type}", name)
 
 
 class Scorer:
-    """Scores queries against the distinct values of one attribute."""
+    """Scores queries against the distinct values of one attribute, which it numbers from 0 as they come."""
 
     uses_counts = False  # whether scores depend on which cases are stored, so that `weigh` is needed
+    # What one comparison costs, as a share of the work of looking at one more candidate. A scorer with a cost
+    # has `scores_among`, and the search spares it the values that other attributes rule out.
+    cost = 0.0
 
     def extend(self, values: list[Any]) -> None:
-        """Take in further distinct values."""
+        """Take in further distinct ``values``."""
         raise NotImplementedError
 
     def weigh(self, counts: np.ndarray) -> None:
-        """Learn how many current cases have each value."""
+        """Learn the ``counts`` of current cases that have each value."""
 
     def scores(self, queries: list[Any]) -> np.ndarray:
-        """A row for each query, with its similarity to each distinct value."""
+        """A row for each of ``queries``, with its similarity to each distinct value."""
         raise NotImplementedError
+
+    def scores_among(self, query: Any, numbers: list[int]) -> np.ndarray:
+        """The similarity of one ``query`` to just the values with these ``numbers``."""
+        return self.scores([query])[0, numbers]
 
 
 class Pairwise(Scorer):
-    """A scorer that only needs the list of values."""
+    """A scorer that needs only the list of values. ``compare(queries, values)`` gives the matrix of scores."""
 
-    def __init__(self, compare: Callable[[list[Any], list[Any]], np.ndarray]) -> None:
-        self._compare = compare
+    def __init__(self, compare: Callable[[list[Any], list[Any]], np.ndarray], cost: float) -> None:
+        self._compare, self.cost = compare, cost
         self._values: list[Any] = []
 
     def extend(self, values: list[Any]) -> None:
@@ -50,9 +68,12 @@ class Pairwise(Scorer):
     def scores(self, queries: list[Any]) -> np.ndarray:
         return self._compare(queries, self._values)
 
+    def scores_among(self, query: Any, numbers: list[int]) -> np.ndarray:
+        return self._compare([query], [self._values[number] for number in numbers])[0]
+
 
 class ValueMeasure(Measure):
-    """A measure over distinct values. Equal values always score 1."""
+    """A measure over distinct values. Unless it takes them `as_typed`, equal values always score 1."""
 
     @property
     def as_typed(self) -> bool:
@@ -60,28 +81,19 @@ class ValueMeasure(Measure):
         return False
 
     def scorer(self) -> Scorer:
+        """A new scorer, with no values yet."""
         raise NotImplementedError
 
     def knows(self, key: str) -> bool:
-        """False for a value that the measure's own list leaves out."""
+        """False for the ``key`` of a value that the measure's own list leaves out."""
         return True
 
 
 def register_function(name: str, function: Callable[..., Any]) -> None:
-    """Give a Python function a name that ``model.toml`` can use. A model file never imports anything."""
-    named_functions[name] = function
+    """Give a Python ``function`` a ``name`` that ``model.toml`` can use. A model file never imports anything."""
+    FUNCTIONS.register(name, function)
 
 
 def registered(key: str, function: Any) -> Any:
-    """A function, or the one that a program registered or an installed package offers under this name."""
-    if function is None or callable(function):
-        return function
-    if isinstance(function, str) and function in named_functions:
-        return named_functions[function]
-    from importlib.metadata import entry_points
-
-    offered = {point.name: point for point in entry_points(group="cbr.functions")}
-    if isinstance(function, str) and function in offered:
-        return offered[function].load()
-    problem = unknown("function", function, [*named_functions, *offered])
-    raise ModelError(f"{key}: {problem}. Name one with cbr.register_function first", key)
+    """``function`` itself, or the one that has this name. ``key`` is the setting that gave it."""
+    return function if function is None or callable(function) else FUNCTIONS.find(function, key)

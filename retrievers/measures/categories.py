@@ -7,9 +7,10 @@ import numpy as np
 from attrs import field, frozen
 
 from casebase.errors import ModelError, shown, unknown
+from casebase.schema.types.base import LABELS
 from casebase.schema.values import caseless
 from casebase.settings import check_number, one_of
-from retrievers.measures.base import LABELS, Measure, Scorer, ValueMeasure
+from retrievers.measures.base import Measure, Scorer, ValueMeasure
 
 
 @frozen
@@ -20,7 +21,7 @@ class Equal(Measure):
 class _Listed(ValueMeasure):
     """A measure over the values that it lists."""
 
-    types = LABELS
+    families = (LABELS,)
     _places: dict[str, int]
 
     def row(self, place: int) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Measures for numbers and dates. Distances are in the attribute's units; for dates, in days."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from attrs import Converter, field, frozen
 
-from casebase.errors import ModelError, unknown
-from casebase.settings import configure, number, positive
+from casebase.registry import Registry
+from casebase.schema.types.base import NUMBERS
+from casebase.settings import number, positive
 from retrievers import terms
 from retrievers.measures.base import Measure
 
@@ -21,7 +21,7 @@ class Side(NamedTuple):
 class Curve(Measure):
     """Similarity is 1 at the query's value and never rises away from it. `terms.loss` computes it."""
 
-    types = ("number", "date")
+    families = (NUMBERS,)
 
     def side(self, spread: float, unit: float) -> Side:
         """``spread`` is the range of the current cases, and ``unit`` turns a parameter into column units."""
@@ -93,23 +93,22 @@ class _Anything(Curve):
         return Side(terms.FLAT)
 
 
-_SIDES = {
-    "any": _Anything,
-    "linear": Linear,
-    "threshold": Threshold,
-    "exponential": Exponential,
-    "sigmoid": Sigmoid,
-}
+_SIDES: Registry[type[Curve]] = Registry(
+    "measure",
+    {
+        "any": _Anything,
+        "linear": Linear,
+        "threshold": Threshold,
+        "exponential": Exponential,
+        "sigmoid": Sigmoid,
+    },
+)
 
 
 def _side(given: Any, attribute: Any) -> Curve:
-    if type(given) in _SIDES.values():
+    if type(given) in _SIDES.entries.values():
         return given
-    table = dict(given) if isinstance(given, Mapping) else {"measure": given}
-    name = table.pop("measure", "linear")
-    if name not in list(_SIDES):
-        raise ModelError(f"{attribute.name}: {unknown('measure', name, _SIDES)}", attribute.name)
-    return configure(_SIDES[name], table, attribute.name, also=["measure"])
+    return _SIDES.build(given, attribute.name, "measure", "linear")
 
 
 @frozen

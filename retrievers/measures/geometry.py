@@ -7,9 +7,11 @@ import numpy as np
 from attrs import field, frozen
 
 from casebase.arrays import with_room
-from casebase.errors import InputError
+from casebase.errors import InputError, ModelError
+from casebase.schema.attributes import Attribute
+from casebase.schema.types.base import LABELS
 from casebase.settings import positive
-from retrievers.measures.base import LABELS, Scorer, ValueMeasure, registered
+from retrievers.measures.base import Scorer, ValueMeasure, registered
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -49,7 +51,7 @@ class _Places(Scorer):
 class GreatCircle(ValueMeasure):
     """max(0, 1 - kilometres / range). The default range spans the box around the current cases."""
 
-    types = ("place",)
+    families = ("place",)
     range: float | None = field(default=None, validator=positive)
 
     def scorer(self) -> Scorer:
@@ -121,8 +123,13 @@ def _embed_function(given: Any) -> Any:
 class Cosine(ValueMeasure):
     """max(0, cosine) of two vectors. For text, ``embed`` turns a list of texts into a list of vectors."""
 
-    types = ("vector", *LABELS)
+    families = ("vector", LABELS)
     embed: Any = field(default=None, converter=_embed_function)
+
+    def check(self, attribute: Attribute) -> None:
+        super().check(attribute)
+        if attribute.kind.family == LABELS and not (attribute.is_open or self.embed):
+            raise ModelError(f"attributes.{attribute.name}.embed is required for text", attribute.name)
 
     @property
     def as_typed(self) -> bool:

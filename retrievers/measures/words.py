@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from casebase.schema.types.base import LABELS
 from retrievers.kernels.compiled import kernel
-from retrievers.measures.base import LABELS, Pairwise, Scorer, ValueMeasure
+from retrievers.measures.base import Pairwise, Scorer, ValueMeasure
 
 _WORD = re.compile(r"\w+")
 
@@ -19,7 +20,8 @@ def _string_scorer(distance: str) -> Scorer:
 
     compare = getattr(rapidfuzz.distance, distance).normalized_similarity
     return Pairwise(
-        lambda queries, values: rapidfuzz.process.cdist(queries, values, scorer=compare, dtype=np.float64)
+        lambda queries, values: rapidfuzz.process.cdist(queries, values, scorer=compare, dtype=np.float64),
+        cost=1 / 128,
     )
 
 
@@ -27,7 +29,7 @@ def _string_scorer(distance: str) -> Scorer:
 class EditDistance(ValueMeasure):
     """1 - Levenshtein distance / length of the longer string."""
 
-    types = LABELS
+    families = (LABELS,)
 
     def scorer(self) -> Scorer:
         return _string_scorer("Levenshtein")
@@ -37,7 +39,7 @@ class EditDistance(ValueMeasure):
 class JaroWinkler(ValueMeasure):
     """Suits short names, where a shared beginning counts for more."""
 
-    types = LABELS
+    families = (LABELS,)
 
     def scorer(self) -> Scorer:
         return _string_scorer("JaroWinkler")
@@ -124,7 +126,7 @@ class _Overlap(_Bags):
 class Jaccard(ValueMeasure):
     """The members that two sets share, as a part of all their members."""
 
-    types = ("set",)
+    families = ("set",)
 
     def scorer(self) -> Scorer:
         return _Overlap(of_union=True)
@@ -134,7 +136,7 @@ class Jaccard(ValueMeasure):
 class Containment(ValueMeasure):
     """The part of the query's members that the case has."""
 
-    types = ("set",)
+    families = ("set",)
 
     def scorer(self) -> Scorer:
         return _Overlap(of_union=False)
@@ -161,7 +163,7 @@ class _TfIdfScorer(_Bags):
 class TfIdf(ValueMeasure):
     """The cosine of word counts, each weighted by ln((1 + cases) / (1 + cases with the word)) + 1."""
 
-    types = LABELS
+    families = (LABELS,)
 
     def scorer(self) -> Scorer:
         return _TfIdfScorer(_WORD.findall)

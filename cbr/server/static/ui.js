@@ -44,13 +44,12 @@ export function table(header, rows) {
 let lists = 0;
 
 export function field(attribute, value) {
-  const hints = { date: "YYYY-MM-DD", set: "a; b; c", place: "latitude, longitude", vector: "0.1, 0.2, …" };
   const list = attribute.values && el("datalist", { id: `values-${++lists}` }, attribute.values.map((v) => el("option", { value: text(v) })));
   const input = el(attribute.type === "text" ? "textarea" : "input", {
     "data-attribute": attribute.name,
     list: list?.id,
     inputmode: attribute.type === "number" && "decimal",
-    placeholder: hints[attribute.type],
+    placeholder: attribute.hint || undefined,
     autocomplete: "off",
   });
   input.defaultValue = editable(value);

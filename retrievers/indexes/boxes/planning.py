@@ -71,13 +71,13 @@ class Planner:
                 term(terms.WITHIN, condition.column, start=len(intervals), size=size, missing=missing)
             )
             intervals += [high for _, high in condition.intervals] + [low for low, _ in condition.intervals]
-        aggregation = AGGREGATIONS[self._similarity.aggregation]
+        aggregation = AGGREGATIONS.find(self._similarity.aggregation, "aggregation")
         return Formula(np.array([*rows, *filters], TERM), np.array(intervals, float), aggregation)
 
     def _term(self, place: int, part: Local, weight: float) -> tuple[Any, ...]:
         fields: dict[str, Any] = {"kind": terms.TABLE if part.column in self._tables else terms.EQUAL}
         if isinstance(part.measure, Curve) and part.attribute.numeric:
-            fields = part.measure.fields(self._spreads[part.column], part.attribute.unit)
+            fields = part.measure.fields(self._spreads[part.column], part.attribute.kind.unit)
         if fields["kind"] == terms.TABLE:  # its value is where its table starts, kept in a further column
             fields["source"] = len(self._spreads) + list(self._tables).index(part.column)
         return term(column=part.column, place=place, weight=weight, missing=1 - part.missing, **fields)

@@ -1,0 +1,116 @@
+"""The types whose values are compared as texts."""
+
+import numbers
+import re
+from datetime import date
+from typing import Any, ClassVar
+
+from casebase.errors import InputError
+from casebase.schema.types.base import LABELS, AttributeType
+from casebase.schema.values import MAX_TEXT, caseless, is_missing, spelling
+
+WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
+_TRUE, _FALSE = ("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0")
+
+
+class Label(AttributeType):
+    """A text that equals another after trimming, case folding and Unicode normalisation."""
+
+    expected = f"text of at most {MAX_TEXT:,} characters"
+    family = LABELS
+    keeps_words = True
+    stored: ClassVar[tuple[type, ...]] = (str,)
+    json_schema = {"type": ["string", "null"]}
+
+    def convert(self, value: Any) -> Any:
+        return as_text(value)
+
+    def key(self, value: Any) -> str:
+        return caseless(str(value))
+
+    def from_key(self, key: str) -> str:
+        return key
+
+
+class Category(Label):
+    """One of a few names."""
+
+    name, categorical = "category", True
+
+
+class Text(Label):
+    """Sentences."""
+
+    name, measure = "text", "tfidf"
+
+    def as_solution(self) -> AttributeType:
+        return _WrittenAnswer()
+
+
+class _WrittenAnswer(Text):
+    """It is given back as it stands, so its letter case counts."""
+
+    def key(self, value: Any) -> str:
+        return spelling(value)
+
+
+class Code(Label):
+    """A category of whole numbers, such as class 3. Some of its values may be words."""
+
+    name, expected, categorical = "code", "a whole-number code or a label", True
+    stored = (int,)
+    json_schema = {"type": ["integer", "string", "null"]}
+
+    def convert(self, value: Any) -> int | str:
+        text = as_text(value)
+        whole = text.strip().removesuffix(".0")
+        if _FRACTION.fullmatch(whole):
+            raise InputError(
+                f"{whole} is not a class code. If these are amounts, give the attribute the type number"
+            )
+        return int(whole) if WHOLE.fullmatch(whole) and abs(int(whole)) < 2**63 else text
+
+
+class Boolean(Label):
+    """True or false, however that is spelled."""
+
+    name, expected, categorical = "boolean", "true or false", True
+    keeps_words = False
+    stored = (bool,)
+    json_schema = {"type": ["boolean", "null"]}
+
+    def convert(self, value: Any) -> bool:
+        word = caseless(as_text(value))
+        if word not in _TRUE + _FALSE:
+            raise ValueError
+        return word in _TRUE
+
+
+class Auto(Label):
+    """An attribute with no value yet. The first value stored decides its type."""
+
+    name, expected = "auto", "a value"
+    stored = ()
+    json_schema = {}
+
+    def parse(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return super().parse(value)
+        return None if is_missing(value) else value  # it must still show what type it is
+
+
+def as_text(value: Any) -> str:
+    """``value``, a text, number or date, as a text that can be stored. Raises ValueError or TypeError."""
+    if isinstance(value, str):
+        if len(value) > MAX_TEXT:
+            raise ValueError
+        value.encode()  # a lone surrogate cannot be stored
+        return str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, numbers.Number | date):
+        return str(value)
+    raise TypeError

@@ -1,0 +1,85 @@
+"""The types whose values have several members."""
+
+import base64
+import json
+from array import array
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+
+from casebase.schema.types.base import AttributeType
+from casebase.schema.types.labels import as_text
+from casebase.schema.types.numbers import as_number
+from casebase.schema.values import WHOLE_NUMBERS, caseless, python_value
+
+
+class Set(AttributeType):
+    """Labels in no order."""
+
+    name, expected = "set", "a set such as red;green"
+    family, measure = "set", "jaccard"
+    compound = keeps_words = True
+    json_schema = {"type": ["array", "null"], "items": {"type": ["string", "integer"]}}
+    hint = "a; b; c"
+
+    def convert(self, value: Any) -> frozenset[Any]:
+        return frozenset(
+            item if type(item) is int and item in WHOLE_NUMBERS else as_text(item) for item in members(value)
+        )
+
+    def key(self, value: Any) -> str:
+        return orjson.dumps(sorted({caseless(str(item)) for item in value})).decode()
+
+    def from_key(self, key: str) -> frozenset[str]:
+        return frozenset(orjson.loads(key))
+
+
+class Vector(AttributeType):
+    """Numbers in order, as many in every case."""
+
+    name, expected = "vector", "a list of numbers"
+    family, measure = "vector", "cosine"
+    compound = uniform = True
+    json_schema = {"type": ["array", "null"], "items": {"type": "number"}}
+    hint = "0.1, 0.2, …"
+
+    def convert(self, value: Any) -> tuple[float, ...]:
+        numbers = tuple(float(as_number(item)) for item in members(value))
+        if not numbers:
+            raise ValueError
+        return numbers
+
+    def key(self, value: Any) -> str:
+        return base64.b64encode(array("d", value).tobytes()).decode()
+
+    def from_key(self, key: str) -> array:
+        return array("d", base64.b64decode(key))
+
+
+class Place(Vector):
+    """Latitude and longitude."""
+
+    name, expected = "place", "latitude,longitude in degrees"
+    family, measure = "place", "great-circle"
+    uniform = False  # `convert` sees to the length
+    json_schema = {**Vector.json_schema, "minItems": 2, "maxItems": 2}
+    hint = "latitude, longitude"
+
+    def convert(self, value: Any) -> tuple[float, ...]:
+        latitude, longitude = super().convert(value)
+        if abs(latitude) > 90 or abs(longitude) > 180:
+            raise ValueError
+        return latitude, longitude
+
+
+def members(value: Any) -> list[Any]:
+    """The members of ``value``: a collection, or a text that lists them as JSON or with ; or , between."""
+    if isinstance(value, str):
+        text = value.strip()
+        if text.startswith("["):
+            return list(json.loads(text))  # orjson would round a whole number beyond 64 bits
+        return [part.strip() for part in text.split(";" if ";" in text else ",") if part.strip()]
+    if isinstance(value, Mapping | bytes) or not isinstance(value, Iterable):
+        raise TypeError
+    return [python_value(item) for item in value]
