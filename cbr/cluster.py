@@ -6,46 +6,59 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from attrs import evolve
+
 from casebase.base import CaseBase
-from casebase.errors import require
+from casebase.errors import InputError, require
+from casebase.registry import Registry
 from casebase.schema.model import Model
+from casebase.schema.types import TYPES
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
 from casebase.store.memory import Store
 from casebase.store.snapshot import EMPTY
-from cbr.reasoner import Reasoner
-from retrievers.measures import base as measures
+from cbr.assembly import Assembly
+from retrievers.measures.base import FUNCTIONS
+from retrievers.registry import RETRIEVERS
 
 require("distributed", "dask")
 _AHEAD = 2  # partitions in flight for each worker thread; the rest of the input is not read yet
+_REGISTRIES: tuple[Registry[Any], ...] = (FUNCTIONS, TYPES, RETRIEVERS)
 _unpacking = threading.Lock()
 
 
 class _Cargo:
     """The cases, their columns and their index, as they travel to a worker."""
 
-    def __init__(self, reasoner: Reasoner) -> None:
+    def __init__(self, assembly: Assembly) -> None:
+        choices = assembly.choices
+        if choices.has_retriever_object and choices.unbuilt is None:
+            raise InputError(
+                "this retriever cannot be copied to a cluster; name it with register_retriever, "
+                "so that each worker makes its own",
+                "retriever",
+            )
+        self._choices = evolve(choices, retriever=choices.unbuilt, retain=None)
         self._cache = Cache()
-        with reasoner.solving() as solver, solver.engine.turn:
-            contents = solver.mirror.contents
-            solver.mirror.save(self._cache)
-            solver.engine.save(self._cache)
+        with assembly.workspace() as workspace:
+            contents = workspace.contents
+            workspace.save(self._cache)
         self._entries = {case_id: contents.entry(case_id) for case_id in contents.ids().tolist()}
         self._text, self._erasures = contents.model.text, contents.erasures
-        self._keywords = reasoner.choices.keywords() | {"revise": None, "retain": None}
-        self._functions = dict(measures.FUNCTIONS.entries)
-        self._reasoner: Reasoner | None = None
+        self._registered = [dict(registry.entries) for registry in _REGISTRIES]
+        self._assembly: Assembly | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_reasoner": None}  # one worker may hand it on to another
+        return self.__dict__ | {"_assembly": None}  # one worker may hand it on to another
 
-    def reasoner(self) -> Reasoner:
+    def assembly(self) -> Assembly:
         with _unpacking:
-            if self._reasoner is None:
-                measures.FUNCTIONS.entries.update(self._functions)
+            if self._assembly is None:
+                for registry, entries in zip(_REGISTRIES, self._registered, strict=True):
+                    registry.entries.update(entries)
                 contents = Contents(Model(self._text), EMPTY, erasures=self._erasures).changed(self._entries)
-                self._reasoner = Reasoner(CaseBase(Store(contents, self._cache)), **self._keywords)
-            return self._reasoner
+                self._assembly = Assembly(CaseBase(Store(contents, self._cache)), self._choices)
+            return self._assembly
 
 
 def _delivered(cargo: _Cargo) -> _Cargo:
@@ -53,7 +66,7 @@ def _delivered(cargo: _Cargo) -> _Cargo:
 
 
 def _on_worker(cargo: _Cargo, task: Callable[..., Any], arguments: "_Sealed") -> Any:
-    return task(cargo.reasoner(), *arguments.values)
+    return task(cargo.assembly(), *arguments.values)
 
 
 class _Sealed:
@@ -64,14 +77,14 @@ class _Sealed:
 
 
 def run_on(
-    client: Any, reasoner: Reasoner, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
+    client: Any, assembly: Assembly, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
 ) -> Iterator[Any]:
-    """``task(reasoner, *each)`` on the workers, with the results in order."""
+    """``task(assembly, *each)`` on the workers, with the results in order."""
     # As a task's result the cases reach each worker once, outlive a worker's death, and belong to this client:
     # however it goes away, the scheduler drops them.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        cargo = client.submit(_delivered, _Cargo(reasoner), pure=False)
+        cargo = client.submit(_delivered, _Cargo(assembly), pure=False)
     running: deque[Any] = deque()
     try:
         ahead = _AHEAD * max(sum(client.nthreads().values()), 1)

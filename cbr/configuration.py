@@ -1,48 +1,56 @@
-"""One model file and a program's own choices, resolved into the parts of the cycle."""
+"""One model file and a program's own choices, resolved into the steps of the cycle."""
 
-import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import Factory, asdict, field, frozen
+from attrs import evolve, field, fields, frozen
 
 from casebase.errors import InputError
 from casebase.schema.model import Model
 from casebase.settings import configure
+from cbr.options import RetrieveSettings
 from cbr.retain import policy_from
-from cbr.retrieve import RetrieveSettings
-from cbr.reuse.settings import Blend
-from retrievers.protocol import Retriever
-from retrievers.registry import make_retriever
+from cbr.reuse.blend import Blend
+from cbr.reuse.own import OwnReuser
+from cbr.reuse.protocol import BatchReuser
+from cbr.reuse.settings import constraints_in, keywords_in
+from retrievers.protocol import BaseRetriever
+from retrievers.registry import as_retriever, make_retriever
 from retrievers.similarity import Similarity
-from retrievers.strategies.classifier import Classifier
-from retrievers.strategies.routed import Routed
 
 
 @frozen(kw_only=True)
 class Choices:
-    """What a program passed to `Reasoner`. Each goes before the model file."""
+    """What a program passed to `Reasoner`, which describes each. They go before the model file."""
 
     retriever: Any = None
     parameters: Mapping[str, Any] | None = None
     reuse: Any = None
-    revise: Any = None
     retain: Any = None
     measures: Mapping[str, Any] | None = None
     weights: Mapping[str, float] | None = None
     retrieve: Mapping[str, Any] = field(factory=dict)
-    _unbuilt: Any = field(
-        init=False, default=Factory(lambda self: copy.deepcopy(self.retriever), takes_self=True)
-    )
+    # The retriever as it was before it was built, which can travel to a cluster. None if it has no copy.
+    unbuilt: Any = None
 
-    def keywords(self) -> dict[str, Any]:
-        """For another `Reasoner`. A retriever object holds an index, so the other gets a copy."""
-        given = asdict(self, recurse=False, filter=lambda attribute, _: attribute.init)
-        return given.pop("retrieve") | given | {"retriever": copy.deepcopy(self._unbuilt)}
+    @property
+    def has_retriever_object(self) -> bool:
+        """Whether the retriever was given as an object, and not by name."""
+        return not isinstance(self.retriever, str | None)
 
 
 class Configuration:
-    """Making one checks the whole model, so that a mistake shows at the first query."""
+    """The steps that a ``model`` and the ``choices`` make. Making one checks every section, so mistakes show early.
+
+    Attributes:
+        settings: The defaults of a query.
+        similarity: The measures and weights.
+        retriever_name: What reports call the retriever.
+        exact: Whether that gives the plain nearest cases.
+        blend: The settings of reuse.
+        reuser: The blend itself, or the user's reuser under its constraints.
+        retain: The retention policy, as a function.
+    """
 
     def __init__(self, model: Model, choices: Choices) -> None:
         self.model, self._choices = model, choices
@@ -55,35 +63,44 @@ class Configuration:
         )
         for name, table in model.section("retrievers").items():
             make_retriever(name, table)
-        reuse, retain = choices.reuse, choices.retain
-        self.blend = (
-            reuse
-            if isinstance(reuse, Blend)
-            else Blend.from_model(model, **({"method": reuse} if isinstance(reuse, str) else {}))
-        )
-        self.reuse = None if reuse is None or isinstance(reuse, Blend | str) else step(reuse, "reuse")
-        if retain is None or isinstance(retain, str):
-            retain = policy_from(model.section("retain") if retain is None else {"policy": retain})
+        retriever = self.new_retriever()
+        self.retriever_name, self.exact = retriever.name, retriever.exact
+        self.blend = _blend(model, choices.reuse)
+        self.reuser = _reuser(choices.reuse, self.blend)
+        retain = choices.retain
+        if isinstance(retain, str | None):
+            retain = policy_from(model.section("retain"), retain)
         self.retain = step(retain, "retain")
 
-    def retriever(self) -> Retriever:
-        given, name = self._choices.retriever, self.settings.retriever
-        if isinstance(given, Classifier):
-            return Routed(lambda: copy.deepcopy(given), type(given).__name__)
-        if isinstance(given, Retriever):
-            return given
-        if not isinstance(given, str | None):
-            raise InputError(
-                "retriever must be a name, a Classifier, or have build, retrieve, add and remove", "retriever"
-            )
-        return make_retriever(
-            name, {**self.model.section("retrievers").get(str(name), {}), **(self._choices.parameters or {})}
-        )
+    def new_retriever(self) -> BaseRetriever:
+        """A retriever that has yet to be built."""
+        choices, name = self._choices, self.settings.retriever
+        if choices.has_retriever_object:
+            return as_retriever(choices.retriever)
+        in_model = self.model.section("retrievers").get(str(name), {})
+        return make_retriever(name, {**in_model, **(choices.parameters or {})})
 
 
-def step(given: Any, name: str) -> Any:
-    """A step of the cycle is an object with a method of that name, or a plain function."""
+def step(given: Any, name: str) -> Callable[..., Any]:
+    """The function behind a step that is ``given`` as an object with a method of this ``name``, or as a function."""
     function = getattr(given, name, given)
-    if not callable(function):
-        raise InputError(f"{name} must be a function, or have a method named {name}", name)
+    if isinstance(given, type) or not callable(function):
+        raise InputError(f"{name} must be a function, or an object with a method named {name}", name)
     return function
+
+
+def _blend(model: Model, given: Any) -> Blend:
+    if not isinstance(given, Blend):
+        method = {"method": given} if isinstance(given, str) else {}
+        return configure(Blend, keywords_in(model) | method, "reuse")
+    # The model's constraints hold for any reuser, unless it has its own for that attribute.
+    constraints = constraints_in(model)
+    if not constraints and type(given) is Blend:
+        return given
+    keywords = {each.name: getattr(given, each.name) for each in fields(Blend)}
+    return evolve(Blend(**keywords), constraints={**constraints, **given.constraints})
+
+
+def _reuser(given: Any, blend: Blend) -> BatchReuser:
+    is_default = isinstance(given, str | None) or getattr(type(given), "reuse", None) is Blend.reuse
+    return blend if is_default else OwnReuser(step(given, "reuse"), blend)

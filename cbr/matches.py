@@ -1,8 +1,9 @@
 """What retrieval returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from math import isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import define, field, frozen, setters
@@ -10,36 +11,55 @@ from attrs import define, field, frozen, setters
 from casebase.case import Case
 from casebase.schema.attributes import Schema
 from casebase.store.contents import Contents
+from cbr.options import Options
 from retrievers.queries import Hits
+
+Problem = Mapping[str, Any]
+Reenter = Callable[[], AbstractContextManager[Any]]  # gives a block whose value is a `Workspace`
+
+
+class Origin(NamedTuple):
+    """Where matches came from: their attributes, and a way back to the reasoner that found them."""
+
+    schema: Schema
+    reenter: Reenter | None
+
+    def __reduce__(self) -> Any:
+        return Origin, (self.schema, None)  # a copy or a pickle of a match leaves the reasoner behind
 
 
 @define(eq=False, repr=False, on_setattr=setters.NO_OP)
 class Match:
-    """A case as it was when it was retrieved. It is parsed when first read."""
+    """A case as it was when it was retrieved.
+
+    Attributes:
+        id: The case's id.
+        similarity: From 0 to 1, over the attributes that the query gives.
+    """
 
     id: int
     similarity: float
     _local: list[float]
-    _case: Any
-    _schema: Schema
+    _case: Any  # its stored bytes, until it is first read
+    _origin: Origin
 
     @property
     def case(self) -> Case:
+        """The case, with its values and its history."""
         if not isinstance(self._case, Case):
-            self._case = Case.from_document(self.id, self._case, self._schema)
+            self._case = Case.from_document(self.id, self._case, self._origin.schema)
         return self._case
 
     @property
     def local(self) -> dict[str, float]:
         """The similarity on each attribute that the query gives."""
-        local = dict(zip(self._schema.problem_names, self._local, strict=True))
-        return (
-            {name: score for name, score in local.items() if score == score}
-            if isnan(sum(self._local))
-            else local
-        )
+        local = dict(zip(self._origin.schema.problem_names, self._local, strict=True))
+        if isnan(sum(self._local)):
+            return {name: score for name, score in local.items() if score == score}
+        return local
 
     def to_json(self) -> dict[str, Any]:
+        """The match as plain JSON data."""
         return {
             "id": self.id,
             "similarity": self.similarity,
@@ -54,9 +74,48 @@ class Match:
         return f"Match(id={self.id}, similarity={self.similarity:.6g})"
 
 
+class Query(NamedTuple):
+    """What a list of matches was found for."""
+
+    problem: Problem
+    options: Options
+    abstained: bool | None  # None unless a strategy found them
+    skipped: int  # the case that evaluation was leaving out, or 0
+
+
+class Matches(list[Match]):
+    """A list of the ``found`` matches that also remembers its ``query``.
+
+    That lets `Reasoner.reuse` do with them just what `Reasoner.solve` would. Once the list is changed, and in any
+    slice of it, they are simply the cases to use.
+    """
+
+    __slots__ = ("_found", "_query")
+
+    def __init__(self, found: Iterable[Match] = (), query: Query | None = None) -> None:
+        super().__init__(found)
+        self._found, self._query = self[:], query
+
+    def query_for(self, problem: Problem) -> Query | None:
+        """Its query, if that was for this parsed ``problem`` and the list is still as it was found."""
+        query = self._query
+        if query is None or self != self._found or _given(query.problem) != _given(problem):
+            return None
+        return query
+
+
+def _given(problem: Problem) -> Problem:
+    return {name: value for name, value in problem.items() if value is not None}
+
+
 @frozen(eq=False)
 class Batch:
-    """Arrays of shape (queries, k), best first. Where matches run out, ids are 0 and similarities NaN."""
+    """The matches of many problems, best first.
+
+    Attributes:
+        ids: [problem, k], with 0 where matches run out.
+        similarities: [problem, k], with NaN there.
+    """
 
     ids: np.ndarray
     similarities: np.ndarray = field(repr=False)
@@ -65,17 +124,23 @@ class Batch:
         return len(self.ids)
 
 
+def origin_of(match: Match) -> Origin:
+    """Where ``match`` came from."""
+    return match._origin
+
+
 def matches_json(matches: Sequence[Match]) -> dict[str, Any]:
+    """``matches`` as the command line and the server give them."""
     return {"matches": [match.to_json() for match in matches]}
 
 
-def as_matches(hits: Hits, contents: Contents) -> list[list[Match]]:
-    """The cases that a search found, as they are in the contents that it searched."""
+def as_matches(hits: Hits, contents: Contents, origin: Origin) -> list[list[Match]]:
+    """The cases behind ``hits``, as they are in the ``contents`` that were searched."""
     assert hits.local is not None
-    schema, entry = contents.model.schema, contents.entry
+    entry = contents.entry
     return [
         [
-            Match(i, similarity, local, entry(i).data, schema)
+            Match(i, similarity, local, entry(i).data, origin)
             for i, similarity, local in zip(*row, strict=True)
             if i
         ]
@@ -84,14 +149,11 @@ def as_matches(hits: Hits, contents: Contents) -> list[list[Match]]:
 
 
 def as_hits(rows: Sequence[Sequence[Match]], k: int, attributes: int) -> Hits:
-    """The inverse of `as_matches`, for the first k of each row."""
+    """The inverse of `as_matches`, for the first ``k`` in each of ``rows``."""
     ids, similarities = np.zeros((len(rows), k), np.int64), np.full((len(rows), k), np.nan)
     local = np.full((len(rows), k, attributes), np.nan)
     for row, matches in enumerate(rows):
         for place, match in enumerate(matches[:k]):
-            ids[row, place], similarities[row, place], local[row, place] = (
-                match.id,
-                match.similarity,
-                match._local,
-            )
+            ids[row, place], similarities[row, place] = match.id, match.similarity
+            local[row, place] = match._local
     return Hits(ids, similarities, local)

@@ -10,6 +10,7 @@ from casebase.arrays import spread
 from casebase.base import PathName
 from casebase.durable import replacing
 from casebase.errors import InputError, require, unknown
+from casebase.keywords import checks_keywords
 from cbr.reasoner import Reasoner
 from retrievers.strategies.embedding import Embedding
 from retrievers.training import Training
@@ -17,23 +18,33 @@ from retrievers.training import Training
 _FORMATS = (".png", ".svg", ".pdf")
 
 
+@checks_keywords
 def plot(reasoner: Reasoner, path: PathName | None = None, attributes: Sequence[str] = ()) -> Any:
-    """A matplotlib figure, also saved if there is a path. By default it shows the two most telling numbers."""
+    """A matplotlib figure of what a retriever has learned.
+
+    Args:
+        reasoner: Its retriever is the one drawn.
+        path: A .png, .svg or .pdf file to save it in.
+        attributes: The two numbers to draw it on. By default, the most telling.
+    """
     figure = require("matplotlib.figure", "plot").Figure(figsize=(8, 5.5), layout="constrained")
-    with reasoner.solving() as solver, require("matplotlib", "plot").rc_context({"text.parse_math": False}):
-        space, classifier = solver.space, solver.classifier()
-        if classifier is None:
-            raise InputError(
-                f"{reasoner.retriever_name} has learned nothing to draw from these cases", "retriever"
-            )
-        training, names = space.training(space.columns.ids()), space.names
+    with (
+        reasoner.workspace() as workspace,
+        require("matplotlib", "plot").rc_context({"text.parse_math": False}),
+    ):
+        schema, fitted = workspace.schema, workspace.retriever.fitted()
+        if fitted is None:
+            name = workspace.retriever.name
+            raise InputError(f"{name} has learned nothing to draw from these cases", "retriever")
+        classifier, features = fitted
+        training, names = features.training(), features.names
         numbers = {
             name: place for place, name in enumerate(names.attributes) if not training.categorical[place]
         }
         for name in attributes:
-            if space.columns.schema[name].name not in numbers:
+            if schema[name].name not in numbers:
                 raise InputError(unknown("numeric attribute", name, numbers), name)
-        chosen = [numbers[space.columns.schema[name].name] for name in attributes]
+        chosen = [numbers[schema[name].name] for name in attributes]
         classifier.draw(
             figure, training, names, tuple(chosen or _most_telling(training, list(numbers.values())))
         )

@@ -7,13 +7,23 @@ from typing import Any, Literal
 from attrs import field, frozen
 
 from casebase.case import to_json
+from casebase.errors import InputError
+from casebase.schema.attributes import Schema
 from casebase.schema.values import jsonable
 from cbr.matches import Match, matches_json
 
 
 @frozen
 class Adjustment:
-    """One change to a solution value: to a case's, or with ``case`` None to the blended answer."""
+    """One change to a solution value.
+
+    Attributes:
+        attribute: The solution attribute's name.
+        case: The id of the case whose value was changed, or None for a change to the answer itself.
+        before: The value as it was.
+        after: The value as it became.
+        reason: Why, in words.
+    """
 
     attribute: str
     case: int | None
@@ -30,20 +40,30 @@ class Adjustment:
         return self.after - self.before if numeric else None
 
     def to_json(self) -> dict[str, Any]:
+        """The adjustment as plain JSON data."""
         parts = ("attribute", "case", "before", "change", "after", "reason")
         return to_json({name: getattr(self, name) for name in parts})
 
 
 @frozen(kw_only=True)
 class Proposal:
-    """An answer with its reasons. ``solution`` is None when nothing matched.
+    """An answer with its reasons.
 
-    ``confidence`` is the chance that a class is right, or that a number is within the tolerance.
+    Attributes:
+        problem: What was asked.
+        solution: The values of the solution attributes, or None when there is no answer.
+        confidence: The chance that a class is right, or that a number is within the tolerance. It is None for
+            an answer from a reuser that gave no such figure.
+        novel: Whether the problem is unlike the cases, or the strategy abstained.
+        matches: The cases that the answer was made from.
+        evidence: Why, as plain data, with a sentence under ``"text"``.
+        intervals: For each number, its low and high end.
+        adjustments: Each change that was made to the cases' solutions, or to the answer.
     """
 
     problem: Mapping[str, Any]
     solution: dict[str, Any] | None
-    confidence: float = 0.0
+    confidence: float | None = None
     novel: bool = False
     matches: Sequence[Match] = ()
     evidence: dict[str, Any] = field(factory=dict)
@@ -56,6 +76,7 @@ class Proposal:
         return bool(self.evidence.get("abstained"))
 
     def to_json(self) -> dict[str, Any]:
+        """The proposal as plain JSON data, as the command line and the server give it."""
         return {
             "solution": self.solution and to_json(self.solution),
             "confidence": self.confidence,
@@ -69,7 +90,14 @@ class Proposal:
 
 @frozen
 class Revision:
-    """A verdict on a proposal. ``proposal`` is None for a case that was given with its solution."""
+    """A verdict on a proposal.
+
+    Attributes:
+        problem: What was asked.
+        solution: What was confirmed, or None after a rejection.
+        verdict: ``"accepted"``, ``"corrected"`` or ``"rejected"``.
+        proposal: What was judged. None for a case that was given with its solution.
+    """
 
     problem: Mapping[str, Any]
     solution: dict[str, Any] | None
@@ -78,8 +106,20 @@ class Revision:
 
     @property
     def corrected(self) -> bool:
+        """Whether the confirmed solution differs from the proposed one."""
         return self.verdict == "corrected"
 
     @property
     def rejected(self) -> bool:
+        """Whether there is nothing to retain."""
         return self.verdict == "rejected"
+
+
+def parsed_solution(schema: Schema, solution: Mapping[str, Any]) -> dict[str, Any]:
+    """``solution`` in the types of ``schema``. It may name only solution attributes."""
+    parsed = schema.parse(solution)
+    for name in parsed:
+        if schema[name].role != "solution":
+            allowed = ", ".join(attribute.name for attribute in schema.solution) or "none"
+            raise InputError(f"{name} is not a solution attribute. Allowed: {allowed}", name)
+    return parsed

@@ -3,6 +3,7 @@
 from casebase.base import CaseBase
 from casebase.case import Case, History
 from casebase.columns.conditions import Between
+from casebase.columns.matrix import Columns, Problems
 from casebase.errors import (
     CbrError,
     DamagedStoreError,
@@ -15,6 +16,8 @@ from casebase.errors import (
 from casebase.restructure import add_attribute, drop_attribute, merge, rename_attribute, retype_attribute
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.model import Model
+from casebase.schema.types import register_type
+from casebase.schema.types.base import AttributeType
 from casebase.store.copies import accept_older
 from casebase.store.salvage import salvage
 from cbr.discovery import discover
@@ -23,16 +26,19 @@ from cbr.evaluation.report import Report
 from cbr.maintenance.browse import page, profile, stats
 from cbr.maintenance.health import check
 from cbr.maintenance.plan import competence, maintain
-from cbr.matches import Batch, Match
+from cbr.matches import Batch, Match, Matches
 from cbr.plots import plot
 from cbr.proposal import Adjustment, Proposal, Revision
 from cbr.reasoner import Reasoner
 from cbr.retain import KeepAll, KeepSurprising, KeepWithin, Retainer, keep
 from cbr.reuse.adaptation import Differences, Proportional
-from cbr.reuse.settings import Blend, Constraint, Reuser
+from cbr.reuse.blend import Blend
+from cbr.reuse.constraints import Constraint
+from cbr.reuse.protocol import Reuser
 from cbr.revise import Reviser
 from cbr.tuning.tune import tune
 from retrievers.checks import check_retriever
+from retrievers.indexes.protocol import Candidates, Index
 from retrievers.measures import (
     Asymmetric,
     Containment,
@@ -47,6 +53,7 @@ from retrievers.measures import (
     JaroWinkler,
     Linear,
     Ordered,
+    PairMeasure,
     Sigmoid,
     Table,
     Taxonomy,
@@ -54,22 +61,28 @@ from retrievers.measures import (
     Threshold,
     register_function,
 )
-from retrievers.protocol import Retriever
-from retrievers.queries import Hits
+from retrievers.protocol import BaseRetriever, Retriever
+from retrievers.queries import Hits, Queries
 from retrievers.registry import register_retriever, retriever_names
+from retrievers.space import Space
 from retrievers.strategies.classifier import Classifier, Verdicts
+from retrievers.training import Names, Training
 
 __all__ = [
     "Adjustment",
     "Asymmetric",
     "Attribute",
+    "AttributeType",
+    "BaseRetriever",
     "Batch",
     "Between",
     "Blend",
+    "Candidates",
     "Case",
     "CaseBase",
     "CbrError",
     "Classifier",
+    "Columns",
     "Constraint",
     "Containment",
     "Cosine",
@@ -83,6 +96,7 @@ __all__ = [
     "GreatCircle",
     "History",
     "Hits",
+    "Index",
     "InputError",
     "Jaccard",
     "JaroWinkler",
@@ -91,12 +105,17 @@ __all__ = [
     "KeepWithin",
     "Linear",
     "Match",
+    "Matches",
     "MissingExtraError",
     "Model",
     "ModelError",
+    "Names",
     "Ordered",
+    "PairMeasure",
+    "Problems",
     "Proportional",
     "Proposal",
+    "Queries",
     "Reasoner",
     "Report",
     "Retainer",
@@ -106,11 +125,13 @@ __all__ = [
     "Revision",
     "Schema",
     "Sigmoid",
+    "Space",
     "StoreError",
     "Table",
     "Taxonomy",
     "TfIdf",
     "Threshold",
+    "Training",
     "UnknownCaseError",
     "Verdicts",
     "accept_older",
@@ -130,6 +151,7 @@ __all__ = [
     "profile",
     "register_function",
     "register_retriever",
+    "register_type",
     "rename_attribute",
     "retriever_names",
     "retype_attribute",

@@ -1,39 +1,61 @@
 """Retain, the fourth R: which confirmed cases are kept."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 
-from casebase.base import cases_of
+from casebase.base import CaseBase, cases_of
 from casebase.case import History, now, to_json
-from casebase.errors import ModelError, unknown
 from casebase.intake import is_open
-from casebase.settings import configure, number
+from casebase.keywords import checks_keywords
+from casebase.registry import Registry
+from casebase.settings import number
 from casebase.store.contents import Contents
 from casebase.store.documents import GONE
-from cbr.proposal import Revision
-from retrievers.queries import Queries
-
-if TYPE_CHECKING:
-    from cbr.reasoner import Reasoner
-    from cbr.solver import Solver
+from cbr.matches import Problem
+from cbr.proposal import Proposal, Revision
+from cbr.workspace import Workspace
+from retrievers.queries import Bands, Queries
 
 _TWINS, _CANDIDATES = 32, 32
+R_contra = TypeVar("R_contra", contravariant=True)
 
 
-class Retainer(Protocol):
-    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
-        """Store the case, through `keep`, and return its id; or return None to let it go."""
+class Retainer(Protocol[R_contra]):
+    """Decides which confirmed cases are kept. `KeepAll` is the default one."""
+
+    def retain(self, confirmed: Revision, reasoner: R_contra) -> int | None:
+        """Store ``confirmed`` in the cases of the `Reasoner`, ``reasoner``, through `keep`, and return its id.
+
+        Or return None to let it go.
+        """
 
 
-def keep(confirmed: Revision, reasoner: "Reasoner") -> int:
-    """Store a confirmed case with its history. An exact duplicate gives the id that it already has."""
+class Cycle(Protocol):
+    """What the policies here need of a `Reasoner`."""
+
+    cases: CaseBase
+
+    def solve(self, problem: Problem) -> Proposal:
+        """See `Reasoner.solve`."""
+
+    def workspace(self) -> AbstractContextManager[Workspace]:
+        """See `Reasoner.workspace`."""
+
+
+@checks_keywords
+def keep(confirmed: Revision, reasoner: Cycle) -> int:
+    """Store ``confirmed``, with its history, in the cases of ``reasoner``, and return its id.
+
+    An exact duplicate gives the id that it already has.
+    """
     cases, values = reasoner.cases, {**confirmed.problem, **(confirmed.solution or {})}
     with cases.transaction() as transaction:
-        with reasoner.solving() as solver:
-            duplicate, contested = _duplicate(solver, values)
+        with reasoner.workspace() as workspace:
+            duplicate, contested = _duplicate(workspace, values)
         if contested:  # confirming this case again lets it decide
             cases.update(duplicate, {}, confirmed=now())
         if duplicate:
@@ -55,10 +77,9 @@ def _history(confirmed: Revision, contents: Contents) -> History:
     )
 
 
-def _duplicate(solver: "Solver", values: Mapping[str, Any]) -> tuple[int, bool]:
+def _duplicate(workspace: Workspace, values: Mapping[str, Any]) -> tuple[int, bool]:
     """The id of a stored copy, or 0; and whether other cases answer the same problem differently."""
-    space = solver.space
-    columns, schema = space.columns, space.columns.schema
+    space, columns, schema = workspace.space, workspace.columns, workspace.schema
     if is_open(schema, values):
         return 0, False
     parsed = schema.parse(values)
@@ -69,7 +90,7 @@ def _duplicate(solver: "Solver", values: Mapping[str, Any]) -> tuple[int, bool]:
     found = space.twins(problems, _TWINS, solved_alike=True)[0]
     alike = [
         case.id
-        for case in cases_of(solver.mirror.contents, found[found > 0].tolist())
+        for case in cases_of(workspace.contents, found[found > 0].tolist())
         if schema.same_answers(parsed, case)
     ]
     # A row id or other ignored value makes a case distinct only if it is given.
@@ -84,24 +105,30 @@ def _duplicate(solver: "Solver", values: Mapping[str, Any]) -> tuple[int, bool]:
 class KeepAll:
     """The default: keep every confirmed case."""
 
-    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
+    def retain(self, confirmed: Revision, reasoner: Cycle) -> int | None:
+        """Store ``confirmed`` in the cases of ``reasoner``."""
         return keep(confirmed, reasoner)
 
 
+@checks_keywords
 @frozen
 class KeepSurprising:
     """Keep a case only if the system got it wrong, found it novel, or had a confidence ``below`` this."""
 
     below: float = field(default=0.8, validator=number(0, 1))
 
-    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
+    def retain(self, confirmed: Revision, reasoner: Cycle) -> int | None:
+        """Store ``confirmed`` in the cases of ``reasoner``, unless they answer it well already."""
         proposal = confirmed.proposal or reasoner.solve(confirmed.problem)
-        unsure = proposal.novel or proposal.confidence < self.below or "identical" in proposal.evidence
-        with reasoner.solving() as solver:
-            right = solver.estimator.agree(proposal.solution or {}, confirmed.solution or {})
-        return keep(confirmed, reasoner) if unsure or not right else None
+        is_unsure = proposal.confidence is not None and proposal.confidence < self.below
+        with reasoner.workspace() as workspace:
+            is_right = workspace.tolerance.agree(proposal.solution or {}, confirmed.solution or {})
+        if is_unsure or proposal.novel or "identical" in proposal.evidence or not is_right:
+            return keep(confirmed, reasoner)
+        return None
 
 
+@checks_keywords
 @frozen
 class KeepWithin:
     """Keep every case, and retire the least useful ones beyond ``capacity``.
@@ -111,32 +138,27 @@ class KeepWithin:
 
     capacity: int = field(validator=number(1, whole=True))
 
-    def retain(self, confirmed: Revision, reasoner: "Reasoner") -> int | None:
+    def retain(self, confirmed: Revision, reasoner: Cycle) -> int | None:
+        """Store ``confirmed`` in the cases of ``reasoner``, and make room for it, as one change."""
         cases = reasoner.cases
         with cases.transaction():
             case_id = keep(confirmed, reasoner)
             while (excess := len(cases) - self.capacity) > 0:
-                with reasoner.solving() as solver:
-                    leaving = _least_useful(solver, excess, case_id)
+                with reasoner.workspace() as workspace:
+                    leaving = _least_useful(workspace, excess, case_id)
                 cases.remove(leaving, reason="over capacity")
         return case_id
 
 
-def _least_useful(solver: "Solver", excess: int, newcomer: int) -> list[int]:
-    space, columns = solver.space, solver.space.columns
+def _least_useful(workspace: Workspace, excess: int, newcomer: int) -> list[int]:
+    space, columns = workspace.space, workspace.columns
     wanted = _CANDIDATES + 4 * excess
-    ids = (
-        columns.ids() if columns.count <= 4 * wanted else space.index.sample(wanted, newcomer + columns.count)
-    )
+    ids = columns.ids() if columns.count <= 4 * wanted else space.sample(wanted, newcomer + columns.count)
     ids = ids[ids != newcomer]
     hits = space.neighbours(ids, 3)
-    agreeing = solver.estimator.solves(hits.ids, ids[:, None])
+    agreeing = workspace.tolerance.solves(hits.ids, ids[:, None])
     redundancy = agreeing @ [4.0, 2.0, 2.0] + np.nan_to_num(hits.similarities[:, 0])
-    if space.columns.schema.solution and not space.classes.attribute.numeric:
-        alone = (
-            space.search(Queries(columns.problems(ids), 1, skipped=ids), space.classes.of(ids)).ids[:, 0] == 0
-        )
-        redundancy -= 10 * alone  # a class's last case goes last
+    redundancy[_is_last_of_its_class(workspace, ids)] -= 10
     chosen: set[int] = set()
     needed: set[int] = set()
     for row in np.argsort(-redundancy, kind="stable")[: max(excess, 0)].tolist():
@@ -146,13 +168,26 @@ def _least_useful(solver: "Solver", excess: int, newcomer: int) -> list[int]:
     return sorted(chosen)
 
 
-POLICIES = {"all": KeepAll, "surprising": KeepSurprising, "capacity": KeepWithin}
+def _is_last_of_its_class(workspace: Workspace, ids: np.ndarray) -> np.ndarray:
+    schema, columns = workspace.schema, workspace.columns
+    if not schema.solution or schema.main_solution.numeric:
+        return np.zeros(len(ids), bool)
+    column = schema.position(schema.main_solution.name)
+    classes = columns.values[ids, column, None]
+    own_class = Bands(column, np.where(np.isnan(classes), [-np.inf, np.inf], classes))
+    return (
+        workspace.space.search(Queries(columns.problems(ids), 1, skipped=ids, bands=own_class)).ids[:, 0] == 0
+    )
 
 
-def policy_from(section: Mapping[str, Any]) -> Retainer:
-    """The section ``[retain]``."""
-    rest = dict(section)
-    name = rest.pop("policy", "capacity" if "capacity" in rest else "all")
-    if name not in list(POLICIES):
-        raise ModelError(f"retain.policy: {unknown('policy', name, POLICIES)}", "retain.policy")
-    return configure(POLICIES[name], rest, "retain", also=["policy"])
+_POLICIES: Registry[Any] = Registry(
+    "policy", {"all": KeepAll, "surprising": KeepSurprising, "capacity": KeepWithin}
+)
+
+
+def policy_from(section: Mapping[str, Any], name: str | None = None) -> Retainer[Cycle]:
+    """The policy of the ``section`` ``[retain]``, or the one with this ``name`` and those of its keys that apply."""
+    if name is not None:
+        own_keys = fields_dict(_POLICIES.find(name, "retain"))
+        section = {key: value for key, value in section.items() if key in own_keys} | {"policy": name}
+    return _POLICIES.build(section, "retain", "policy", "capacity" if "capacity" in section else "all")

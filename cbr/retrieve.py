@@ -1,68 +1,73 @@
-"""Retrieve, the first R: the options of a query, and the second stages that reorder its matches."""
+"""Retrieve, the first R: the retriever's matches, and the second stages that reorder them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from attrs import field, frozen
 
-from casebase.columns.conditions import Where, conditions
-from casebase.columns.matrix import Columns, Problems
-from casebase.settings import check_number, number
-from retrievers.measures.base import registered
+from casebase.columns.matrix import Problems
+from casebase.errors import InputError, UnknownCaseError, shown
+from casebase.store.documents import CASES
+from cbr.matches import Match, Matches, Problem, Query, as_hits, origin_of
+from cbr.options import Options
+from cbr.request import Request, decoded, parsed_problem, request_for
+from cbr.workspace import Workspace
 from retrievers.queries import Hits, Queries
-from retrievers.similarity import checked_weights
 from retrievers.space import Space
 
-MAX_K = 1_000_000
+
+class Retrieved(NamedTuple):
+    """What retrieve hands to reuse, for a batch."""
+
+    workspace: Workspace
+    request: Request
+    hits: Hits
+    handpicked: bool = False  # the caller chose these cases, so no other may be used
+
+    def matches(self) -> list[list[Match]]:
+        """Each problem's matches."""
+        workspace, hits = self.workspace, self.hits
+        if hits.local is None:
+            hits = workspace.space.with_local(self.request.queries._replace(local=True), hits)
+        return workspace.matches(hits)
+
+    def remembered(self, problems: Sequence[Problem]) -> list[Matches]:
+        """`matches`, each list knowing its query. ``problems`` are the request's."""
+        if self.handpicked:
+            return [Matches(found) for found in self.matches()]
+        options, skipped, abstained = self.request.options, self.request.queries.skipped, self.hits.abstained
+        verdicts = [None] * len(problems) if abstained is None else abstained.tolist()
+        skips = [0] * len(problems) if skipped is None else skipped.tolist()
+        return [
+            Matches(found, Query(problem, options, verdict, skip))
+            for found, problem, verdict, skip in zip(self.matches(), problems, verdicts, skips, strict=True)
+        ]
 
 
-def _rerank_function(given: Any) -> Any:
-    return registered("rerank", given)
+def retrieve(request: Request) -> Retrieved:
+    """Find the matches of a ``request``."""
+    return Retrieved(request.workspace, request, find(request.workspace, request.queries))
 
 
-@frozen(kw_only=True)
-class RetrieveSettings:
-    """The section ``[retrieve]``. A second stage chooses its k from ``pool`` times as many matches."""
-
-    retriever: str = "cover"
-    k: int = field(default=5, validator=number(1, MAX_K, whole=True))
-    aggregation: str = "mean"
-    min_similarity: float = field(default=0.0, validator=number(0, 1))
-    diversity: float = field(default=0.0, validator=number(0, 1))
-    rerank: Any = field(default=None, converter=_rerank_function)
-    pool: int = field(default=4, validator=number(1, 1000, whole=True))
-
-    def queries(
-        self,
-        columns: Columns,
-        problems: Problems,
-        k: int | None = None,
-        weights: Mapping[str, float] | None = None,
-        where: Where = None,
-        min_similarity: float | None = None,
-        diversity: float | None = None,
-        skipped: np.ndarray | None = None,
-    ) -> Queries:
-        """Check a query's options, and fill in the defaults."""
-        if k is not None and not (type(k) is int and 0 < k <= MAX_K):
-            check_number("k", k, 1, MAX_K, whole=True)
-        for name, share in (("min_similarity", min_similarity), ("diversity", diversity)):
-            if share is not None:
-                check_number(name, share, 0, 1)
-        return Queries(
-            problems,
-            int(k or self.k),
-            checked_weights(columns.schema, weights),
-            conditions(where, columns),
-            self.min_similarity if min_similarity is None else min_similarity,
-            skipped,
-            diversity=self.diversity if diversity is None else diversity,
-        )
+def find(workspace: Workspace, queries: Queries) -> Hits:
+    """The hits for ``queries``: the retriever's, or the second stage's choice from a larger pool of those."""
+    settings, retriever, k = workspace.settings, workspace.retriever, queries.k
+    if not (queries.diversity or settings.rerank):
+        return retriever.retrieve(queries)
+    pool = retriever.retrieve(
+        queries._replace(k=k * settings.pool, local=queries.local or bool(settings.rerank))
+    )
+    if not settings.rerank:
+        return diversify(workspace.space, queries, pool)
+    if queries.diversity:
+        pool = diversify(workspace.space, queries._replace(k=max(k, pool.ids.shape[1] // 2)), pool)
+    pairs = zip(decoded(workspace, queries.problems), workspace.matches(pool), strict=True)
+    ranked = [list(settings.rerank(problem, matches)) for problem, matches in pairs]
+    return as_hits(ranked, k, len(workspace.schema.problem))._replace(abstained=pool.abstained)
 
 
 def diversify(space: Space, queries: Queries, pool: Hits) -> Hits:
-    """Greedy: each pick has the best (1 − d) × similarity + d × mean distance to the earlier picks."""
+    """Pick k from the ``pool``, each with the best (1 − d) × similarity + d × mean distance to the earlier picks."""
     rows = np.arange(len(pool.ids))
     merits, distances = (1 - queries.diversity) * pool.similarities, np.zeros(pool.ids.shape)
     picks: list[np.ndarray] = []
@@ -73,8 +78,38 @@ def diversify(space: Space, queries: Queries, pool: Hits) -> Hits:
         taken[rows, picks[-1]] = True
         # Cases are compared on all of their attributes: what the query leaves open is where variety helps.
         picked = Problems(space.columns.values[pool.ids[rows, picks[-1]]])
-        distances += 1 - np.nan_to_num(
-            space.score(Queries(picked, weights=queries.weights), pool.ids).similarities, nan=1
-        )
-    chosen = np.column_stack(picks)
-    return pool._replace(abstained=None).take((rows[:, None], chosen))._replace(abstained=pool.abstained)
+        similarities = space.score(Queries(picked, weights=queries.weights), pool.ids).similarities
+        distances += 1 - np.nan_to_num(similarities, nan=1)
+    return pool.reordered(np.column_stack(picks))
+
+
+def as_retrieved(workspace: Workspace, problem: Problem, matches: Sequence[Match]) -> Retrieved:
+    """``matches`` that a caller hands back with their ``problem``, as a batch of one."""
+    parsed, listed = parsed_problem(workspace.schema, problem), _current(workspace, matches)
+    query = matches.query_for(parsed) if isinstance(matches, Matches) else None
+    if query is None:
+        request = request_for(workspace, [parsed], Options(k=len(listed) or 1))
+        # A strategy's matches share a class whoever hands them back, so they must still be judged as its own are.
+        abstained = None if workspace.retriever.exact else False
+    else:
+        skipped = np.array([query.skipped]) if query.skipped else None
+        request, abstained = request_for(workspace, [parsed], query.options, skipped), query.abstained
+    hits = as_hits([listed], max(request.queries.k, len(listed)), len(workspace.schema.problem))
+    if abstained is not None:
+        hits = hits._replace(abstained=np.array([abstained]))
+    return Retrieved(workspace, request, hits, handpicked=query is None)
+
+
+def _current(workspace: Workspace, matches: Sequence[Match]) -> list[Match]:
+    """``matches`` as a list, if all of them can still be used."""
+    listed = list(matches)
+    for match in listed:
+        if not isinstance(match, Match):
+            raise InputError(f"expected the matches that retrieve gives, got {shown(match)}", "matches")
+        if workspace.contents.table_of(match.id) != CASES:
+            raise UnknownCaseError(f"case {match.id} was removed after it was retrieved; retrieve again")
+        if origin_of(match).schema.problem_names != workspace.schema.problem_names:
+            raise InputError(
+                f"case {match.id} was retrieved under other attributes; retrieve again", "matches"
+            )
+    return listed

@@ -5,25 +5,28 @@ from typing import Any, Protocol
 
 from casebase.errors import InputError, shown
 from casebase.schema.attributes import Schema
-from cbr.proposal import Proposal, Revision
-from cbr.reuse.proposing import parsed_solution
+from cbr.proposal import Proposal, Revision, parsed_solution
 
 Verdict = bool | Mapping[str, Any] | None
 
 
 class Reviser(Protocol):
+    """Judges a proposal when `Reasoner.revise` is given no verdict."""
+
     def revise(self, proposal: Proposal) -> Verdict:
-        """True to accept, the right solution values to correct, or False or None to reject."""
+        """True to accept ``proposal``, the right solution values to correct, or False or None to reject."""
 
 
 class Accept:
     """The default: calling `Reasoner.revise` with no correction is the confirmation."""
 
     def revise(self, proposal: Proposal) -> Verdict:
+        """Accept ``proposal``."""
         return True
 
 
 def revision(schema: Schema, proposal: Proposal, verdict: Verdict) -> Revision:
+    """What a ``verdict`` makes of a ``proposal``, checked against the ``schema``."""
     if verdict is None or verdict is False:
         return Revision(proposal.problem, None, "rejected", proposal)
     if verdict is not True and not isinstance(verdict, Mapping):

@@ -9,13 +9,11 @@ import numpy as np
 from casebase.base import CaseBase
 from casebase.columns.conditions import conditions
 from casebase.store.cache import Cache
-from retrievers.engine import Engine
-from retrievers.protocol import Retriever
+from retrievers.plug_ins import PlugIn
 from retrievers.queries import Hits, Queries
-from retrievers.registry import make_retriever
+from retrievers.registry import as_retriever, make_retriever
 from retrievers.similarity import Similarity
-from retrievers.strategies.classifier import Classifier
-from retrievers.strategies.routed import Routed
+from retrievers.synced import SyncedRetriever
 
 Factory = Callable[[], Any]
 _PROBLEMS: list[dict[str, Any]] = [
@@ -52,18 +50,19 @@ class _Bench:
         self.cases = CaseBase.in_memory(_example(120), solution="kind")
         self.cases.remove(range(count + 1, 121))
         made = make()
-        retriever: Retriever = Routed(make, settings="checked") if isinstance(made, Classifier) else made
+        self.retriever = made if isinstance(made, PlugIn) else as_retriever(made, make=make)
         columns = self.cases.columns()
-        self.engine = Engine(columns, Similarity.from_schema(columns.schema), retriever, cache)
+        similarity = Similarity.from_schema(columns.schema)
+        self.synced = SyncedRetriever(columns, similarity, self.retriever, cache, key="checked")
 
     def queries(self, problem: dict[str, Any], **options: Any) -> Queries:
         columns = self.cases.columns()
-        self.engine.follow()
+        self.synced.follow()
         where = conditions(options.pop("where", None), columns)
         return Queries(columns.encode_one(columns.schema.parse(problem)), conditions=where, **options)
 
     def ask(self, problem: dict[str, Any], **options: Any) -> Hits:
-        return self.engine.retriever.retrieve(self.queries(problem, **options))
+        return self.retriever.retrieve(self.queries(problem, **options))
 
     def found(self, problem: dict[str, Any], **options: Any) -> list[int]:
         return [case_id for case_id in self.ask(problem, **options).ids[0].tolist() if case_id]
@@ -75,6 +74,7 @@ def _require(holds: Any, otherwise: str) -> None:
 
 
 def returns_distinct_stored_cases_best_first(make: Factory) -> None:
+    """Hits have their shape, name stored cases once each, and come in order."""
     bench = _Bench(make)
     for problem in _PROBLEMS:
         hits, found = bench.ask(problem, k=7), bench.found(problem, k=7)
@@ -86,11 +86,12 @@ def returns_distinct_stored_cases_best_first(make: Factory) -> None:
 
 
 def reports_the_true_similarity(make: Factory) -> None:
+    """Each similarity is the one that the model gives, under the query's weights."""
     bench = _Bench(make)
     for problem in _PROBLEMS:
         queries = bench.queries(problem, weights=((0, 3.0),))
-        hits = bench.engine.retriever.retrieve(queries)
-        true = bench.engine.space.score(queries, hits.ids).similarities
+        hits = bench.retriever.retrieve(queries)
+        true = bench.synced.space.score(queries, hits.ids).similarities
         _require(
             np.allclose(hits.similarities, true, atol=1e-6, equal_nan=True),
             "similarities differ from the model's",
@@ -98,6 +99,7 @@ def reports_the_true_similarity(make: Factory) -> None:
 
 
 def honours_filters_and_thresholds(make: Factory) -> None:
+    """No match fails a filter, falls short of the least similarity, or was to be skipped."""
     bench = _Bench(make)
     found = bench.found(_PROBLEMS[0], where={"colour": "blue"})
     _require(
@@ -110,6 +112,7 @@ def honours_filters_and_thresholds(make: Factory) -> None:
 
 
 def follows_adds_updates_and_removes(make: Factory) -> None:
+    """Each change shows in the next answer."""
     bench = _Bench(make)
     problem = {"size": 40, "shade": 0.5, "colour": "new colour"}
     case_id = bench.cases.add(problem | {"kind": "new kind"})
@@ -126,6 +129,7 @@ def follows_adds_updates_and_removes(make: Factory) -> None:
 
 
 def grows_from_empty_and_shrinks_to_empty(make: Factory) -> None:
+    """It works with no case, with one, and with each size on the way up and down."""
     bench = _Bench(make, 0)
     _require(not bench.found(_PROBLEMS[0]), "an empty case base gave a match")
     for row in _example(14):
@@ -138,15 +142,17 @@ def grows_from_empty_and_shrinks_to_empty(make: Factory) -> None:
 
 
 def answers_a_batch_as_it_answers_one(make: Factory) -> None:
+    """A query's matches do not depend on the others in its batch."""
     bench = _Bench(make)
     columns = bench.cases.columns()
     queries = Queries(columns.problems(columns.ids()[:40]))
-    batch = bench.engine.retriever.retrieve(queries).ids
-    single = [bench.engine.retriever.retrieve(queries.take(slice(row, row + 1))).ids[0] for row in range(40)]
+    batch = bench.retriever.retrieve(queries).ids
+    single = [bench.retriever.retrieve(queries.take(slice(row, row + 1))).ids[0] for row in range(40)]
     _require(np.array_equal(batch, single), "a batch gives other matches than single queries")
 
 
 def answers_the_same_on_every_run_and_from_the_cache(make: Factory) -> None:
+    """Building twice, and restoring what was cached, give the same matches."""
     cache = Cache()
     runs = [
         [bench.found(problem) for problem in _PROBLEMS]
@@ -167,6 +173,9 @@ CHECKS = (
 
 
 def check_retriever(retriever: str | Factory) -> None:
-    """Run all checks on a registered name, or on a function or class that makes a retriever or a classifier."""
+    """Run all checks, and raise AssertionError at the first that fails.
+
+    ``retriever`` is a registered name, or a function or class that makes a retriever or a classifier.
+    """
     for check in CHECKS:
         check(partial(make_retriever, retriever) if isinstance(retriever, str) else retriever)

@@ -38,6 +38,7 @@ class Classes:
 
     @property
     def ordered(self) -> bool:
+        """Whether the order of the classes has a meaning."""
         return self.attribute.numeric or bool(self._order)
 
     def of(self, ids: np.ndarray) -> np.ndarray:
@@ -59,6 +60,7 @@ class Classes:
         return np.where(labels[:, None] < 0, [-np.inf, np.inf], np.column_stack([lows, highs]))
 
     def name(self, label: int) -> str:
+        """A class in the user's words."""
         if not self.attribute.numeric:
             code = self._codes(np.array([label]))[0] if self._order else label
             return self._order[label] if code < 0 else str(self._columns.value(self.column, code))

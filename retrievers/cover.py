@@ -1,4 +1,4 @@
-"""``cover``: exact retrieval, with the covers of the network as the grain of the index."""
+"""``cover``: the exact search, with the covering network beside it for evidence."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,10 @@ import numpy as np
 from casebase.columns.mirror import RESAVE
 from casebase.interrupts import Derived
 from casebase.store.cache import Arrays
+from retrievers.features import Features
+from retrievers.protocol import BaseRetriever, Fitted
 from retrievers.queries import Evidence, Hits, Queries
 from retrievers.space import Space
-from retrievers.strategies.classifier import Classifier
 from retrievers.strategies.route import CoverRoute
 
 _WHOLE = 8  # covers of up to this many cases stay together; larger ones are cut by value
@@ -28,20 +29,25 @@ class _Lessons(NamedTuple):
 _NONE = _Lessons(None, set())
 
 
-class Cover:
+class Cover(BaseRetriever):
     """The default retriever.
 
-    Matches never depend on the network. So it learns a new case only when that is cited, or all of it is wanted.
+    On tables, its matches and its speed are those of the tree of boxes. The network only names the cover that an
+    answer's case lies in, and the small covers that blocks keep whole. So it learns a new case only when that is
+    cited, or all of it is wanted.
     """
 
     name = "cover"
     exact = shareable = True
 
     def build(self, space: Space) -> None:
-        self._attach(space, _Lessons(_network_for(space), set()))
+        self.space, self._features = space, Features(space)
+        network = self._new_network()
+        self._lessons = Derived(_Lessons(network, set()))
+        space.lay_out(groups=_small_covers(network.owners) if network else None)
 
     def retrieve(self, queries: Queries) -> Hits:
-        return self._space.search(queries)
+        return self.space.search(queries)
 
     def add(self, ids: np.ndarray) -> None:
         network, waiting = self._lessons.value or _NONE
@@ -67,72 +73,62 @@ class Cover:
         if network is None:
             return [{} for _ in witnesses]
         return [
-            network.describe(int(network.owners[case_id]), self._space.names, f"Case {case_id} lies in")
+            network.describe(int(network.owners[case_id]), self._features.names, f"Case {case_id} lies in")
             if case_id < len(network.owners) and network.owners[case_id] > 0
             else {}
             for case_id in witnesses.tolist()
         ]
 
-    def fitted(self) -> Classifier | None:
-        return self.network
+    def fitted(self) -> Fitted | None:
+        return Fitted(network, self._features) if (network := self.network) else None
 
     def explain(self) -> list[Evidence]:
-        return network.explain(self._space.names) if (network := self.network) else []
+        return network.explain(self._features.names) if (network := self.network) else []
+
+    def cache_key(self) -> str:
+        return self.name
 
     def state(self) -> Arrays:
-        return network.state() if (network := self.network) else {}
+        network = self.network
+        return network.state() | {"edges": self._features.classes.edges} if network else {}
 
     def restore(self, space: Space, state: Arrays) -> None:
+        self.space, self._features = space, Features(space, state.get("edges"))
         network = CoverRoute() if state else None
         if network:
             network.restore(state)
-        self._attach(space, _Lessons(network, set()))
-
-    def _attach(self, space: Space, lessons: _Lessons) -> None:
-        self._space = space
-        self._lessons: Derived[_Lessons] = Derived(lessons)
-        space.positions = self._positions
+        self._lessons = Derived(_Lessons(network, set()))
 
     def _learned(self, lessons: _Lessons | None, only: set[int] | None = None) -> _Lessons:
         if lessons is None:
-            return _Lessons(_network_for(self._space), set())
+            return _Lessons(self._new_network(), set())
         ids = sorted(lessons.waiting if only is None else lessons.waiting & only)
-        if len(ids) > self._space.columns.count // _LEARNING_COST + RESAVE:
+        if len(ids) > self.space.columns.count // _LEARNING_COST + RESAVE:
             return self._learned(None)
         if lessons.network and ids:
-            training = self._space.training(np.array(ids))
+            training = self._features.training(np.array(ids))
             if len(training.ids):
                 lessons.network.learn(training)
             lessons.waiting.difference_update(ids)
         return lessons
 
-    def _positions(self, ids: np.ndarray) -> np.ndarray:
-        """Lay the cases of a small cover out at their mean, so that only a category can part them."""
-        columns, network = self._space.columns, (self._lessons.value or _NONE).network
-        if network is None:
-            return columns.values
-        ids = ids[ids < len(network.owners)]
-        owners = network.owners[ids]
-        sizes = np.bincount(np.maximum(owners, 0))[np.maximum(owners, 0)]
-        together = (owners > 0) & (sizes > 1) & (sizes <= _WHOLE)
-        ids, owners, sizes = ids[together], owners[together], sizes[together]
-        positions = columns.values.copy()
-        for column in self._space.features:
-            if not columns.coded[column]:
-                positions[ids, column] = np.bincount(owners, positions[ids, column])[owners] / sizes
-        return positions
+    def _new_network(self) -> CoverRoute | None:
+        """None where there are no classes to cover, or covering would take too long."""
+        if not (self.space.columns.schema.solution and self._features.positions):
+            return None
+        training = self._features.training()
+        if not len(training.ids):
+            return None
+        network = CoverRoute()
+        network.place(training)
+        if network.search_cost() > _MAX_SEARCH_COST:
+            return None
+        network.cover()
+        return network
 
 
-def _network_for(space: Space) -> CoverRoute | None:
-    """None where there are no classes to cover, or covering would take too long."""
-    if not (space.columns.schema.solution and space.features):
-        return None
-    training = space.training(space.columns.ids())
-    if not len(training.ids):
-        return None
-    network = CoverRoute()
-    network.place(training)
-    if network.search_cost() > _MAX_SEARCH_COST:
-        return None
-    network.cover()
-    return network
+def _small_covers(owners: np.ndarray) -> np.ndarray:
+    """Each case's cover, or 0 where that has one case or too many to keep whole."""
+    covers = np.maximum(owners, 0)
+    sizes = np.bincount(covers)[covers]
+    return np.where((sizes > 1) & (sizes <= _WHOLE), covers, 0)

@@ -10,41 +10,84 @@ from casebase.columns.matrix import Problems
 Evidence = dict[str, Any]  # plain JSON data, with a sentence under "text"
 
 
+class Bands(NamedTuple):
+    """A filter that differs from query to query: the value in ``column`` must lie within that query's limits."""
+
+    column: int
+    limits: np.ndarray  # [query, low | high]; from -inf to inf lets every case through
+
+
 class Queries(NamedTuple):
-    """A batch of problems with the options that they share."""
+    """A batch of problems with the options that they share.
+
+    Attributes:
+        problems: A row of the columns for each.
+        k: How many matches each should get.
+        weights: Pairs of a column and the weight that replaces the model's.
+        conditions: The filters that a match must pass.
+        min_similarity: The least that a match may score.
+        skipped: An id for each problem to pass over, as in leave-one-out.
+        local: Whether the similarities on each attribute are wanted.
+        diversity: For the second stage. A retriever ignores it.
+        bands: A further filter, by which a strategy keeps each query to one class.
+    """
 
     problems: Problems
     k: int = 5
-    weights: tuple[tuple[int, float], ...] = ()  # by column
+    weights: tuple[tuple[int, float], ...] = ()
     conditions: tuple[Condition, ...] = ()
     min_similarity: float = 0.0
-    skipped: np.ndarray | None = None  # an id for each problem to pass over, as in leave-one-out
-    local: bool = False  # whether similarities per attribute are wanted
-    diversity: float = 0.0  # for the second stage; a retriever ignores it
+    skipped: np.ndarray | None = None
+    local: bool = False
+    diversity: float = 0.0
+    bands: Bands | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of problems."""
+        return len(self.problems.values)
 
     def take(self, rows: Any) -> "Queries":
+        """The queries in these ``rows``: a slice, or an array of positions."""
         skipped = None if self.skipped is None else self.skipped[rows]
-        return self._replace(problems=self.problems.take(rows), skipped=skipped)
+        bands = self.bands and Bands(self.bands.column, self.bands.limits[rows])
+        return self._replace(problems=self.problems.take(rows), skipped=skipped, bands=bands)
 
 
 class Hits(NamedTuple):
-    """Arrays of shape (queries, k), best first. Where matches run out, ids are 0 and similarities NaN."""
+    """The matches of a batch of queries, best first.
+
+    Attributes:
+        ids: [query, k], with 0 where matches run out.
+        similarities: [query, k], with NaN there.
+        local: [query, k, problem attribute], with NaN where the query gives no value. None if not worked out.
+        abstained: For a strategy, the queries whose class it does not stand by. Otherwise None.
+    """
 
     ids: np.ndarray
     similarities: np.ndarray
-    local: np.ndarray | None = None  # (queries, k, problem attributes); NaN where the query has no value
-    abstained: np.ndarray | None = None  # for a strategy: the queries that it does not stand by
+    local: np.ndarray | None = None
+    abstained: np.ndarray | None = None
 
     def take(self, rows: Any) -> "Hits":
+        """The hits of the queries in these ``rows``."""
         return Hits(*(array if array is None else array[rows] for array in self))  # type: ignore[arg-type]
 
+    def reordered(self, places: np.ndarray) -> "Hits":
+        """For each query, the matches at the places in its row of ``places``."""
+        chosen = np.arange(len(places))[:, None], places
+        local = None if self.local is None else self.local[chosen]
+        return Hits(self.ids[chosen], self.similarities[chosen], local, self.abstained)
+
     def put(self, rows: Any, other: "Hits") -> None:
-        for mine, theirs in zip(self[:3], other[:3], strict=True):
-            if mine is not None:
+        """Overwrite these ``rows`` with ``other``, in each array that both have."""
+        for mine, theirs in zip(self, other, strict=True):
+            if mine is not None and theirs is not None:
                 mine[rows] = theirs
 
 
 def joined(parts: list[Hits]) -> Hits:
+    """The hits of several batches, ``parts``, as one."""
     if len(parts) == 1:
         return parts[0]
     fields: Any = [None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)]

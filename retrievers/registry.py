@@ -1,18 +1,21 @@
 """Retrievers by name. Other packages add theirs through the entry-point group ``cbr.retrievers``."""
 
-import importlib
+import copy
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from casebase.errors import ModelError, unknown
+from casebase.errors import InputError
+from casebase.registry import Registry
 from casebase.settings import configure
-from retrievers.protocol import Retriever
+from casebase.store.cache import digest
+from retrievers.plug_ins import PlugIn
+from retrievers.protocol import BaseRetriever, Retriever
 from retrievers.strategies.classifier import Classifier
 from retrievers.strategies.routed import Routed
 
 # Named by path, so that a strategy is imported only when it is used.
-_known: dict[str, Any] = {
+_BUILT_IN = {
     "cover": "retrievers.cover:Cover",
     "cover-route": "retrievers.strategies.route:CoverRoute",
     "scan": "retrievers.scan:Scan",
@@ -21,37 +24,56 @@ _known: dict[str, Any] = {
     "cloud": "retrievers.strategies.cloud.classifier:CloudRules",
     "piecewise": "retrievers.strategies.piecewise.classifier:Piecewise",
 }
+RETRIEVERS: Registry[Callable[..., Any]] = Registry("retriever", _BUILT_IN, "cbr.retrievers")
 
 
 def register_retriever(name: str, factory: Callable[..., Retriever | Classifier]) -> None:
-    """``factory`` makes a retriever or a classifier from the keys of ``[retrievers.NAME]``."""
-    _known[name] = factory
+    """Give a plug-in a ``name``. ``factory`` makes it from the keys of ``[retrievers.NAME]``; a class will do."""
+    RETRIEVERS.register(name, factory)
 
 
 def retriever_names() -> list[str]:
-    return list(_with_plug_ins())
+    """The names of all retrievers: built in, registered, and offered by installed packages."""
+    return RETRIEVERS.names()
 
 
-def _with_plug_ins() -> dict[str, Any]:
-    from importlib.metadata import entry_points
-
-    return _known | {
-        point.name: point.value for point in entry_points(group="cbr.retrievers") if point.name not in _known
-    }
-
-
-def make_retriever(name: str, settings: Mapping[str, Any] | None = None) -> Retriever:
-    factory = _known.get(str(name)) or _with_plug_ins().get(str(name))
-    if factory is None:
-        raise ModelError(unknown("retriever", name, retriever_names()), "retriever")
-    if isinstance(factory, str):
-        module, _, attribute = factory.partition(":")
-        factory = getattr(importlib.import_module(module), attribute)
-    make = partial(configure, factory, settings or {}, f"retrievers.{name}")
+def make_retriever(name: str, settings: Mapping[str, Any] | None = None) -> BaseRetriever:
+    """A new retriever of this ``name``. ``settings`` are its keys in the model file."""
+    settings = settings or {}
+    make = partial(configure, RETRIEVERS.find(name, "retriever"), settings, f"retrievers.{name}")
     made = make()
+    if name not in _BUILT_IN or RETRIEVERS.entries[name] != _BUILT_IN[name]:
+        return as_retriever(made, name, make)
     if not isinstance(made, Classifier):
         return made
-    fixed = {key: value for key, value in (settings or {}).items() if key not in made.live_settings}
-    return Routed(
-        make, name, [type(made).__module__, fixed], shareable=type(made).__module__.startswith("retrievers.")
-    )
+    fixed = {key: value for key, value in settings.items() if key not in made.live_settings}
+    return Routed(make, name, digest(fixed))
+
+
+def as_retriever(given: object, name: str = "", make: Callable[[], Any] | None = None) -> BaseRetriever:
+    """A user's retriever or classifier, ``given``, ready for use under a ``name``.
+
+    ``make`` gives another like it, since a classifier is best fitted afresh each time.
+    """
+    if isinstance(given, Classifier):
+        name = name or type(given).__name__
+        return PlugIn(given, Routed(make or partial(_fresh, given), name), name)
+    if isinstance(given, type) or not isinstance(given, Retriever):
+        raise InputError(
+            "retriever must be a name, a Classifier object, or an object with build, retrieve, add and remove",
+            "retriever",
+        )
+    return PlugIn(given, given, name)
+
+
+def copy_of(plug_in: Any) -> Any:
+    """A deep copy of ``plug_in``, or None if it holds something like a connection."""
+    try:
+        return copy.deepcopy(plug_in)
+    except Exception:  # each library refuses in its own way
+        return None
+
+
+def _fresh(classifier: Classifier) -> Classifier:
+    copied = copy_of(classifier)
+    return classifier if copied is None else copied

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-from casebase.errors import InputError, ModelError
+from casebase.errors import InputError, ModelError, shown
 from casebase.registry import Registry
 from casebase.schema.attributes import Attribute, Schema
 from casebase.settings import check_number
@@ -32,6 +32,8 @@ class Local:
 
 @frozen
 class Similarity:
+    """A part for each problem attribute, in order, and how their scores make one."""
+
     parts: tuple[Local, ...]
     aggregation: str = "mean"
 
@@ -71,6 +73,7 @@ def _as_measure(attribute: Attribute, given: Any) -> Measure:
 
 
 def problem_column(schema: Schema, name: str) -> int:
+    """The column of the attribute with this ``name``, which must be part of the problem."""
     attribute = schema[name]
     if attribute.role != "problem":
         role = "a solution" if attribute.role == "solution" else "ignored"
@@ -79,9 +82,13 @@ def problem_column(schema: Schema, name: str) -> int:
 
 
 def checked_weights(schema: Schema, weights: Mapping[str, float] | None) -> tuple[tuple[int, float], ...]:
-    """Weights by column."""
+    """``weights`` as `Queries` holds them: pairs of a column and its weight."""
     if not weights:
         return ()
+    if not isinstance(weights, Mapping):
+        raise InputError(
+            f"weights: expected a mapping of attribute names to numbers, got {shown(weights)}", "weights"
+        )
     for name, weight in weights.items():
         try:
             check_number(name, weight, 0, MAX_WEIGHT)

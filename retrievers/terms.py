@@ -13,8 +13,8 @@ import numpy as np
 from retrievers.kernels.compiled import helper, inlined
 from retrievers.kernels.lanes import first_bit
 
-# Kinds of term. The last three are filters.
-LINEAR, EQUAL, CURVE, TABLE, WITHIN, BAND, OTHER = range(7)
+# Kinds of term. For GIVEN the query holds the loss itself. The last three are filters.
+LINEAR, EQUAL, CURVE, TABLE, GIVEN, WITHIN, BAND, OTHER = range(8)
 # Shapes of one side of a curve.
 FLAT, RAMP, STEP, DECAY, SIGMOID = range(5)
 # Aggregations.
@@ -85,16 +85,19 @@ def range_minima(losses: np.ndarray) -> np.ndarray:
 
 @inlined
 def lesser(a: float, b: float) -> float:
+    """The smaller of two numbers; ``b`` if either is NaN."""
     return a if a < b else b
 
 
 @inlined
 def greater(a: float, b: float) -> float:
+    """The larger of two numbers; ``b`` if either is NaN."""
     return a if a > b else b
 
 
 @inlined
 def bit_of(code: float) -> int:
+    """The bit that stands for a code in a mask. Codes 31 apart share one."""
     return 1 << (int(code) % 31)
 
 
@@ -115,6 +118,8 @@ def loss(term: Any, tables: np.ndarray, low: float, high: float, mask: int) -> f
         least = _curve(term, low, high)
     elif term.kind == TABLE:
         least = _table(term, tables, low, high, mask)
+    elif term.kind == GIVEN:
+        least = term.value
     else:
         least = _within(term, tables, low, high, mask)
     return lesser(least, term.missing) if mask & MISSING else least
@@ -196,6 +201,7 @@ def _within(term: Any, tables: np.ndarray, low: float, high: float, mask: int) -
 
 @inlined
 def combine(total: float, weight: float, local: float, aggregation: int) -> float:
+    """The running total, with one more term's loss in it."""
     if aggregation == MEAN:
         return total + weight * local
     if aggregation == EUCLIDEAN:

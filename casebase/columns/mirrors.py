@@ -51,12 +51,12 @@ class Mirrors:
         self._lock = threading.RLock()
         reset_after_fork(self)
 
-    def reading(self, prepare: Callable[[Mirror], T], *, only_first: bool = False) -> Block[T]:
+    def reading(self, prepare: Callable[[Mirror], T], *, stay: bool = False) -> Block[T]:
         """A block in which a current mirror stays as it is. Its value is ``prepare(mirror)``.
 
-        ``only_first`` is for a reader whose own state cannot be kept twice. It waits instead.
+        With ``stay``, a thread that is inside such a block already keeps to that mirror, current or not.
         """
-        return _Reading(self, prepare, only_first)
+        return _Reading(self, prepare, stay)
 
     def take_in(self, contents: Contents, imported: Imported) -> None:
         """Catch up with an import from its table, which is quicker than from its documents. Skipped if busy."""
@@ -78,11 +78,11 @@ class Mirrors:
             for seat in self._seats
         ]
 
-    def _enter(self, reading: "_Reading[T]", only_first: bool) -> Mirror:
+    def _enter(self, reading: "_Reading[T]", stay: bool) -> Mirror:
         contents, started, thread = self._store.current(), time.monotonic(), threading.get_ident()
         while True:
             with self._lock:
-                seat = self._choose(contents, only_first, time.monotonic() - started)
+                seat = self._choose(contents, stay, time.monotonic() - started)
                 if seat is not None:
                     if not seat.readers and not seat.serves(contents):
                         self._catch_up(seat, contents)
@@ -92,18 +92,19 @@ class Mirrors:
                     return seat.mirror.value
             time.sleep(_POLL)
 
-    def _choose(self, contents: Contents, only_first: bool, waited: float) -> _Seat | None:
+    def _choose(self, contents: Contents, stay: bool, waited: float) -> _Seat | None:
         """A seat that is current, or that is free to catch up. None means wait."""
         if len(self._seats) > 1 and time.monotonic() - self._seats[-1].used > _SPARE_LIFE:
             self._seats.pop()
-        seats, thread = self._seats[:1] if only_first else self._seats, threading.get_ident()
+        seats, thread = self._seats, threading.get_ident()
+        for seat in seats if stay else ():
+            if seat.is_read_by(thread):
+                return seat
         for seat in seats:
             if seat.serves(contents) or not seat.readers:
                 return seat
         # A user's step may query from inside a query, and that one must not wait for itself.
         nested = any(seat.is_read_by(thread) for seat in seats)
-        if only_first:
-            return seats[0] if nested else None
         if nested or (len(seats) < MAX_MIRRORS and waited > _PATIENCE + contents.size * _PATIENCE_PER_CASE):
             seats.append(_Seat())
             return seats[-1]
@@ -122,12 +123,12 @@ class Mirrors:
 
 
 class _Reading(Block[T]):
-    def __init__(self, mirrors: Mirrors, prepare: Callable[[Mirror], T], only_first: bool) -> None:
-        self._mirrors, self._prepare, self._only_first = mirrors, prepare, only_first
+    def __init__(self, mirrors: Mirrors, prepare: Callable[[Mirror], T], stay: bool) -> None:
+        self._mirrors, self._prepare, self._stay = mirrors, prepare, stay
         self.seat: _Seat | None = None
 
     def begin(self) -> T:
-        return self._prepare(self._mirrors._enter(self, self._only_first))
+        return self._prepare(self._mirrors._enter(self, self._stay))
 
     def release(self) -> None:
         if self.seat is not None:

@@ -1,39 +1,37 @@
 """Answer stored cases from a copy of the case base that lacks them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
+from casebase.trials import hide
 
 from casebase.arrays import deal_folds
 from casebase.base import CaseBase
-from casebase.columns.matrix import Columns, Problems
+from casebase.columns.matrix import Columns
 from casebase.errors import InputError
-from casebase.store.documents import NOWHERE
+from cbr.assembly import Assembly
 from cbr.evaluation.report import Report, score_answers
-from cbr.reasoner import Reasoner
-from cbr.solver import Answers
+from cbr.reasoner import Reasoner, assembly_of
+from cbr.reuse.answers import Answers, together
 
 _SMALL, _LARGEST_TEST = 3000, 5000
 
 
-def on_copy(subject: Reasoner | CaseBase) -> Reasoner:
-    """A reasoner on a copy in memory, so that long work neither writes nor holds up anyone else."""
-    reasoner = subject if isinstance(subject, Reasoner) else Reasoner(subject)
-    return reasoner.on(reasoner.cases.fork())
+def on_copy(subject: Reasoner | CaseBase) -> Assembly:
+    """``subject`` on a copy in memory, so that long work neither writes nor holds up anyone else."""
+    assembly = assembly_of(subject)
+    return assembly.on(assembly.cases.fork())
 
 
-def hide(cases: CaseBase, ids: np.ndarray) -> None:
-    """Take cases out of a copy. Their rows stay in the columns, to serve as queries."""
-    cases.store.put(dict.fromkeys(ids.tolist(), NOWHERE))
-
-
-def without(reasoner: Reasoner, ids: np.ndarray) -> Reasoner:
-    trial = on_copy(reasoner)
+def without(assembly: Assembly, ids: np.ndarray) -> Assembly:
+    """``assembly`` on a further copy, which lacks the cases with these ``ids``."""
+    trial = assembly.on(assembly.cases.fork())
     hide(trial.cases, ids)
     return trial
 
 
 def solved_ids(columns: Columns, least: int = 2) -> np.ndarray:
+    """The cases that have a value for the first solution attribute. Fewer than ``least`` is an error."""
     schema, ids = columns.schema, columns.ids()
     ids = ids[~np.isnan(columns.values[ids, schema.position(schema.main_solution.name)])]
     if len(ids) < least:
@@ -50,37 +48,24 @@ def deal(columns: Columns, ids: np.ndarray, count: int, seed: int = 0) -> list[n
 def trial_folds(columns: Columns) -> list[np.ndarray]:
     """The cases to hold out when judging a change: five folds of a small base, or one of a large one."""
     ids = solved_ids(columns)
-    return (
-        deal(columns, ids, 5)
-        if len(ids) <= _SMALL
-        else deal(columns, ids, max(5, len(ids) // _LARGEST_TEST))[:1]
-    )
+    if len(ids) <= _SMALL:
+        return deal(columns, ids, 5)
+    return deal(columns, ids, max(5, len(ids) // _LARGEST_TEST))[:1]
 
 
-def answer(reasoner: Reasoner, problems: Problems, skipped: np.ndarray | None = None) -> Answers:
-    with reasoner.solving() as solver:
-        return solver.answers(
-            solver.configuration.settings.queries(solver.space.columns, problems, skipped=skipped)
-        )
-
-
-def together(parts: Iterable[Answers]) -> Answers:
-    return Answers(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def before_and_after(reasoner: Reasoner, change: Callable[[Reasoner], None]) -> tuple[Report, Report]:
+def before_and_after(assembly: Assembly, change: Callable[[Assembly], None]) -> tuple[Report, Report]:
     """Score a change on cases that it never saw. ``change`` works on a copy without them."""
-    columns = reasoner.cases.columns()
+    columns = assembly.cases.columns()
     folds = trial_folds(columns)
     sides: tuple[list[Answers], list[Answers]] = [], []
     for fold in folds:
-        trial = without(reasoner, fold)
-        sides[0].append(answer(trial, columns.problems(fold)))
+        trial = without(assembly, fold)
+        sides[0].append(trial.answers(columns.problems(fold)))
         change(trial)
-        sides[1].append(answer(trial, columns.problems(fold)))
+        sides[1].append(trial.answers(columns.problems(fold)))
     truth = columns.problems(np.concatenate(folds))
     before, after = (
-        score_answers(columns, truth, together(side), "held out", reasoner.retriever_name, 0.0)
+        score_answers(columns, truth, together(side), "held out", assembly.configuration.retriever_name, 0.0)
         for side in sides
     )
     return before, after

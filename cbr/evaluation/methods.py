@@ -2,20 +2,24 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
+from casebase.trials import reveal
 
 from casebase.arrays import spread
 from casebase.base import CaseBase
 from casebase.columns.matrix import Problems
 from casebase.errors import InputError, unknown
+from casebase.keywords import checks_keywords
 from casebase.progress import chunks, notices, report_progress
 from casebase.settings import check_number
-from cbr.evaluation.holdout import answer, deal, on_copy, solved_ids, together, without
+from cbr.assembly import Assembly
+from cbr.batches import run
+from cbr.evaluation.holdout import deal, on_copy, solved_ids, without
 from cbr.evaluation.report import Report, score_answers
 from cbr.reasoner import Reasoner
-from cbr.solver import Answers
+from cbr.reuse.answers import Answers, together
 from retrievers.registry import retriever_names
 
 METHODS = ("loo", "kfold", "test", "replay")
@@ -23,8 +27,40 @@ _PARTITION = 10_000
 _REPLAY_STEPS = 200  # a replay learns case by case up to this size, and then in steps of this fraction
 
 
+class EvaluationKeywords(TypedDict, total=False):
+    """The keywords that `compare` shares with `evaluate`."""
+
+    folds: int
+    test: Any
+    sample: int | None
+    seed: int
+    client: Any
+    read: Mapping[str, Any] | None
+
+
+@checks_keywords
 def evaluate(
-    subject: Reasoner | CaseBase,
+    subject: Reasoner | CaseBase, method: str | None = None, **options: Unpack[EvaluationKeywords]
+) -> Report:
+    """Score the answers to problems that they were not learned from. The case base is not changed.
+
+    Args:
+        subject: A reasoner, or a case base to answer from as its model says.
+        method: ``loo``, ``kfold``, ``test`` or ``replay``. The default is ``test`` if there are test cases, else
+            ``loo`` for an exact retriever and ``kfold`` for a strategy.
+        options: ``folds`` for ``kfold``, 5 by default, and the ``seed`` that deals them; ``test``, a source of test
+            cases, with ``read``, a dict of the options for reading it; ``sample``, the most stored cases to test;
+            and ``client``, a Dask client to do the work on.
+
+    >>> rows = [{"size": size, "kind": "big" if size > 5 else "small"} for size in (1, 2, 3, 7, 8, 9)]
+    >>> evaluate(Reasoner(CaseBase.in_memory(rows, solution="kind"), k=1)).accuracy
+    1.0
+    """
+    return evaluated(on_copy(subject), method, **options)
+
+
+def evaluated(
+    assembly: Assembly,
     method: str | None = None,
     *,
     folds: int = 5,
@@ -34,23 +70,20 @@ def evaluate(
     client: Any = None,
     read: Mapping[str, Any] | None = None,
 ) -> Report:
-    """Score the answers to problems that they were not learned from. The case base is not changed.
-
-    The default is ``test`` if a source of test cases is given, else ``loo`` for an exact retriever and ``kfold`` for a
-    strategy. ``sample`` limits how many stored cases are tested. ``client`` is a Dask client.
-    """
-    reasoner, started = on_copy(subject), time.perf_counter()
-    columns = reasoner.cases.columns()
-    method = method or ("test" if test is not None else "loo" if reasoner.exact else "kfold")
+    """`evaluate`, for an ``assembly`` whose cases nobody else changes."""
+    started, columns, steps = time.perf_counter(), assembly.cases.columns(), assembly.configuration
+    if method is None and test is not None:
+        method = "test"
+    method = method or ("loo" if steps.exact else "kfold")
     if method not in METHODS:
         raise InputError(unknown("method", method, METHODS), "method")
     if (method == "test") != (test is not None):
         raise InputError(
             "the method test needs test cases (--test FILE), and no other method takes them", "test"
         )
-    if method == "loo" and not reasoner.exact:
+    if method == "loo" and not steps.exact:
         raise InputError(
-            f"{reasoner.retriever_name} learns from every case, so none can be left out; use kfold", "method"
+            f"{steps.retriever_name} learns from every case, so none can be left out; use kfold", "method"
         )
     check_number("folds", folds, 2, 1000, whole=True)
     check_number("sample", 1 if sample is None else sample, 1, whole=True)
@@ -60,36 +93,41 @@ def evaluate(
     if method == "kfold":
         parts = [(fold, np.intersect1d(fold, ids)) for fold in deal(columns, solved, folds, seed)]
         ids = np.concatenate([tested for _, tested in parts])
-    truth = _test_cases(reasoner, test, read or {}) if method == "test" else columns.problems(ids[:sample])
+    truth = _test_cases(assembly, test, read or {}) if method == "test" else columns.problems(ids[:sample])
     if method == "kfold":
-        answers = reasoner.run(_fold, parts, client)
+        answers = run(assembly, _fold, parts, client)
     elif method == "replay":
-        answers = _replay(reasoner, ids, len(truth.values))
+        answers = _replay(assembly, ids, len(truth.values))
     else:
         stretches = chunks("Evaluating", len(truth.values), _PARTITION)
-        answers = reasoner.run(
-            answer, ((truth.take(p), ids[p] if method == "loo" else None) for p in stretches), client
+        answers = run(
+            assembly,
+            Assembly.answers,
+            ((truth.take(p), ids[p] if method == "loo" else None) for p in stretches),
+            client,
         )
     return score_answers(
-        columns, truth, together(answers), method, reasoner.retriever_name, time.perf_counter() - started
+        columns, truth, together(answers), method, steps.retriever_name, time.perf_counter() - started
     )
 
 
+@checks_keywords
 def compare(
     subject: Reasoner | CaseBase,
     retrievers: list[str] | None = None,
     method: str | None = None,
-    **options: Any,
+    **options: Unpack[EvaluationKeywords],
 ) -> list[Report]:
-    """Evaluate several retrievers on the same folds. By default all, leaving out any that cannot take these cases."""
-    reasoner, reports = on_copy(subject), []
+    """Evaluate several ``retrievers`` on the same folds: by default, all that can take these cases.
+
+    ``subject``, ``method`` and ``options`` are as for `evaluate`, but the default method is ``kfold``.
+    """
+    assembly, reports = on_copy(subject), []
     method = method or ("kfold" if options.get("test") is None else "test")
     names = retrievers or [name for name in retriever_names() if name != "scan"]
     for done, name in enumerate(names, 1):
         try:
-            reports.append(
-                evaluate(reasoner.on(reasoner.cases, retriever=name, parameters=None), method, **options)
-            )
+            reports.append(evaluated(assembly.using(name), method, **options))
         except InputError as error:
             if retrievers or error.field != "retriever":
                 raise
@@ -98,10 +136,10 @@ def compare(
     return reports
 
 
-def _test_cases(reasoner: Reasoner, source: Any, read: Mapping[str, Any]) -> Problems:
+def _test_cases(assembly: Assembly, source: Any, read: Mapping[str, Any]) -> Problems:
     from casebase.files.read import read_table
 
-    columns = reasoner.cases.columns()
+    columns = assembly.cases.columns()
     truth, solution = (
         columns.encode(read_table(source, columns.schema, **read)),
         columns.schema.solution[0].name,
@@ -112,16 +150,16 @@ def _test_cases(reasoner: Reasoner, source: Any, read: Mapping[str, Any]) -> Pro
     return truth
 
 
-def _fold(reasoner: Reasoner, fold: np.ndarray, tested: np.ndarray) -> Answers:
-    return answer(without(reasoner, fold), reasoner.cases.columns().problems(tested))
+def _fold(assembly: Assembly, fold: np.ndarray, tested: np.ndarray) -> Answers:
+    return without(assembly, fold).answers(assembly.cases.columns().problems(tested))
 
 
-def _replay(reasoner: Reasoner, ids: np.ndarray, count: int) -> Iterator[Answers]:
+def _replay(assembly: Assembly, ids: np.ndarray, count: int) -> Iterator[Answers]:
     """Each case is answered from those before it."""
-    contents, learner, start = reasoner.cases.store.current(), without(reasoner, ids), 0
+    learner, start = without(assembly, ids), 0
     while start < count:
         arriving = ids[start : min(start + max(1, start // _REPLAY_STEPS), count)]
-        yield answer(learner, reasoner.cases.columns().problems(arriving))
-        learner.cases.store.put({case_id: contents.entry(case_id) for case_id in arriving.tolist()})
+        yield learner.answers(assembly.cases.columns().problems(arriving))
+        reveal(learner.cases, assembly.cases, arriving)
         start += len(arriving)
         report_progress("Replaying", start, count)

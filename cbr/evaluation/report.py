@@ -7,7 +7,7 @@ import numpy as np
 from attrs import asdict, field, frozen
 
 from casebase.columns.matrix import Columns, Problems
-from cbr.solver import Answers
+from cbr.reuse.answers import Answers
 
 _CURVE_POINTS = 10
 
@@ -22,6 +22,7 @@ class ClassScores:
 
     @property
     def merit(self) -> float:
+        """One figure, of which more is better."""
         return self.accuracy
 
     def __str__(self) -> str:
@@ -30,14 +31,18 @@ class ClassScores:
 
 @frozen
 class NumberScores:
-    """Over the answered problems; for dates, in days. ``within_interval`` is the share that the intervals held."""
+    """Over the answered problems; for dates, in days.
+
+    ``within_interval`` is the share of those with an interval that it held, or None if none had one.
+    """
 
     mae: float
     rmse: float
-    within_interval: float
+    within_interval: float | None
 
     @property
     def merit(self) -> float:
+        """One figure, of which more is better."""
         return -self.mae
 
     def __str__(self) -> str:
@@ -49,7 +54,21 @@ Scores = ClassScores | NumberScores
 
 @frozen(kw_only=True)
 class Report:
-    """``curve`` is a replay's learning curve: the accuracy or MAE over each stretch of arrivals."""
+    """How well some problems were answered.
+
+    Attributes:
+        method: How they were held out.
+        retriever: The retriever's name.
+        tested: How many problems there were.
+        scores: For each solution attribute, its accuracy and confusion, or its errors.
+        unanswered: How many got no solution.
+        abstained: On how many the strategy abstained.
+        novel: How many were found novel.
+        confidence: The mean, which is near the accuracy when it is well calibrated. None unless the reuser gave it for
+            every answer.
+        seconds: How long it took.
+        curve: For a replay, the accuracy or MAE over each stretch of arrivals.
+    """
 
     method: str
     retriever: str
@@ -58,7 +77,7 @@ class Report:
     unanswered: int
     abstained: int
     novel: int
-    confidence: float  # the mean; near the accuracy when it is well calibrated
+    confidence: float | None
     seconds: float
     curve: list[dict[str, float]] = field(factory=list)
 
@@ -69,19 +88,23 @@ class Report:
 
     @property
     def accuracy(self) -> float:
+        """The share of right answers, where the first solution attribute is a class."""
         return self.main.accuracy
 
     @property
     def mae(self) -> float:
+        """The mean absolute error, where the first solution attribute is a number."""
         return self.main.mae
 
     def to_json(self) -> dict[str, Any]:
+        """The report as plain JSON data."""
         return asdict(self)
 
 
 def score_answers(
     columns: Columns, truth: Problems, answers: Answers, method: str, retriever: str, seconds: float
 ) -> Report:
+    """Compare ``answers`` with the ``truth``, both in the terms of ``columns``. The rest is for the report."""
     positions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]
 
     def scores(place: int, rows: Any) -> Scores:
@@ -92,8 +115,9 @@ def score_answers(
             return _class_scores(columns, column, known, wanted, got)
         unit = columns.schema.attributes[column].kind.unit
         errors, (low, high) = (got - wanted)[~np.isnan(got)] / unit, answers.intervals[rows, place][given].T
+        held = ((low <= wanted) & (wanted <= high))[~np.isnan(low)]
         return NumberScores(
-            _mean(np.abs(errors)), _mean(errors**2) ** 0.5, _mean((low <= wanted) & (wanted <= high))
+            _mean(np.abs(errors)), _mean(errors**2) ** 0.5, _mean(held) if len(held) else None
         )
 
     tested = len(truth.values)
@@ -108,7 +132,7 @@ def score_answers(
         unanswered=int(np.isnan(answers.values).all(axis=1).sum()),
         abstained=int(answers.abstained.sum()),
         novel=int(answers.novel.sum()),
-        confidence=_mean(answers.confidence),
+        confidence=None if np.isnan(answers.confidence).any() else _mean(answers.confidence),
         seconds=seconds,
         curve=[
             {

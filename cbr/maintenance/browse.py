@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
+from retrievers.network.network import CoveringNetwork
 
 from casebase.base import CaseBase, cases_of
 from casebase.case import Case, to_json
 from casebase.columns.conditions import Where, matching
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError
+from casebase.keywords import checks_keywords
 from casebase.settings import check_number
 from casebase.store.documents import CASES, RETIRED
 from cbr.maintenance.competence import competence_of
-from cbr.matches import Match, as_matches
+from cbr.matches import Match
 from cbr.reasoner import Reasoner
+from cbr.workspace import Workspace
 from retrievers.queries import Queries
-from retrievers.strategies.route import CoverRoute
 
 _ASKED_FOR_HELP = 2000  # how many of a case's nearest are checked for depending on it
 
@@ -29,14 +31,18 @@ def record(case: Case) -> dict[str, Any]:
 
 @frozen
 class Page:
+    """Some ``cases``, from ``offset`` on, of the ``total`` that were asked for."""
+
     total: int
     offset: int
     cases: list[Case]
 
     def to_json(self) -> dict[str, Any]:
+        """The page as plain JSON data."""
         return {"total": self.total, "offset": self.offset, "cases": [record(case) for case in self.cases]}
 
 
+@checks_keywords
 def page(
     cases: CaseBase,
     where: Where = None,
@@ -46,7 +52,16 @@ def page(
     offset: int = 0,
     retired: bool = False,
 ) -> Page:
-    """Some of the cases. ``sort`` names an attribute, with a minus before it for descending order."""
+    """Some of the cases.
+
+    Args:
+        cases: The case base.
+        where: Filters, as for `Reasoner.retrieve`.
+        sort: An attribute's name, with a minus before it for descending order. By default, the order is by id.
+        limit: The most cases to give.
+        offset: How many to pass over first.
+        retired: Whether to list the retired cases instead.
+    """
     check_number("limit", limit, 0, whole=True)
     check_number("offset", offset, 0, whole=True)
     if retired and (where or sort):
@@ -56,7 +71,7 @@ def page(
         with cases.mirror() as mirror:
             contents, ids = mirror.contents, _ordered(mirror.columns, where, sort)
     else:
-        contents = cases.store.current()
+        contents = cases.contents()
         ids = contents.ids(table)
     return Page(len(ids), offset, cases_of(contents, ids[offset : offset + limit].tolist(), table))
 
@@ -66,7 +81,7 @@ def _ordered(columns: Columns, where: Where, sort: str | None) -> np.ndarray:
     if not sort:
         return ids
     descending = sort.startswith("-") and sort not in columns.schema
-    name = sort[descending:]
+    name = sort[1:] if descending else sort
     if name == "id" and name not in columns.schema:
         return ids[::-1] if descending else ids
     column = columns.schema.position(name)
@@ -84,31 +99,38 @@ class Profile:
     solved_by: list[int]
 
     def to_json(self) -> dict[str, Any]:
+        """The profile as plain JSON data."""
         near = [match.to_json() for match in self.neighbours]
         return record(self.case) | {"neighbours": near, "solves": self.solves, "solved_by": self.solved_by}
 
 
+@checks_keywords
 def profile(reasoner: Reasoner, case_id: int, k: int = 5) -> Profile:
-    """A case, retired or not, with its neighbours and what it helps to solve."""
+    """One case, retired or not, with its neighbours and what it helps to solve.
+
+    ``reasoner`` has the case with this ``case_id``, and finds its ``k`` neighbours.
+    """
     check_number("k", k, 1, 1000, whole=True)
-    with reasoner.solving() as solver:
-        contents = solver.mirror.contents
+    with reasoner.workspace() as workspace:
+        contents, space = workspace.contents, workspace.space
         if contents.table_of(case_id) == RETIRED:
             return Profile(cases_of(contents, case_id, RETIRED)[0], [], [], [])
-        case, space, own = cases_of(contents, case_id)[0], solver.space, np.array([case_id])
-        queries = Queries(space.columns.problems(own), k, skipped=own, local=True)
-        near = as_matches(space.search(queries), contents)[0]
-        if not space.columns.schema.solution:
+        case, own = cases_of(contents, case_id)[0], np.array([case_id])
+        near = workspace.matches(
+            space.search(Queries(workspace.columns.problems(own), k, skipped=own, local=True))
+        )[0]
+        if not workspace.schema.solution:
             return Profile(case, near, [], [])
         around = space.neighbours(own, space.affordable(_ASKED_FOR_HELP)).ids[0]
-        model = competence_of(space, solver.estimator, np.sort(np.append(own, around[around > 0])))
+        model = competence_of(space, workspace.tolerance, np.sort(np.append(own, around[around > 0])))
         return Profile(case, near, model.coverage(case_id), model.reachability(case_id))
 
 
+@checks_keywords
 def stats(reasoner: Reasoner) -> dict[str, Any]:
-    """Counts of cases, classes, missing values and covers, and the cases confirmed in each month."""
-    with reasoner.solving() as solver:
-        columns, ids = solver.space.columns, solver.space.columns.ids()
+    """Counts of the cases of ``reasoner``: by class, with missing values, in covers, and confirmed in each month."""
+    with reasoner.workspace() as workspace:
+        columns, ids = workspace.columns, workspace.columns.ids()
         attributes, classes = {}, {}
         for column, attribute in enumerate(columns.schema):
             values = columns.values[ids, column]
@@ -130,21 +152,28 @@ def stats(reasoner: Reasoner) -> dict[str, Any]:
                     str(columns.value(column, distinct[i])): int(counts[i]) for i in order
                 }
             attributes[attribute.name] = entry
-        network = solver.classifier()
-        sizes = (
-            network.covers.sizes[network.covers.sizes > 0] if isinstance(network, CoverRoute) else np.zeros(0)
-        )
-        confirmed = columns.values[ids, columns.confirmed]
-        months = (
-            confirmed[~np.isnan(confirmed)].astype(np.int64).astype("datetime64[us]").astype("datetime64[M]")
-        )
         return {
             "cases": len(ids),
-            "retired": len(solver.mirror.contents.ids(RETIRED)),
+            "retired": len(workspace.contents.ids(RETIRED)),
             "attributes": attributes,
             "classes": classes,
-            "covers": {"count": len(sizes), "median": float(np.median(sizes)), "largest": int(sizes.max())}
-            if len(sizes)
-            else None,
-            "growth": {"imported": len(ids) - len(months), **Counter(map(str, np.sort(months)))},
+            "covers": _cover_sizes(workspace),
+            "growth": _growth(columns.values[ids, columns.confirmed]),
         }
+
+
+def _cover_sizes(workspace: Workspace) -> dict[str, float] | None:
+    fitted = workspace.retriever.fitted()
+    if fitted is None or not isinstance(fitted.classifier, CoveringNetwork):
+        return None
+    sizes = fitted.classifier.covers.sizes
+    sizes = sizes[sizes > 0]
+    if not len(sizes):
+        return None
+    return {"count": len(sizes), "median": float(np.median(sizes)), "largest": int(sizes.max())}
+
+
+def _growth(confirmed: np.ndarray) -> dict[str, int]:
+    moments = confirmed[~np.isnan(confirmed)].astype(np.int64).astype("datetime64[us]")
+    months = Counter(map(str, np.sort(moments.astype("datetime64[M]"))))
+    return {"imported": len(confirmed) - len(moments), **months}

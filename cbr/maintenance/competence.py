@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casebase.progress import chunks
-from cbr.reuse.estimator import Estimator
+from cbr.tolerance import Tolerance
 from retrievers.space import Space
 
 REACH = 32  # the most cases in a reachability set, which keeps the model linear in size
@@ -18,9 +18,11 @@ class Competence(NamedTuple):
     reached_by: np.ndarray  # a row for each of ``ids``, padded with 0
 
     def reachability(self, case_id: int) -> list[int]:
+        """The cases that can solve the one with this ``case_id``."""
         return [other for other in self.reached_by[self.ids == case_id].ravel().tolist() if other]
 
     def coverage(self, case_id: int) -> list[int]:
+        """The cases that the one with this ``case_id`` can solve."""
         return list(self.ids[(self.reached_by == case_id).any(axis=1)].tolist())
 
     def sizes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -38,15 +40,17 @@ class Competence(NamedTuple):
 
 
 def neighbours(space: Space, ids: np.ndarray, k: int) -> np.ndarray:
+    """The ids of each case's ``k`` nearest, with progress reported."""
     found = np.zeros((len(ids), k), np.int64)
     for part in chunks("Finding neighbours", len(ids), 10_000):
         found[part] = space.neighbours(ids[part], k).ids
     return found
 
 
-def competence_of(space: Space, judge: Estimator, ids: np.ndarray) -> Competence:
+def competence_of(space: Space, tolerance: Tolerance, ids: np.ndarray) -> Competence:
+    """The competence of the cases with these ``ids``, among all those of ``space``."""
     near = neighbours(space, ids, REACH)
-    return Competence(ids, near * np.logical_and.accumulate(judge.solves(near, ids[:, None]), axis=1))
+    return Competence(ids, near * np.logical_and.accumulate(tolerance.solves(near, ids[:, None]), axis=1))
 
 
 def inverted(rows: np.ndarray) -> dict[int, list[int]]:

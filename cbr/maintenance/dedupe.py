@@ -28,6 +28,7 @@ def _by_precedence(job: Job) -> np.ndarray:
 
 
 def exact(job: Job) -> Removals:
+    """Cases that equal another in their problem and their solution."""
     columns, ids = job.space.columns, _by_precedence(job)
     groups = equal_groups(columns, ids, columns.schema.problem + columns.schema.solution)
     keepers = ids[np.unique(groups, return_index=True)[1]][groups]
@@ -51,12 +52,13 @@ def near(job: Job, min_similarity: float = 0.99) -> Removals:
         found = space.search(
             Queries(space.columns.problems(keepers), k, min_similarity=min_similarity, skipped=keepers)
         ).ids
-        rows, places = job.judge.solves(found, keepers[:, None]).nonzero()
+        rows, places = job.tolerance.solves(found, keepers[:, None]).nonzero()
         others = found[rows, places]
         back = space.score(Queries(space.columns.problems(others)), keepers[rows, None]).similarities[:, 0]
         lists: list[list[tuple[int, float]]] = [[] for _ in keepers]
         for row, other, similarity in zip(rows.tolist(), others.tolist(), back.tolist(), strict=True):
-            lists[row] += [(other, similarity)] * (similarity >= min_similarity)
+            if similarity >= min_similarity:
+                lists[row].append((other, similarity))
         return list(zip(lists, (found[:, -1] > 0).tolist(), strict=True))
 
     for part in chunks("Finding duplicates", len(ids), 2000):

@@ -14,7 +14,7 @@ def renn(job: Job, unanimous: bool = False, rounds: int = 100) -> Removals:
     near, due = np.zeros((len(ids), job.k), np.int64), np.ones(len(ids), bool)
     for _ in range(rounds):
         near[due] = neighbours(space, ids[due], job.k)
-        agreeing, found = job.judge.solves(near, ids[:, None]).sum(axis=1), np.count_nonzero(near, axis=1)
+        agreeing, found = job.tolerance.solves(near, ids[:, None]).sum(axis=1), np.count_nonzero(near, axis=1)
         noisy = agreeing < found if unanimous else 2 * agreeing < found
         if not noisy.any():
             break
@@ -22,7 +22,7 @@ def renn(job: Job, unanimous: bool = False, rounds: int = 100) -> Removals:
             ids[noisy].tolist(), agreeing[noisy].tolist(), found[noisy].tolist(), strict=True
         ):
             removals[case_id] = f"{count - agree} of its {count} nearest cases have another solution"
-        space.index.remove(ids[noisy])
+        space.remove(ids[noisy])
         due = np.isin(near[~noisy], ids[noisy]).sum(axis=1) > 0  # only these have new neighbours
         ids, near = ids[~noisy], near[~noisy]
     return removals
@@ -36,7 +36,7 @@ def bbnr(job: Job) -> Removals:
     """
     ids, k = job.ids, job.k
     near = neighbours(job.working_space(), ids, k + _SPARE)
-    agrees = job.judge.solves(near, ids[:, None])
+    agrees = job.tolerance.solves(near, ids[:, None])
     voters, listed = inverted(near), ids.tolist()
     gone = np.zeros(len(job.space.columns.values), bool)
     gone[0] = True

@@ -10,9 +10,10 @@ from casebase.admission import hidden_columns, hidden_message, require_a_fitting
 from casebase.base import CaseBase
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError, ModelError, counted, shown
+from casebase.keywords import checks_keywords
 from cbr.configuration import Choices, Configuration
 from cbr.maintenance.dedupe import equal_groups
-from cbr.reuse.estimator import Estimator
+from cbr.reuse.blender import Blender
 from retrievers.measures import Linear
 from retrievers.measures.base import ValueMeasure
 from retrievers.similarity import Local
@@ -32,13 +33,15 @@ class Finding:
     ids: tuple[int, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
+        """The finding as plain JSON data."""
         return asdict(self)
 
 
+@checks_keywords
 def check(cases: CaseBase) -> list[Finding]:
-    """Read everything afresh, and report. It changes nothing."""
-    findings = [Finding("warning", "store", message) for message in cases.store.verify()]
-    contents = cases.store.current()
+    """Read all of ``cases`` afresh, and list what is wrong. It changes nothing."""
+    findings = [Finding("warning", "store", message) for message in cases.verify()]
+    contents = cases.contents()
     if hidden := hidden_columns(contents):
         try:
             require_a_fitting_model(contents)
@@ -52,8 +55,7 @@ def check(cases: CaseBase) -> list[Finding]:
     model, columns = copy.model, copy.columns()
     try:
         configuration = Configuration(model, Choices())
-        configuration.retriever()
-        Estimator(Space(columns, configuration.similarity), configuration.blend)
+        Blender(Space(columns, configuration.similarity), configuration.blend)
     except InputError as error:
         return [*findings, Finding("error", "model", str(error))]
     ids = columns.ids()

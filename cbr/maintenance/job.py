@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbr.reuse.estimator import Estimator
+from cbr.tolerance import Tolerance
 from retrievers.space import Space
 
 Removals = dict[int, str]  # why each case should go
 
 
 class Job(NamedTuple):
+    """The cases to work on, and how many neighbours, ``k``, have a say."""
+
     space: Space
     ids: np.ndarray  # the cases to consider
-    judge: Estimator  # says whether one case's solution will do for another
+    tolerance: Tolerance
     k: int
 
     def working_space(self, ids: np.ndarray | None = None) -> Space:
@@ -21,4 +23,5 @@ class Job(NamedTuple):
         return self.space.subset(self.ids if ids is None else ids)
 
     def all_but(self, kept: np.ndarray, reason: str) -> Removals:
+        """Remove, for one ``reason``, every case that is not ``kept``."""
         return dict.fromkeys(np.setdiff1d(self.ids, kept).tolist(), reason)

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import field, frozen
+from casebase.trials import hide
 
 from casebase.arrays import with_room
 from casebase.base import CaseBase
-from casebase.errors import InputError, StoreError, unknown
+from casebase.errors import StoreError
+from casebase.keywords import checks_keywords
+from casebase.registry import Registry
 from casebase.settings import check_number, configure
-from cbr.evaluation.holdout import before_and_after, hide, on_copy, solved_ids
+from cbr.assembly import Assembly
+from cbr.evaluation.holdout import before_and_after, on_copy, solved_ids
 from cbr.evaluation.report import Report
 from cbr.maintenance import condense, dedupe, denoise
 from cbr.maintenance.competence import Competence, competence_of
 from cbr.maintenance.job import Job, Removals
-from cbr.reasoner import Reasoner
-from cbr.reuse.estimator import Estimator
+from cbr.reasoner import Reasoner, assembly_of
+from cbr.tolerance import Tolerance
 from retrievers.space import Space
 
 # The first of each is the default.
@@ -36,7 +40,16 @@ TASKS: dict[str, dict[str, Callable[..., Removals]]] = {
 
 @frozen(kw_only=True)
 class Plan:
-    """``removals`` says why each case would go. The scores are None where there is nothing to hold out."""
+    """What a maintenance run would do.
+
+    Attributes:
+        task: ``dedupe``, ``denoise`` or ``condense``.
+        method: The algorithm.
+        cases: How many cases there are now.
+        removals: By id, why each case would go.
+        before: The held-out score as things are, or None where there is nothing to hold out.
+        after: The same, with the method applied.
+    """
 
     task: str
     method: str
@@ -56,6 +69,7 @@ class Plan:
             return self._base.remove(self.removals, reason=f"{self.task} ({self.method})")
 
     def to_json(self) -> dict[str, Any]:
+        """The plan as plain JSON data."""
         return {
             "task": self.task,
             "method": self.method,
@@ -66,6 +80,16 @@ class Plan:
         }
 
 
+class MethodKeywords(TypedDict, total=False):
+    """The keywords that one method or another takes."""
+
+    min_similarity: float
+    unanimous: bool
+    rounds: int
+    shuffle: bool
+
+
+@checks_keywords
 def maintain(
     subject: Reasoner | CaseBase,
     task: str,
@@ -75,34 +99,43 @@ def maintain(
     score: bool = True,
     k: int | None = None,
     tolerance: float | None = None,
-    **options: Any,
+    **options: Unpack[MethodKeywords],
 ) -> Plan:
-    """Plan a ``dedupe``, ``denoise`` or ``condense``. Nothing changes until the plan is applied.
+    """Plan the removal of cases. Nothing changes until the plan is applied.
 
-    ``k`` and ``tolerance`` default to the model's. Without ``score`` there is no held-out run.
+    Args:
+        subject: A reasoner or a case base.
+        task: ``dedupe``, ``denoise`` or ``condense``.
+        method: For ``dedupe``, ``exact`` or ``near``; for ``denoise``, ``renn`` or ``bbnr``; for ``condense``,
+            ``cnn``, ``footprint``, ``icf``, ``crr`` or ``boundary``. The first of each is the default.
+        apply: Whether to apply the plan at once.
+        score: Whether to score it on held-out cases, which takes most of the time.
+        k: How many neighbours have a say. By default, the model's.
+        tolerance: How far apart two numeric solutions may be and still agree. By default, the model's.
+        options: ``min_similarity`` for ``near``; ``unanimous`` and ``rounds`` for ``renn``; ``shuffle`` for ``cnn``.
+
+    >>> rows = [{"size": 1.5, "kind": "small"}, {"size": 9.5, "kind": "big"}, {"size": 1.5, "kind": "small"}]
+    >>> maintain(CaseBase.in_memory(rows, solution="kind"), "dedupe").removals
+    {3: 'duplicate of case 1'}
     """
-    if task not in list(TASKS):
-        raise InputError(unknown("task", task, TASKS), "task")
-    method = method or next(iter(TASKS[task]))
-    if method not in list(TASKS[task]):
-        raise InputError(unknown(f"{task} method", method, TASKS[task]), "method")
+    methods = Registry("task", TASKS).find(task, "task")
+    method = method or next(iter(methods))
+    algorithm = Registry(f"{task} method", methods).find(method, "method")
     check_number("k", 1 if k is None else k, 1, 100, whole=True)
     check_number("min_similarity", options.get("min_similarity", 1), 0, 1)
-    reasoner = on_copy(subject)
-    columns = reasoner.cases.columns()
+    assembly = on_copy(subject)
+    columns = assembly.cases.columns()
 
-    def removals(trial: Reasoner) -> Removals:
+    def removals(trial: Assembly) -> Removals:
         job = _job(trial, k, tolerance, solved=task != "dedupe")
-        return (
-            _sparing_classes(job, configure(partial(TASKS[task][method], job), options, method))
-            if len(job.ids) > 1
-            else {}
-        )
+        if len(job.ids) <= 1:
+            return {}
+        return _sparing_classes(job, configure(partial(algorithm, job), options, method))
 
-    found, before, after = removals(reasoner), None, None
+    found, before, after = removals(assembly), None, None
     if score and columns.schema.solution and len(solved_ids(columns, 0)) >= 10:
         before, after = before_and_after(
-            reasoner, lambda trial: hide(trial.cases, np.array(list(removals(trial)), np.int64))
+            assembly, lambda trial: hide(trial.cases, np.array(list(removals(trial)), np.int64))
         )
     plan = Plan(
         task=task,
@@ -111,7 +144,7 @@ def maintain(
         removals=dict(sorted(found.items())),
         before=before,
         after=after,
-        base=subject.cases if isinstance(subject, Reasoner) else subject,
+        base=assembly_of(subject).cases,
         fingerprints=columns.feed.fingerprints,
     )
     if apply:
@@ -119,28 +152,33 @@ def maintain(
     return plan
 
 
+@checks_keywords
 def competence(subject: Reasoner | CaseBase, tolerance: float | None = None) -> Competence:
-    """The coverage and reachability sets of all solved cases."""
+    """The coverage and reachability sets of all solved cases.
+
+    ``subject`` and ``tolerance`` are as for `maintain`.
+    """
     job = _job(on_copy(subject), None, tolerance, solved=True)
-    return competence_of(job.working_space(), job.judge, job.ids)
+    return competence_of(job.working_space(), job.tolerance, job.ids)
 
 
-def _job(reasoner: Reasoner, k: int | None, tolerance: float | None, solved: bool) -> Job:
-    columns, configuration = reasoner.cases.columns(), reasoner.configuration
-    space = Space(columns, configuration.similarity)
-    blend = configuration.blend if tolerance is None else evolve(configuration.blend, tolerance=tolerance)
+def _job(assembly: Assembly, k: int | None, tolerance: float | None, solved: bool) -> Job:
+    columns, steps = assembly.cases.columns(), assembly.configuration
+    if tolerance is not None:
+        check_number("tolerance", tolerance, 0)
     return Job(
-        space,
+        Space(columns, steps.similarity),
         solved_ids(columns, 0) if solved else columns.ids(),
-        Estimator(space, blend),
-        k or min(configuration.settings.k, 100),
+        Tolerance(columns, steps.blend.tolerance if tolerance is None else tolerance),
+        k or min(steps.settings.k, 100),
     )
 
 
 def _sparing_classes(job: Job, removals: Removals) -> Removals:
     """No class loses its last case, and no case base does."""
     columns = job.space.columns
-    for column in [*(column for column in job.judge.columns if columns.coded[column]), None]:
+    solutions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]
+    for column in [*(column for column in solutions if columns.coded[column]), None]:
         classes = (
             np.zeros(len(job.ids))
             if column is None

@@ -9,8 +9,11 @@ from attrs import field, frozen
 
 from casebase.arrays import spread
 from casebase.errors import ModelError
+from casebase.keywords import checks_keywords
+from casebase.registry import Registry
 from casebase.settings import as_tuple, one_of
 from retrievers.classes import describe
+from retrievers.features import Features
 from retrievers.queries import Queries
 from retrievers.space import Space
 
@@ -18,19 +21,24 @@ _FOLDS, _SAMPLE, _PARTNERS, _MAX_TERMS = 5, 8000, 4, 400
 
 
 class Adapter(Protocol):
+    """An adaptation, fitted to one solution attribute of one space."""
+
     def adapt(self, queries: Queries, ids: np.ndarray) -> np.ndarray:
         """The solution of each case in ``ids``, adapted to the query of its row."""
 
-    def reasons(self, problem: np.ndarray, ids: np.ndarray) -> list[str]: ...
+    def reasons(self, problem: np.ndarray, ids: np.ndarray) -> list[str]:
+        """In words, what adapting each case in ``ids`` to one ``problem`` did."""
 
 
+@checks_keywords
 @frozen
 class Proportional:
-    """The solution grows in proportion to these attributes, as a price does with persons and nights."""
+    """The solution grows in proportion to the attributes in ``by``, as a price does with persons and nights."""
 
     by: Sequence[str] = field(converter=as_tuple)
 
     def fit(self, space: Space, column: int) -> Adapter:
+        """What adapts the solution in this ``column`` of ``space``."""
         schema = space.columns.schema
         for name in self.by:
             if (
@@ -76,6 +84,7 @@ class _Scaled:
         ]
 
 
+@checks_keywords
 @frozen
 class Differences:
     """Learn from neighbouring cases what a difference in each attribute does to the solution.
@@ -86,6 +95,7 @@ class Differences:
     relative: bool = field(default=False, validator=one_of(True, False))
 
     def fit(self, space: Space, column: int) -> Adapter:
+        """What adapts the solution in this ``column`` of ``space``."""
         return _Learned(space, column, self.relative)
 
 
@@ -156,10 +166,7 @@ class _Learned:
         for parts in self._gaps(problem, ids) * self._fitted(-1):
             effects = np.bincount(self._terms[0].astype(np.int64), parts)
             largest = [column for column in np.argsort(-np.abs(effects))[:3].tolist() if effects[column]]
-            amounts = [
-                f"{np.expm1(e):+.1%}" if self._relative else "+" * (e > 0) + describe(e)
-                for e in effects[largest].tolist()
-            ]
+            amounts = map(self._amount, effects[largest].tolist())
             reasons.append(
                 ", ".join(
                     f"{amount} for {names[column]}" for amount, column in zip(amounts, largest, strict=True)
@@ -167,11 +174,17 @@ class _Learned:
             )
         return reasons
 
+    def _amount(self, effect: float) -> str:
+        if self._relative:
+            return f"{np.expm1(effect):+.1%}"
+        return f"+{describe(effect)}" if effect > 0 else describe(effect)
+
 
 def _terms(space: Space, ids: np.ndarray) -> np.ndarray:
     """Rows of column, low, high and scale: a stretch of a number, or with low = high a category's value."""
-    terms, allowance = [], max(2, _MAX_TERMS // max(len(space.features), 1))
-    for column in space.features:
+    features = Features(space).positions
+    terms, allowance = [], max(2, _MAX_TERMS // max(len(features), 1))
+    for column in features:
         values = space.columns.values[ids, column]
         values = values[~np.isnan(values)]
         if space.columns.coded[column]:
@@ -187,4 +200,4 @@ def _terms(space: Space, ids: np.ndarray) -> np.ndarray:
     return np.array(terms, float).reshape(-1, 4).T
 
 
-ADAPTATIONS = {"proportional": Proportional, "differences": Differences}
+ADAPTATIONS: Registry[type] = Registry("method", {"proportional": Proportional, "differences": Differences})

@@ -16,6 +16,8 @@ VALUE, AGREEMENT, TIED, TWINS, WITNESS = range(5)
 
 
 class Neighbours(NamedTuple):
+    """A row for each query: its cells, and its matches."""
+
     problems: np.ndarray
     ids: np.ndarray
     similarities: np.ndarray
@@ -61,6 +63,36 @@ def _weigh(
     return -1 if confirmed > -math.inf else twins
 
 
+@helper
+def _most_central(values: np.ndarray, weights: np.ndarray, coded: bool) -> tuple[float, bool]:
+    """The class with the most weight, or the number nearest to the rest; and whether a class ties."""
+    answer, best, tied = math.nan, -math.inf, False
+    for place in range(len(weights)):
+        value = values[place]
+        if not weights[place] or value == answer:
+            continue
+        merit = 0.0
+        for other in range(len(weights)):
+            if weights[other]:
+                merit += weights[other] * (values[other] == value if coded else -abs(values[other] - value))
+        if merit > best + 1e-12:
+            answer, best, tied = value, merit, False
+        elif merit >= best - 1e-12:
+            tied = coded
+    return answer, tied
+
+
+@helper
+def _first_and_mean(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The mean is taken about the first value, so that equal values give exactly that value."""
+    first, offset = math.nan, 0.0
+    for place in range(len(weights)):
+        if weights[place]:
+            first = values[place] if first != first else first
+            offset += weights[place] * (values[place] - first)
+    return first, first + offset
+
+
 @kernel
 def blend(
     near: Neighbours,
@@ -73,38 +105,19 @@ def blend(
     weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """With ``given``, the agreement is with those values instead."""
+    """Fill ``out`` with each query's blend. With ``given``, the agreement is with those values instead.
+
+    ``compared`` lists the problem's columns, and ``weights`` is working memory.
+    """
     for row in range(len(out)):
         twins, values = _weigh(near, row, points, compared, sharpness, weights), near.solutions[row]
-        answer, best, tied, first, offset = math.nan, -math.inf, False, math.nan, 0.0
-        for place in range(len(weights)):
-            if not weights[place]:
-                continue
-            value = values[place]
-            first = value if first != first else first
-            offset += weights[place] * (value - first)  # so that equal values give exactly that value
-            if method >= MEAN or value == answer:
-                continue
-            # The vote's winner has the most weight; the median has the least weighted distance to the rest.
-            merit = 0.0
-            for other in range(len(weights)):
-                if weights[other]:
-                    merit += weights[other] * (
-                        values[other] == value if coded else -abs(values[other] - value)
-                    )
-            if merit > best + 1e-12:
-                answer, best, tied = value, merit, False
-            elif merit >= best - 1e-12:
-                tied = coded
-        answer = (
-            given[row]
-            if len(given)
-            else first + offset
-            if method == MEAN
-            else first
-            if method == BEST
-            else answer
-        )
+        if method >= MEAN:
+            first, mean = _first_and_mean(values, weights)
+            answer, tied = mean if method == MEAN else first, False
+        else:
+            answer, tied = _most_central(values, weights, coded)
+        if len(given):
+            answer = given[row]
         agreement, witness = 0.0, 0
         for place in range(len(weights)):
             if weights[place]:

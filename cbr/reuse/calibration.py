@@ -13,6 +13,7 @@ _PRIOR = 3.0  # in cases: how firmly a small base trusts the plain share of the 
 
 
 def novelty_threshold(best_similarities: np.ndarray) -> float:
+    """The least similarity that a best match usually has, given those of some left-out cases."""
     known = best_similarities[~np.isnan(best_similarities)]
     return float(np.quantile(known, 1 - _USUAL, method="lower")) if len(known) else 1.0
 
@@ -64,6 +65,7 @@ class ClassCalibration:
         return chances, features
 
     def judge(self, blends: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, None]:
+        """The chance that each blend is right. A class has no interval."""
         return self._chances(blends, best)[0], None
 
 

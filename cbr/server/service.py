@@ -10,10 +10,13 @@ import numpy as np
 from fastapi import HTTPException
 
 from casebase.errors import InputError, StoreError
-from cbr.evaluation.methods import compare, evaluate
+from cbr.assembly import Assembly
+from cbr.batches import Partitioned
+from cbr.evaluation.methods import compare, evaluated
 from cbr.maintenance.browse import record
 from cbr.maintenance.plan import TASKS, Plan, maintain
 from cbr.matches import matches_json
+from cbr.options import Options
 from cbr.reasoner import Reasoner
 from cbr.server.bodies import MAX_BATCH_MATCHES, Json
 from retrievers.registry import retriever_names
@@ -26,7 +29,7 @@ class Service:
 
     def __init__(self, reasoner: Reasoner, read_only: bool) -> None:
         self.reasoner, self.cases, self._read_only = reasoner, reasoner.cases, read_only
-        self._others: dict[str, Reasoner] = {}
+        self._others: dict[str, Assembly] = {}
         self._busy = threading.Lock()
         self._plan: tuple[str, Plan] | None = None
         self._applying = threading.Lock()
@@ -37,32 +40,31 @@ class Service:
         if self._read_only:
             raise HTTPException(403, "this server is read-only")
 
-    def _using(self, name: str | None) -> Reasoner:
-        if name is not None and name not in self._others:
-            same = name == self.reasoner.choices.retriever
-            self._others[name] = (
-                self.reasoner if same else self.reasoner.on(self.cases, retriever=name, parameters=None)
-            )
-        return self.reasoner if name is None else self._others[name]
+    def _using(self, name: str | None) -> Assembly:
+        own = self.reasoner.assembly
+        if name is None or name == own.choices.retriever:
+            return own
+        if name not in self._others:
+            self._others[name] = own.using(name)
+        return self._others[name]
 
     def retrieve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
         """The matches of each problem."""
-        return [
-            matches_json(matches) for matches in self._using(retriever).retrieve_each(problems, **options)
-        ]
+        return list(map(matches_json, self._using(retriever).retrieve(problems, Options(**options))))
 
     def solve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
         """The proposal for each problem."""
-        return [proposal.to_json() for proposal in self._using(retriever).solve_each(problems, **options)]
+        return [proposal.to_json() for proposal in self._using(retriever).solve(problems, Options(**options))]
 
     def batch(self, solving: bool, problems: list[Any], retriever: str | None = None, **options: Any) -> Json:
         """Solve, or just retrieve for, one client's many problems."""
-        reasoner = self._using(retriever)
-        if len(problems) * options.get("k", reasoner.configuration.settings.k) > MAX_BATCH_MATCHES:
+        assembly = self._using(retriever)
+        if len(problems) * options.get("k", assembly.configuration.settings.k) > MAX_BATCH_MATCHES:
             raise InputError(f"problems × k is above the limit of {MAX_BATCH_MATCHES:,}", "problems")
+        source = Partitioned(assembly, problems, **options)
         if solving:
-            return {"results": [proposal.to_json() for proposal in reasoner.iter_solve(problems, **options)]}
-        return {"results": list(map(matches_json, reasoner.iter_retrieve(problems, **options)))}
+            return {"results": [proposal.to_json() for proposal in source.proposals()]}
+        return {"results": list(map(matches_json, source.matches()))}
 
     def revise(
         self,
@@ -74,8 +76,8 @@ class Service:
     ) -> Json:
         """Solve a problem, pass the verdict on the proposal, and retain what is confirmed."""
         self.require_writable()
-        reasoner = self._using(retriever)
-        revised = reasoner.revise(reasoner.solve(problem, **options), solution, reject=reject)
+        (proposal,) = self._using(retriever).solve([problem], Options(**options))
+        revised = self.reasoner.revise(proposal, solution, reject=reject)
         return {"verdict": revised.verdict, "id": self.reasoner.retain(revised)}
 
     def retain(self, values: Json) -> Json:
@@ -116,7 +118,7 @@ class Service:
     def model(self) -> Json:
         """What the workbench builds its forms from."""
         with self.cases.mirror() as mirror:
-            columns, configuration = mirror.columns, self.reasoner.configuration
+            columns, configuration = mirror.columns, self.reasoner.assembly.configuration
             weights = {part.column: part.weight for part in configuration.similarity.parts}
             attributes = []
             for column, attribute in enumerate(columns.schema):
@@ -136,7 +138,7 @@ class Service:
                 "cases": columns.count,
                 "attributes": attributes,
                 "k": configuration.settings.k,
-                "retriever": self.reasoner.retriever_name,
+                "retriever": configuration.retriever_name,
                 "retrievers": retriever_names(),
                 "tasks": {task: list(methods) for task, methods in TASKS.items()},
                 "read_only": self._read_only,
@@ -159,11 +161,10 @@ class Service:
         """Score one strategy, or with ``compare`` all of them."""
         all_strategies = options.pop("compare", False)
         with self.long_work():
-            reports = (
-                compare(self.reasoner, **options)
-                if all_strategies
-                else [evaluate(self._using(retriever), **options)]
-            )
+            if all_strategies:
+                reports = compare(self.reasoner, **options)
+            else:
+                reports = [evaluated(self._using(retriever).on(self.cases.fork()), **options)]
         return {"reports": [report.to_json() for report in reports]}
 
     def preview(self, **options: Any) -> Json:

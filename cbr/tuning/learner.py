@@ -8,15 +8,16 @@ from attrs import evolve
 
 from casebase.arrays import spread
 from casebase.schema.model import Model
+from cbr.assembly import Assembly
 from cbr.configuration import Configuration
 from cbr.evaluation.holdout import solved_ids
-from cbr.reasoner import Reasoner
 from cbr.reuse.adaptation import Differences
+from cbr.reuse.blend import Blend
+from cbr.reuse.blender import Blender
 from cbr.reuse.blending import AGREEMENT
-from cbr.reuse.estimator import Estimator
-from cbr.reuse.settings import Blend
 from cbr.tuning.marks import untuned, with_tuned
 from cbr.tuning.metric import Metric, Pairs, learn_metric
+from retrievers.features import Features
 from retrievers.measures import Equal, Linear, Table
 from retrievers.queries import Hits, Queries
 from retrievers.similarity import Local
@@ -28,15 +29,18 @@ _SHARPNESS = (0, 1, 2, 4, 8, 16)
 
 
 class Learner:
-    def __init__(self, reasoner: Reasoner) -> None:
-        self._base = untuned(reasoner.cases.model)
-        self._choices = reasoner.choices
+    """Learns a model from the cases of one ``assembly``, leaving alone what the user has set."""
+
+    def __init__(self, assembly: Assembly) -> None:
+        self._base = untuned(assembly.cases.model)
+        self._choices = assembly.choices
         configuration = Configuration(self._base, self._choices)
         self._blend, self._k = configuration.blend, configuration.settings.k
-        columns = reasoner.cases.columns()
+        columns = assembly.cases.columns()
         self._plain = Space(columns, configuration.similarity)
         self._parts = parts = configuration.similarity.parts
-        self._target = self._plain.classes.column
+        self._classes = Features(self._plain).classes
+        self._target = self._classes.column
         self._numeric = not columns.coded[self._target]
         self._solved = solved_ids(columns)
         self._ids = spread(self._solved, self._plain.affordable(min(_CASES, _CELLS // (24 * len(parts)))))
@@ -58,7 +62,7 @@ class Learner:
             3.0,
         )
         space, blend = self._plain, self._blend
-        for turn in range(_ROUNDS + self._numeric):
+        for turn in range(_ROUNDS + 1 if self._numeric else _ROUNDS):
             pairs = self._pairs(space, blend)
             if not len(pairs.usable):  # no solved case has a value to compare
                 return self._base
@@ -95,7 +99,7 @@ class Learner:
         columns = self._plain.columns
         ids = self._solved[~np.isnan(columns.values[self._solved, part.column])]
         codes, rows = np.unique(columns.values[ids, part.column], return_inverse=True)
-        _, labels = np.unique(self._plain.classes.of(ids), return_inverse=True)
+        _, labels = np.unique(self._classes.of(ids), return_inverse=True)
         if not 2 < len(codes) <= _MAX_TABLE:
             return {}
         counts = np.zeros((len(codes), labels.max() + 1))
@@ -125,7 +129,7 @@ class Learner:
     def _pairs(self, space: Space, blend: Blend) -> Pairs:
         queries = self._queries(self._candidates)._replace(local=True)
         hits = space.neighbours(self._ids, self._candidates)
-        values = Estimator(space, blend).estimate(queries, hits)[0].adapted
+        values = Blender(space, blend).estimate(queries, hits)[0].adapted
         truth = queries.problems.values[:, self._target, None]
         usable = ~np.isnan(values)
         rows = usable.any(axis=1)
@@ -156,7 +160,7 @@ class Learner:
         )
 
     def _attribute_settings(self, metric: Metric) -> dict[tuple[str, ...], Any]:
-        weights, spreads = np.exp(metric.log_weights), self._plain.spreads()
+        weights, ranges = np.exp(metric.log_weights), self._plain.ranges()
         weights /= weights.mean() if self._free.all() else 1
         settings: dict[tuple[str, ...], Any] = {}
         for place, part in enumerate(self._parts):
@@ -165,23 +169,28 @@ class Learner:
                 settings[*path, "weight"] = _rounded(weights[place])
             if place in self._tables and shape > 0.05:
                 settings |= {(*path, "measure"): "table", (*path, "table"): self._table(place, shape)}
-            elif self._scalable[place] and shape > 0.05 and spreads[part.column]:
+            elif self._scalable[place] and shape > 0.05 and ranges[part.column]:
                 settings[*path, "range"] = _rounded(
-                    spreads[part.column] / part.attribute.kind.unit / np.exp(shape), 3
+                    ranges[part.column] / part.attribute.kind.unit / np.exp(shape), 3
                 )
         return settings
 
     def _best_adaptation(self, space: Space) -> Blend:
         name = space.columns.schema.names[self._target]
-        if not self._numeric or self._blend.adaptation or not space.features or self._choices.reuse:
+        if (
+            not self._numeric
+            or self._blend.adaptation
+            or self._choices.reuse
+            or not Features(space).positions
+        ):
             return self._blend
         positive = (
             bool((space.columns.values[self._solved, self._target] > 0).all())
-            and space.classes.attribute.is_number
+            and self._classes.attribute.is_number
         )
         blends = [self._blend] + [
             evolve(self._blend, adaptation={name: Differences(relative)})
-            for relative in (False, True)[: 1 + positive]
+            for relative in ((False, True) if positive else (False,))
         ]
         return min(blends, key=lambda blend: min(self._errors(space, blend, [(8, blend)])))
 
@@ -195,10 +204,10 @@ class Learner:
 
     def _errors(self, space: Space, blend: Blend, options: list[tuple[int, Blend]]) -> list[float]:
         """The leave-one-out error of each choice of k and blend."""
-        queries, estimator = self._queries(max(k for k, _ in options)), Estimator(space, blend)
+        queries, blender = self._queries(max(k for k, _ in options)), Blender(space, blend)
         hits = space.search(queries)
         first, truth, errors = (
-            estimator.estimate(queries, hits)[0],
+            blender.estimate(queries, hits)[0],
             queries.problems.values[:, self._target].copy(),
             [],
         )
@@ -207,12 +216,12 @@ class Learner:
                 Hits(hits.ids[:, :k].copy(), hits.similarities[:, :k].copy()),
                 first.adapted[:, :k].copy(),
             )
-            answers = estimator.blended(self._target, option, queries, near, adapted)[:, 0]
+            answers = blender.blended(self._target, option, queries, near, adapted)[:, 0]
             if self._numeric:
                 errors.append(float(np.nansum(np.abs(answers - truth))) * (1 + 1e-4 * k))
                 continue
             # The true class's share of the vote steadies the count of mistakes, which is noisy on its own.
-            share = estimator.blended(self._target, option, queries, near, adapted, truth)[:, AGREEMENT]
+            share = blender.blended(self._target, option, queries, near, adapted, truth)[:, AGREEMENT]
             errors.append(float(np.mean(answers != truth) + np.mean((1 - share) ** 2)) + 1e-5 * k)
         return errors
 

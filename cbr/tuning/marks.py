@@ -42,6 +42,8 @@ def _section(document: Any, path: list[str]) -> Any:
 
 
 def with_tuned(model: Model, settings: Settings) -> Model:
+    """``model`` with these ``settings``, each marked as tuned."""
+
     def edit(document: Any) -> None:
         for (*path, key), value in settings.items():
             table = _section(document, path)

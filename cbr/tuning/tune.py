@@ -7,11 +7,13 @@ from attrs import field, frozen
 
 from casebase.base import CaseBase
 from casebase.errors import InputError, StoreError
+from casebase.keywords import checks_keywords
 from casebase.progress import report_progress
 from casebase.schema.model import Model
+from cbr.assembly import Assembly
 from cbr.evaluation.holdout import before_and_after, on_copy, solved_ids, trial_folds
 from cbr.evaluation.report import Report
-from cbr.reasoner import Reasoner
+from cbr.reasoner import Reasoner, assembly_of
 from cbr.tuning.learner import Learner
 
 _LEAST_CASES = 20
@@ -19,7 +21,10 @@ _LEAST_CASES = 20
 
 @frozen
 class Tuning:
-    """``model`` is the tuned model, or the present one if tuning found no gain."""
+    """The held-out scores ``before`` and ``after``.
+
+    ``model`` is the tuned model, or the present one if tuning found no gain.
+    """
 
     before: Report
     after: Report
@@ -29,6 +34,7 @@ class Tuning:
 
     @property
     def improved(self) -> bool:
+        """Whether there is a model worth applying."""
         return self.model != self._original
 
     @property
@@ -50,6 +56,7 @@ class Tuning:
         return self.improved
 
     def to_json(self) -> dict[str, Any]:
+        """The result as plain JSON data."""
         return {
             "before": self.before.to_json(),
             "after": self.after.to_json(),
@@ -58,26 +65,30 @@ class Tuning:
         }
 
 
+@checks_keywords
 def tune(subject: Reasoner | CaseBase, *, apply: bool = False) -> Tuning:
-    """Learn weights, value-difference tables, ranges, k and the reuse settings for the first solution attribute."""
-    cases, reasoner = subject.cases if isinstance(subject, Reasoner) else subject, on_copy(subject)
-    original, columns = reasoner.cases.model, reasoner.cases.columns()
+    """Learn weights, value-difference tables, ranges, k and the reuse settings for the first solution attribute.
+
+    ``subject`` is a reasoner or a case base. With ``apply``, a model that gains is written at once.
+    """
+    cases, assembly = assembly_of(subject).cases, on_copy(subject)
+    original, columns = assembly.cases.model, assembly.cases.columns()
     solved_ids(columns, _LEAST_CASES)
     if not original.schema.problem:
         raise InputError("there is no problem attribute to tune")
     models: list[Model] = []
     runs = len(trial_folds(columns)) + 1
 
-    def learn(trial: Reasoner) -> None:
+    def learn(trial: Assembly) -> None:
         report_progress("Tuning", len(models), runs)
         models.append(Learner(trial).model())
         trial.cases.set_model(models[-1])
 
-    before, after = before_and_after(reasoner, learn)
+    before, after = before_and_after(assembly, learn)
     model = original
     if after.main.merit > before.main.merit:
         if runs > 2:  # a small base cannot spare the held-out cases
-            learn(reasoner)
+            learn(assembly)
         model = models[-1]
     report_progress("Tuning", runs, runs)
     tuning = Tuning(before, after, model, original, cases)

@@ -7,34 +7,41 @@ import numpy as np
 
 from casebase.errors import InputError
 from casebase.store.cache import Arrays, prefixed, within
-from retrievers.queries import Evidence, Hits, Queries
+from retrievers.features import Features
+from retrievers.protocol import BaseRetriever, Fitted
+from retrievers.queries import Bands, Evidence, Hits, Queries
 from retrievers.space import Space
 from retrievers.strategies.classifier import Classifier, Verdicts
 
 _STALE_SHARE = 20  # refit after this fraction of the cases has changed, a constant cost per change
 
 
-class Routed:
-    """Where the classifier abstains, the plain search answers."""
+class Routed(BaseRetriever):
+    """Where the classifier abstains, the plain search answers.
+
+    Args:
+        make: Gives a classifier that has not been fitted.
+        name: The strategy's name, for evidence and reports.
+        key: Its `cache_key`, for a classifier that is our own. Only those are trusted with several threads.
+    """
 
     _classifier: Classifier | None
+    _size: int  # the number of cases at the last fit
+    _stale: int  # and of changes since then that the classifier has not followed
+    _unlearned: set[int]  # the new cases among those
 
-    def __init__(
-        self,
-        make: Callable[[], Classifier],
-        name: str = "routed",
-        settings: object = None,
-        *,
-        shareable: bool = False,
-    ) -> None:
-        self._make, self.name, self.settings, self.shareable = make, name, settings, shareable
+    def __init__(self, make: Callable[[], Classifier], name: str, key: str | None = None) -> None:
+        self._make, self.name, self._key, self.shareable = make, name, key, key is not None
         self._fitting = threading.RLock()
 
     def build(self, space: Space) -> None:
-        self._space = space
+        self.space, self._features = space, Features(space)
         self._fit()
 
-    def fitted(self) -> Classifier | None:
+    def fitted(self) -> Fitted | None:
+        return Fitted(classifier, self._features) if (classifier := self._current()) else None
+
+    def _current(self) -> Classifier | None:
         """The classifier, refitted if too many changes have passed it by. None while there are no cases."""
         with self._fitting:
             if self._stale > self._size // _STALE_SHARE:
@@ -44,7 +51,9 @@ class Routed:
     def add(self, ids: np.ndarray) -> None:
         if self._classifier is None:
             self._stale += len(ids)
-        elif len((training := self._space.training(ids)).ids) and not self._classifier.learn(training):
+            return
+        training = self._features.training(ids)
+        if len(training.ids) and not self._classifier.learn(training):
             self._stale += len(ids)
             self._unlearned.update(training.ids.tolist())
 
@@ -53,25 +62,28 @@ class Routed:
             self._stale += len(ids)
 
     def retrieve(self, queries: Queries) -> Hits:
-        classifier, space = self.fitted(), self._space
+        classifier, space = self._current(), self.space
         if classifier is None:
-            return space.search(queries)._replace(abstained=np.ones(len(queries.problems.values), bool))
+            return space.search(queries)._replace(abstained=np.ones(queries.size, bool))
         labels, abstained = self._verdicts(classifier, queries)
-        hits = space.search(queries, labels if classifier.routes_unsure else np.where(abstained, -1, labels))
+        if not classifier.routes_unsure:
+            labels = np.where(abstained, -1, labels)
+        classes = self._features.classes
+        hits = space.search(queries._replace(bands=Bands(classes.column, classes.bands(labels))))
         if (empty := np.flatnonzero(hits.ids[:, 0] == 0)).size:  # filters or removals left the class no case
             hits.put(empty, space.search(queries.take(empty)))
             abstained[empty] = True
         return hits._replace(abstained=abstained)
 
     def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
-        classifier = self.fitted()
+        classifier = self._current()
         if classifier is None or hits.abstained is None:
             return [{} for _ in hits.ids]
-        features, overruled = self._features(queries), self._overruling(queries)
-        reasons = classifier.evidence(features, self._space.names)
+        features, overruled = self._features.of(queries.problems), self._overruling(queries)
+        reasons = classifier.evidence(features, self._features.names)
         if (rows := np.flatnonzero(overruled)).size:
             labels, unsure = classifier.classify(features[rows])
-            overruled[rows] *= unsure | (labels != self._space.classes.of(overruled[rows]))
+            overruled[rows] *= unsure | (labels != self._features.classes.of(overruled[rows]))
         for reason, abstained, case_id in zip(
             reasons, hits.abstained.tolist(), overruled.tolist(), strict=True
         ):
@@ -83,60 +95,60 @@ class Routed:
         return reasons
 
     def explain(self) -> list[Evidence]:
-        classifier = self.fitted()
-        return classifier.explain(self._space.names) if classifier else []
+        classifier = self._current()
+        return classifier.explain(self._features.names) if classifier else []
+
+    def cache_key(self) -> str | None:
+        return self._key
 
     def state(self) -> Arrays | None:
-        classifier = self.fitted()
-        # Without its settings, one classifier's cache could be taken for another's.
-        state = classifier.state() if classifier and self.settings is not None else None
+        classifier = self._current()
+        state = classifier.state() if classifier else None
         if state is None:
             return None
         own = {
+            "edges": self._features.classes.edges,
             "tally": np.array([self._size, self._stale]),
             "unlearned": np.array([*self._unlearned], np.int64),
         }
         return own | prefixed("model", state)
 
     def restore(self, space: Space, state: Arrays) -> None:
-        self._space, self._classifier = space, self._new(space)
+        self.space, self._features = space, Features(space, state["edges"])
+        self._classifier = self._new()
         self._classifier.restore(within("model", state))
         self._size, self._stale = state["tally"].tolist()
         self._unlearned = set(state["unlearned"].tolist())
 
-    def _new(self, space: Space) -> Classifier:
+    def _new(self) -> Classifier:
         classifier = self._make()
-        classifier.names = space.names
+        classifier.names = self._features.names
         return classifier
 
     def _fit(self) -> None:
-        space = self._space
-        training = space.training(space.columns.ids())
-        if len(training.ids) and not space.features:
+        training = self._features.training()
+        if len(training.ids) and not self._features.positions:
             raise InputError(
                 f"{self.name} needs a number, date or category attribute; use the retriever cover",
                 "retriever",
             )
-        classifier = self._new(space) if len(training.ids) else None
+        classifier = self._new() if len(training.ids) else None
         if classifier:
             classifier.fit(training)
         # The count that asks for a refit is cleared last, so an interrupt leaves it still asking.
         self._classifier, self._unlearned = classifier, set()
         self._stale, self._size = 0, len(training.ids)
 
-    def _features(self, queries: Queries) -> np.ndarray:
-        return np.ascontiguousarray(queries.problems.values[:, self._space.features])
-
     def _verdicts(self, classifier: Classifier, queries: Queries) -> Verdicts:
-        labels, abstained = classifier.classify(self._features(queries))
-        known = self._space.classes.of(self._overruling(queries))
+        labels, abstained = classifier.classify(self._features.of(queries.problems))
+        known = self._features.classes.of(self._overruling(queries))
         return Verdicts(np.where(known >= 0, known, labels), abstained & (known < 0))
 
     def _overruling(self, queries: Queries) -> np.ndarray:
         """For each query a case that knows better than the model, or 0: its twin, or a nearest case not yet learned."""
-        cases = self._space.twins(queries.problems, 1, skipped=queries.skipped)[:, 0]
+        cases = self.space.twins(queries.problems, 1, skipped=queries.skipped)[:, 0]
         if self._unlearned:
-            nearest = self._space.search(queries._replace(k=1, local=False)).ids[:, 0]
+            nearest = self.space.search(queries._replace(k=1, local=False)).ids[:, 0]
             fresh = np.array([case_id in self._unlearned for case_id in nearest.tolist()], bool)
             cases = np.where((cases == 0) & fresh, nearest, cases)
         return cases

@@ -38,7 +38,7 @@ function answer(model, query, proposal) {
   return card(
     "Answer",
     values.length ? values : el("p", {}, solvable ? "No solution was found." : "This case base has no solution attribute."),
-    values.length > 0 && el("p", { class: "confidence" }, bar(proposal.confidence, "Confidence"), `${Math.round(100 * proposal.confidence)}% confident`),
+    values.length > 0 && proposal.confidence !== null && el("p", { class: "confidence" }, bar(proposal.confidence, "Confidence"), `${Math.round(100 * proposal.confidence)}% confident`),
     proposal.novel && el("p", { class: "warning" }, "This problem is unlike the stored cases. Check the answer with care."),
     proposal.evidence.text && el("p", {}, proposal.evidence.text),
     solvable && !model.read_only && review(model, query, proposal),

@@ -9,6 +9,7 @@ from retrievers.kernels.compiled import helper, inlined
 
 @inlined
 def worse(loss_a: float, id_a: int, loss_b: float, id_b: int) -> bool:
+    """Whether case a ranks after case b."""
     return (loss_a > loss_b) | ((loss_a == loss_b) & (id_a > id_b))
 
 

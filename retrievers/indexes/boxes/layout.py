@@ -1,60 +1,61 @@
 """The search tree over a matrix of points: building it, keeping it in step, and querying it."""
 
-import os
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
-from typing import Protocol
 
-import numba
 import numpy as np
 
 from casebase.arrays import with_room
 from casebase.store.cache import Arrays
 from retrievers.indexes.boxes import walk
 from retrievers.indexes.boxes.cutting import cut
-from retrievers.indexes.boxes.screen import Scratch, new_scratch
+from retrievers.indexes.boxes.packing import Points, anchors_of, empty_tree, levels_of
+from retrievers.indexes.boxes.running import Found, is_worth_threads, on_threads, results_for, scratch
 from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, NO_ID, NODES, ROOT, Tree, best_block, refit
+from retrievers.indexes.boxes.verifying import is_sound
 from retrievers.indexes.boxes.walk import Results
 from retrievers.kernels.lanes import WIDTH
 from retrievers.terms import PARTS, Formula
 
 ANY_LOSS = 1e30
 _NO_SKIPS = np.zeros(0, np.int64)
-_NO_LOCAL = np.zeros((0, 0, 0))
-_THREAD_BATCH = 128
-_scratches = threading.local()
-
-# Given the ids to lay out: a matrix, by id, of their anchors (see `cut`), and each column's importance.
-Placement = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-
-
-class Points(Protocol):
-    """``values`` has a row for each id, and may be swapped for a larger array at any time."""
-
-    values: np.ndarray
-    coded: np.ndarray
 
 
 class Layout:
-    """Results never depend on the layout; only their speed does."""
+    """A tree over some of the points. Results never depend on how it is laid out; only their speed does.
 
-    def __init__(self, points: Points, placement: Placement, content: np.ndarray | Arrays) -> None:
-        """``content`` is the ids to hold, or a saved `state`. Raises ValueError for a state that does not fit."""
-        self.points, self._placement = points, placement
-        self.revision = 0
+    Args:
+        points: The matrix.
+        importance: Given the ids to pack, what a unit of difference in each column costs.
+        content: The ids to hold, or a saved `state`. A state that does not fit is a ValueError.
+        groups: By id, a number above 0 that points share if they should share a block.
+    """
+
+    def __init__(
+        self,
+        points: Points,
+        importance: Callable[[np.ndarray], np.ndarray],
+        content: np.ndarray | Arrays,
+        groups: np.ndarray | None = None,
+    ) -> None:
+        self.points, self._importance = points, importance
+        self.revision = 0  # rises whenever a bound may have moved
         if isinstance(content, np.ndarray):
+            self._groups = np.zeros(0, np.int32) if groups is None else groups.astype(np.int32)
             self.repack(content)
-        else:
-            self.tree = Tree(*(content[name] for name in Tree._fields))
-            self._places, self._scales, self._tally = content["places"], content["scales"], content["tally"]
-            self._verify()
+            return
+        self.tree = Tree(*(content[name] for name in Tree._fields))
+        self._places, self._groups = content["places"], content["groups"]
+        self._scales, self._tally = content["scales"], content["tally"]
+        if not is_sound(self.tree, points.values, self._scales):
+            raise ValueError("the saved layout does not fit these cases")
 
     def state(self) -> Arrays:
-        return self.tree._asdict() | {"places": self._places, "scales": self._scales, "tally": self._tally}
+        """The arrays to cache. Among them, ``places`` has each id's slot."""
+        own = {"places": self._places, "groups": self._groups, "scales": self._scales, "tally": self._tally}
+        return self.tree._asdict() | own
 
     def ids(self) -> np.ndarray:
+        """The ids that it holds."""
         return np.flatnonzero(self._places)
 
     def extent(self) -> np.ndarray:
@@ -62,11 +63,13 @@ class Layout:
         return self.tree.limits[0]
 
     def repack(self, ids: np.ndarray) -> None:
-        anchors, self._scales = self._placement(ids)
+        """Build the tree afresh, to hold just these ``ids``."""
+        self._scales = self._importance(ids)
+        anchors = anchors_of(self.points, ids, self._groups, self._scales)
         order, depths = cut(self.points.values, anchors, ids, self.points.coded, self._scales, True)
         starts = np.concatenate([[0], np.flatnonzero(depths)])
-        levels = _levels(np.append(0, depths[starts[1:]]))
-        self.tree = _empty_tree(self.points, ids)
+        levels = levels_of(np.append(0, depths[starts[1:]]))
+        self.tree = empty_tree(self.points, ids)
         self._reserve(len(starts) + 1, sum(map(len, levels)) + 1)
         self._places = with_room(np.zeros(0, np.int64), len(self.points.values))
         self._tally = np.array([len(ids), 0])  # cases at the last packing, and changes since
@@ -93,6 +96,7 @@ class Layout:
             self._insert(0, best_block(self.tree, self.points.values[case_id], self._scales), case_id)
 
     def remove(self, ids: np.ndarray) -> None:
+        """Let go of points. Those of ``ids`` that it does not hold are passed over."""
         ids = ids[ids < len(self._places)]
         slots = self._places[ids]
         slots = slots[slots > 0]
@@ -105,7 +109,7 @@ class Layout:
 
     def search(
         self,
-        plan: Formula,
+        formula: Formula,
         queries: np.ndarray,
         k: int,
         *,
@@ -113,46 +117,33 @@ class Layout:
         ceiling: float = ANY_LOSS,
         prune: bool = True,
         local: int | None = None,
-    ) -> Results:
+    ) -> Found:
         """The k cases of least loss for each query, none above ``ceiling``. Large batches use all threads.
 
         ``local`` is the number of attributes to give similarities for.
         """
-        rows, terms = len(queries), len(plan.terms)
-        results = _results(np.empty((rows, k), np.int64), local)
+        results = results_for(np.empty((len(queries), k), np.int64), local)
         skips = _NO_SKIPS if skipped is None else skipped
-        ceiling = float(round(ceiling * PARTS))
+        tree, points, ceiling = self.tree, self.points.values, float(round(ceiling * PARTS))
 
-        def run(part: slice) -> None:
-            mine = Results(*(array[part] for array in results))
-            walk.search(
-                self.tree,
-                self.points.values,
-                plan,
-                queries[part],
-                skips[part],
-                ceiling,
-                prune,
-                scratch(terms),
-                mine,
-            )
+        def run(some: np.ndarray, their_skips: np.ndarray, theirs: Results) -> int:
+            work = scratch(len(formula.terms))
+            return walk.search(tree, points, formula, some, their_skips, ceiling, prune, work, theirs)
 
-        threads = numba.config.NUMBA_NUM_THREADS
-        if rows < 2 * _THREAD_BATCH or threads == 1:
-            walk.search(
-                self.tree, self.points.values, plan, queries, skips, ceiling, prune, scratch(terms), results
-            )
+        def run_rows(rows: slice) -> int:
+            return run(queries[rows], skips[rows], Results(*(array[rows] for array in results)))
+
+        if is_worth_threads(len(queries)):
+            opened = on_threads(run_rows, len(queries))
         else:
-            size = max(_THREAD_BATCH, rows // (8 * threads))
-            _run_on_threads(run, [slice(start, start + size) for start in range(0, rows, size)], threads)
-        return results
+            opened = run(queries, skips, results)
+        return Found(*results, opened)
 
-    def score(self, plan: Formula, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Results:
-        results = _results(np.ascontiguousarray(ids, np.int64), local)
-        if not _inside(results.ids, len(self.points.values)):
-            raise ValueError("not the id of a case")
-        walk.score(self.tree, self.points.values, plan, queries, scratch(len(plan.terms)), results)
-        return results
+    def score(self, formula: Formula, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Found:
+        """The loss of each query to the points in its row of ``ids``, which must be rows of the matrix."""
+        results = results_for(ids, local)
+        walk.score(self.tree, self.points.values, formula, queries, scratch(len(formula.terms)), results)
+        return Found(*results, 0)
 
     def sample(self, size: int, seed: int) -> np.ndarray:
         """About this many ids at random, in time that does not grow with the layout."""
@@ -236,103 +227,3 @@ class Layout:
         low, high = self.tree.limits[slots, :, 0], self.tree.limits[slots, :, 1]
         with np.errstate(invalid="ignore"):
             return np.where(low <= high, np.where(self.points.coded, low, (low + high) / 2), np.nan)
-
-    def _verify(self) -> None:
-        """The kernels do not check their indexes, so a saved tree must stay inside its arrays."""
-        tree, (rows, columns) = self.tree, self.points.values.shape
-        blocks, nodes = len(tree.members), len(tree.children)
-        root, height, used_blocks, used_nodes = tree.shape.tolist()
-        groups = np.array([root])
-        sound = (
-            tree.blocks.shape
-            == (blocks, columns, WIDTH)
-            == (len(tree.block_slots), len(self._scales), tree.members.shape[1])
-            and tree.boxes.shape
-            == (nodes, columns, 3, WIDTH)
-            == (len(tree.node_slots), len(tree.origin), 3, tree.children.shape[1])
-            and tree.limits.shape[1:] == (len(tree.coded), 3) == (columns, 3)
-            and min(len(tree.limits), len(tree.lowest)) >= nodes * WIDTH
-            and _inside(tree.members, rows)
-            and _inside(np.append(tree.block_slots, tree.node_slots), nodes * WIDTH)
-            and 0 < height < 16
-            and 1 < used_blocks <= blocks
-            and used_nodes <= nodes
-        )
-        for _ in range(height):
-            if sound := sound and _inside(groups, nodes) and len(groups) <= nodes:
-                groups = tree.children[groups][tree.children[groups] != 0]
-        if not (sound and _inside(groups, blocks)):
-            raise ValueError("the saved layout does not fit these cases")
-
-
-def scratch(terms: int) -> Scratch:
-    """This thread's working memory."""
-    work = getattr(_scratches, "work", None)
-    if work is None or len(work.terms) < terms:
-        work = _scratches.work = new_scratch(terms + 16)
-    return work
-
-
-def _run_on_threads(run: Callable[[slice], None], parts: list[slice], threads: int) -> None:
-    futures: list[Future[None]] = []
-    try:
-        for part in parts:
-            futures.append(_pool(os.getpid(), threads).submit(run, part))
-        for future in futures:
-            future.result()
-    finally:  # after Ctrl-C, no kernel may still be reading a tree that the caller goes on to change
-        wait([future for future in futures if not future.cancel()])
-
-
-@cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child inherits the pool without its threads."""
-    return ThreadPoolExecutor(threads)
-
-
-def _results(ids: np.ndarray, local: int | None) -> Results:
-    return Results(ids, np.empty(ids.shape), _NO_LOCAL if local is None else np.empty((*ids.shape, local)))
-
-
-def _inside(indexes: np.ndarray, end: int) -> bool:
-    return bool(indexes.min(initial=0) >= 0 and indexes.max(initial=0) < end)
-
-
-def _empty_tree(points: Points, ids: np.ndarray) -> Tree:
-    columns = len(points.coded)
-    # Screening near a typical value keeps float32 precise for timestamps and the like.
-    sample = np.sort(points.values[ids[:: len(ids) // 64 + 1]], axis=0)
-    middle = (
-        sample[np.isfinite(sample).sum(axis=0) // 2 % max(len(sample), 1), range(columns)] if len(ids) else 0
-    )
-    return Tree(
-        blocks=np.zeros((0, columns, WIDTH), np.float32),
-        members=np.zeros((0, WIDTH), np.int32),
-        block_slots=np.zeros(0, np.int64),
-        boxes=np.zeros((0, columns, 3, WIDTH), np.float32),
-        children=np.zeros((0, WIDTH), np.int32),
-        node_slots=np.zeros(0, np.int64),
-        limits=np.zeros((0, columns, 3)),
-        lowest=np.zeros(0, np.int32),
-        origin=np.where(points.coded, 0.0, np.nan_to_num(middle)),
-        coded=points.coded,
-        shape=np.zeros(4, np.int64),
-    )
-
-
-def _levels(depths: np.ndarray) -> list[np.ndarray]:
-    """Group blocks into nodes along the cuts that made them. For each level, where its nodes start."""
-    levels: list[np.ndarray] = []
-    while len(depths) > 1 or not levels:
-        starts, waiting = [], [(0, len(depths))]
-        while waiting:
-            start, end = waiting.pop()
-            if end - start <= WIDTH:
-                starts.append(start)
-                continue
-            # Keeping clear of the ends stops a run of lopsided cuts from making a tall tree.
-            middle = start + 2 + int(depths[start + 2 : end - 1].argmin())
-            waiting += [(middle, end), (start, middle)]
-        levels.append(np.array(starts))
-        depths = depths[levels[-1]]
-    return levels

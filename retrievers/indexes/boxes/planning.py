@@ -13,56 +13,94 @@ from retrievers.queries import Queries
 from retrievers.similarity import AGGREGATIONS, Local, Similarity
 from retrievers.terms import TERM, Formula, term
 
+Deferred = tuple[int, ...]  # columns whose measure is computed for candidates only, and not as a table
+
 _TABLE_CELLS = 1 << 19  # for one batch, so that its tables stay in the processor's cache
-_KEPT_PLANS = 64
+_KEPT_FORMULAS = 64
+_LEAST_CANDIDATES = 64  # looking at fewer than this saves no time
 
 
 class Planner:
+    """Plans queries under one ``similarity`` on these ``columns``.
+
+    A planned query is its row of the columns, then a cell for each measure over values, then the ends of its band.
+    """
+
     def __init__(self, similarity: Similarity, columns: Columns) -> None:
-        self._similarity = similarity
+        self._similarity, self._columns = similarity, columns
         self._tables = {
             part.column: TableSource(part, columns)
             for part in similarity.parts
             if isinstance(part.measure, ValueMeasure)
         }
+        self._width = len(columns.coded)
+        self._cells = {column: self._width + place for place, column in enumerate(self._tables)}
         self._places = {part.column: place for place, part in enumerate(similarity.parts)}
-        self._plans: dict[Any, Formula] = {}
-        self._spreads = np.zeros(0)
+        self._formulas: dict[Any, Formula] = {}
+        self._ranges = np.zeros(0)
 
-    def set_spreads(self, spreads: np.ndarray) -> None:
-        """Give each column's range among the current cases."""
-        if not np.array_equal(spreads, self._spreads):
-            self._plans = {}  # first, or an interrupt could leave old plans under the new ranges
-            self._spreads = spreads
+    def set_ranges(self, ranges: np.ndarray) -> None:
+        """Give the ``ranges`` of the columns among the current cases."""
+        if not np.array_equal(ranges, self._ranges):
+            self._formulas = {}  # first, or an interrupt could leave old formulas under the new ranges
+            self._ranges = ranges
 
-    def batch_size(self, problems: Problems) -> int:
-        """How many queries to plan at once."""
+    def deferred(self, problems: Problems, count: int) -> Deferred:
+        """The columns whose tables for ``problems`` would cost more than ``count`` candidates for each."""
+        if not self._tables:
+            return ()
+        budget = len(problems.values) * max(count, _LEAST_CANDIDATES)
+        return tuple(
+            column
+            for column, source in self._tables.items()
+            if source.current().cost(problems.values[:, column]) > budget
+        )
+
+    def batch_size(self, problems: Problems, deferred: Deferred) -> int:
+        """How many of ``problems`` to plan at once. The ``deferred`` columns need no tables."""
         cells = 0
         for column, source in self._tables.items():
             tables = source.current()
-            if tables.size * (tables.size + len(problems.unseen.get(column, ()))) > _TABLE_CELLS or len(
-                tables.grid
-            ):
+            possible = tables.size + len(problems.unseen.get(column, ()))
+            # A small vocabulary has few tables however many queries there are. Numbers are all different.
+            if column not in deferred and (tables.size * possible > _TABLE_CELLS or len(tables.grid)):
                 cells += tables.size
         return max(1, _TABLE_CELLS // cells) if cells else 1 << 16
 
-    def plan(self, queries: Queries, filters: tuple[Any, ...]) -> tuple[Formula, np.ndarray]:
-        """The plan, and the query matrix for it. Its first terms are the problem attributes, in order."""
-        key = queries.weights, queries.conditions, filters
-        plan = self._plans.get(key)
-        if plan is None:
-            if len(self._plans) >= _KEPT_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = self._make(queries, filters)
-        if not self._tables:
-            return plan, queries.problems.values
-        return self._with_tables(plan, queries.problems)
+    def plan(self, queries: Queries, deferred: Deferred) -> tuple[Formula, np.ndarray]:
+        """The formula for ``queries``, and their planned rows. A ``deferred`` column loses nothing yet."""
+        bands = queries.bands
+        key = queries.weights, queries.conditions, bands and bands.column, deferred
+        formula = self._formulas.get(key)
+        if formula is None:
+            if len(self._formulas) >= _KEPT_FORMULAS:
+                self._formulas.clear()
+            formula = self._formulas[key] = self._formula(queries, deferred)
+        values = queries.problems.values
+        if self._tables:
+            formula, values = self._with_tables(formula, queries.problems, deferred)
+        if bands is not None:
+            values = np.hstack([values, bands.limits])
+        return formula, values
 
-    def _make(self, queries: Queries, filters: tuple[Any, ...]) -> Formula:
+    def pairs(
+        self, problems: Problems, planned: np.ndarray, ids: np.ndarray, deferred: Deferred
+    ) -> np.ndarray:
+        """A ``planned`` row for each of ``problems`` with each of its ``ids``, with the ``deferred`` losses in it."""
+        pairs = np.repeat(planned, ids.shape[1], axis=0)
+        for column in deferred:
+            tables, unseen = self._tables[column].current(), problems.unseen.get(column, ())
+            held = np.where(ids > 0, self._columns.values[ids, column], np.nan)
+            losses = tables.losses(problems.values[:, column], unseen, held)
+            pairs[:, self._cells[column]] += losses.ravel()  # NaN, for a value not given, stays NaN
+        return pairs
+
+    def _formula(self, queries: Queries, deferred: Deferred) -> Formula:
+        """Its first terms are the problem attributes, in order."""
         weights = dict(queries.weights)
         rows = [
-            self._term(place, part, weights.get(part.column, part.weight))
-            for place, part in enumerate(self._similarity.parts)
+            self._term(part, weights.get(part.column, part.weight), part.column in deferred)
+            for part in self._similarity.parts
         ]
         intervals: list[float] = []
         for condition in queries.conditions:
@@ -71,32 +109,43 @@ class Planner:
                 term(terms.WITHIN, condition.column, start=len(intervals), size=size, missing=missing)
             )
             intervals += [high for _, high in condition.intervals] + [low for low, _ in condition.intervals]
+        if queries.bands is not None:
+            low_cell = self._width + len(self._tables)
+            rows.append(term(terms.BAND, queries.bands.column, source=low_cell, upper=low_cell + 1))
         aggregation = AGGREGATIONS.find(self._similarity.aggregation, "aggregation")
-        return Formula(np.array([*rows, *filters], TERM), np.array(intervals, float), aggregation)
+        return Formula(np.array(rows, TERM), np.array(intervals, float), aggregation)
 
-    def _term(self, place: int, part: Local, weight: float) -> tuple[Any, ...]:
-        fields: dict[str, Any] = {"kind": terms.TABLE if part.column in self._tables else terms.EQUAL}
-        if isinstance(part.measure, Curve) and part.attribute.numeric:
-            fields = part.measure.fields(self._spreads[part.column], part.attribute.kind.unit)
-        if fields["kind"] == terms.TABLE:  # its value is where its table starts, kept in a further column
-            fields["source"] = len(self._spreads) + list(self._tables).index(part.column)
-        return term(column=part.column, place=place, weight=weight, missing=1 - part.missing, **fields)
+    def _term(self, part: Local, weight: float, is_deferred: bool) -> tuple[Any, ...]:
+        column = part.column
+        fields: dict[str, Any] = {"kind": terms.EQUAL}
+        if column in self._tables:
+            fields = {"kind": terms.GIVEN if is_deferred else terms.TABLE, "source": self._cells[column]}
+        elif isinstance(part.measure, Curve) and part.attribute.numeric:
+            fields = part.measure.fields(self._ranges[column], part.attribute.kind.unit)
+        return term(
+            column=column, place=self._places[column], weight=weight, missing=1 - part.missing, **fields
+        )
 
-    def _with_tables(self, plan: Formula, problems: Problems) -> tuple[Formula, np.ndarray]:
-        rows, parts, end = plan.terms.copy(), [plan.tables], len(plan.tables)
-        width = len(self._spreads)
-        values = np.empty((len(problems.values), width + len(self._tables)))
-        values[:, :width] = problems.values
-        for place, (column, source) in enumerate(self._tables.items()):
-            tables, row = source.current(), rows[self._places[column]]
-            row["size"] = tables.size
-            if len(tables.grid):
-                row["start"], end = end, end + tables.size
-                parts.append(tables.grid)
+    def _with_tables(
+        self, formula: Formula, problems: Problems, deferred: Deferred
+    ) -> tuple[Formula, np.ndarray]:
+        """Append a table for each distinct value that is asked. A query's cell says where its own starts."""
+        rows, parts, end = formula.terms.copy(), [formula.tables], len(formula.tables)
+        values = np.empty((len(problems.values), self._width + len(self._tables)))
+        values[:, : self._width] = problems.values
+        for column, source in self._tables.items():
             asked = values[:, column]
-            distinct, positions = (asked, 0) if len(asked) == 1 else np.unique(asked, return_inverse=True)
-            numbers = [number for number in distinct.tolist() if number == number]
-            parts += tables.trees(numbers, problems.unseen.get(column, ()))
-            values[:, width + place] = end + positions * 2 * tables.size + 0 * asked  # NaN stays NaN
-            end += 2 * tables.size * len(numbers)
-        return plan._replace(terms=rows, tables=np.concatenate(parts)), values
+            cells = 0 * asked  # NaN stays NaN
+            if column not in deferred:
+                tables, row = source.current(), rows[self._places[column]]
+                row["size"] = tables.size
+                if len(tables.grid):
+                    row["start"], end = end, end + tables.size
+                    parts.append(tables.grid)
+                distinct, positions = (asked, 0) if len(asked) == 1 else np.unique(asked, return_inverse=True)
+                numbers = [number for number in distinct.tolist() if number == number]
+                parts += tables.trees(numbers, problems.unseen.get(column, ()))
+                cells += end + positions * 2 * tables.size
+                end += 2 * tables.size * len(numbers)
+            values[:, self._cells[column]] = cells
+        return formula._replace(terms=rows, tables=np.concatenate(parts)), values

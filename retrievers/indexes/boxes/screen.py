@@ -38,7 +38,6 @@ _HUGE = 1e37
 _STRETCH = 8  # terms between looks at whether a block is still worth finishing
 WAITING = 48
 _LEVELS = 24
-TERMS, SCREENED = _LEVELS, _LEVELS + 1  # how many terms the last query had; all groups screened so far
 _SCREEN = np.dtype(
     [("offset", "i8"), ("value", "f4"), ("reach", "f4"), ("factor", "f4"), ("weight", "f4"), ("bit", "i4")]
 )
@@ -51,18 +50,19 @@ class Scratch(NamedTuple):
     screens: np.ndarray  # the linear and equality terms, as the vector loops want them
     others: np.ndarray  # positions of the remaining terms
     scores: np.ndarray  # [level, lane] screened losses of the lanes not yet visited; one spare row
-    path: np.ndarray  # [level] the open group; then the cells TERMS and SCREENED
+    path: np.ndarray  # [level] the open group
     candidates: np.ndarray  # cases that await their exact score, or 0 once they have it
     screened: np.ndarray  # their screened losses, in order
 
 
 def new_scratch(terms: int) -> Scratch:
+    """Working memory for queries of up to this many terms."""
     return Scratch(
         np.zeros(terms, TERM),
         np.zeros(terms, _SCREEN),
         np.zeros(terms, np.int64),
         np.zeros((_LEVELS, WIDTH), np.float32),
-        np.zeros(_LEVELS + 2, np.int64),
+        np.zeros(_LEVELS, np.int64),
         np.zeros(WAITING, np.int64),
         np.zeros(WAITING),
     )
@@ -70,12 +70,12 @@ def new_scratch(terms: int) -> Scratch:
 
 @helper
 def prepare(
-    plan: Formula, origin: np.ndarray, coded: np.ndarray, query: np.ndarray, work: Scratch
+    formula: Formula, origin: np.ndarray, coded: np.ndarray, query: np.ndarray, work: Scratch
 ) -> tuple[int, int, int, float]:
     """Fill ``work`` for a query. Returns the counts of terms, screens and others, and the screen's error."""
     count, total = 0, 0.0
-    for position in range(len(plan.terms)):
-        work.terms[count] = plan.terms[position]
+    for position in range(len(formula.terms)):
+        work.terms[count] = formula.terms[position]
         term = work.terms[count]
         term.value, term.high, term.bit = query[term.source], query[term.upper], PRESENT
         if term.kind == BAND:
@@ -88,15 +88,15 @@ def prepare(
         if coded[term.column] and (term.kind == EQUAL or (term.kind == BAND and term.value == term.high)):
             term.bit = bit_of(term.value)
         if term.kind < WITHIN:
-            total = total + term.weight if plan.aggregation <= EUCLIDEAN else greater(total, term.weight)
+            total = total + term.weight if formula.aggregation <= EUCLIDEAN else greater(total, term.weight)
         count += 1
     screens, others, error = 0, 0, 0.0
     for position in range(count):
         term = work.terms[position]
         if term.kind < WITHIN:
-            term.weight /= total if plan.normalise else 1.0
+            term.weight /= total if formula.normalise else 1.0
         else:
-            term.weight = 0.0 if plan.aggregation == MAXIMUM else 1.0
+            term.weight = 0.0 if formula.aggregation == MAXIMUM else 1.0
         value = term.value - origin[term.column]
         slip = _EPSILON * 2 * abs(value) * term.scale
         if term.kind == EQUAL:
@@ -106,13 +106,20 @@ def prepare(
             screen.offset, screen.value, screen.bit = term.column * WIDTH, value, term.bit
             screen.weight = term.weight
             screen.reach = lesser(term.cap / term.scale, _HUGE)
-            screen.factor = term.weight * term.scale * (term.scale if plan.aggregation == EUCLIDEAN else 1.0)
+            screen.factor = (
+                term.weight * term.scale * (term.scale if formula.aggregation == EUCLIDEAN else 1.0)
+            )
             error = greater(error, slip)
             screens += 1
         else:
             work.others[others] = position
             others += 1
-    return count if total > 0 else 0, screens, others, error * (1.0 if plan.normalise else count) + 2 / PARTS
+    return (
+        count if total > 0 else 0,
+        screens,
+        others,
+        error * (1.0 if formula.normalise else count) + 2 / PARTS,
+    )
 
 
 @inlined

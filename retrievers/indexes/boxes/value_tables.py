@@ -76,6 +76,31 @@ class ValueTables:
             self._cached.clear()
         self._revision = columns.feed.revision
 
+    def cost(self, asked: np.ndarray) -> float:
+        """What the tables for the cells ``asked`` would cost, in the units of `Scorer.cost`."""
+        if not self._scorer.cost:
+            return 0.0
+        new = {number for number in asked.tolist() if number == number and number not in self._cached}
+        return len(new) * self.size * self._scorer.cost
+
+    def losses(self, asked: np.ndarray, unseen: Sequence[Any], held: np.ndarray) -> np.ndarray:
+        """The loss of each query's cell in ``asked`` against the cells in its row of ``held``, with no table.
+
+        It is 0 where either is NaN. ``unseen`` lists the values that no case has.
+        """
+        losses = np.zeros(held.shape)
+        for row in np.flatnonzero(~np.isnan(asked)).tolist():
+            known = ~np.isnan(held[row])
+            if not self._measure.as_typed:
+                known &= held[row] != asked[row]
+            cells = held[row, known]
+            if len(cells):
+                places = cells if self._vocabulary is not None else np.searchsorted(self.grid, cells)
+                query = self._value(float(asked[row]), unseen)
+                scores = self._named(self._scorer.scores_among, query, places.astype(np.int64).tolist())
+                losses[row, known] = 1 - scores
+        return losses.clip(0, 1)
+
     def trees(self, numbers: list[float], unseen: Sequence[Any]) -> list[np.ndarray]:
         """A segment tree of losses for each of these distinct query values."""
         if not self.size:
@@ -106,9 +131,10 @@ class ValueTables:
             return self._columns.value(self._local.column, number)
         return kind.from_key(self._vocabulary.keys[int(number)])
 
-    def _named(self, method: Any, values: list[Any]) -> Any:
+    def _named(self, method: Any, *arguments: Any) -> Any:
+        """Call a method of the scorer, and name the attribute in any error."""
         try:
-            return method(values)
+            return method(*arguments)
         except InputError as error:
             name = self._local.attribute.name
             raise InputError(f"{name}: {error}", name) from None

@@ -5,51 +5,62 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retrievers.indexes.boxes.best import enlist, offer, put_in_order, worse
+from retrievers.indexes.boxes.best import put_in_order
 from retrievers.indexes.boxes.screen import (
-    SCREENED,
-    TERMS,
-    WAITING,
     Scratch,
     combine_lanes,
-    doubt,
     is_plain,
     prepare,
     screen_group,
     screen_other,
 )
-from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, NO_ID, ROOT, Tree
-from retrievers.kernels import lanes
-from retrievers.kernels.compiled import helper, kernel
-from retrievers.kernels.lanes import WIDTH
-from retrievers.terms import (
-    EUCLIDEAN,
-    MAXIMUM,
-    MISSING,
-    PARTS,
-    PRESENT,
-    WITHIN,
-    Formula,
-    cost,
-    greater,
-    lesser,
-    loss,
+from retrievers.indexes.boxes.shortlist import (
+    Goal,
+    Standing,
+    at_start,
+    consider,
+    is_full,
+    loses_the_tie,
+    settle,
 )
+from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, ROOT, Tree
+from retrievers.kernels import lanes
+from retrievers.kernels.compiled import helper, inlined, kernel
+from retrievers.kernels.lanes import WIDTH
+from retrievers.terms import MAXIMUM, MISSING, PARTS, PRESENT, WITHIN, Formula, cost, greater, loss
 
 _MAX_SCANS = 32
 
 
 class Results(NamedTuple):
+    """The arrays that a kernel fills."""
+
     ids: np.ndarray  # [query, k], 0 where there is no match
     losses: np.ndarray  # [query, k] in PARTS
     local: np.ndarray  # [query, k, attribute], or empty
+
+
+class Outcome(NamedTuple):
+    """How one query went."""
+
+    found: int  # cases in the heap
+    terms: int  # of the formula, that the query gave
+    opened: int  # blocks and nodes
+
+
+class _Stop(NamedTuple):
+    """The next group on the walk: a block at level 0, or a node. The group 0 ends it."""
+
+    level: int
+    group: int
+    ahead: int  # the block that will probably come after, whose columns can be fetched meanwhile
 
 
 @helper
 def nearest(
     tree: Tree,
     points: np.ndarray,
-    plan: Formula,
+    formula: Formula,
     query: np.ndarray,
     skipped: int,
     ceiling: float,
@@ -57,122 +68,139 @@ def nearest(
     work: Scratch,
     ids: np.ndarray,
     losses: np.ndarray,
-) -> int:
-    """Fill ``ids`` and ``losses`` with a heap of the best cases up to ``ceiling``, and return how many.
+) -> Outcome:
+    """Fill ``ids`` and ``losses`` with a heap of the best cases whose loss is at most ``ceiling``.
 
-    Most cases that lead for a while are overtaken. So they wait in a list, by their screened loss, and are
-    scored only when the list is full, a tie must be broken, or the search ends.
+    With ``prune`` it walks down from the root. Without, it takes every block in turn.
     """
-    count, screens, others, error = prepare(plan, tree.origin, tree.coded, query, work)
-    aggregation, scores, path, k = plan.aggregation, work.scores, work.path, len(ids)
-    plain = is_plain(tree, aggregation, work.terms, count)
-    room = WAITING if 2 * k <= WAITING else 1
-    found, waiting, path[TERMS] = 0, 0, count
-    floor, limit = doubt(ceiling / PARTS, error, count, aggregation)
-    level = top = tree.shape[HEIGHT] if prune else 0
-    group = tree.shape[ROOT] if prune else 1
-    ahead, opening = group, True
-    while count:
-        if opening:
-            hopeful = 1.0 if aggregation == MAXIMUM else limit  # under a maximum, any term may save a case
-            total = screen_group(
-                tree, work.screens, screens, aggregation, plain, level, group, ahead, hopeful
-            )
-            for position in range(others):
-                term, alive = work.terms[work.others[position]], lanes.at_most(total, hopeful)
-                screen_other(tree, points, plan.tables, term, level, group, alive, scores)
-                total = combine_lanes(
-                    total, lanes.load(scores, 0), greater(term.weight, 1e-30), term.weight, aggregation
-                )
-            lanes.store(scores, (level + 1) * WIDTH, total)
-            path[level], opening = group, False
-            path[SCREENED] += 1
-        left = lanes.load(scores, (level + 1) * WIDTH)
-        lane = lanes.least_lane(left)
-        score, slot, finished = scores[level + 1, lane], path[level] * WIDTH + lane, False
-        if not score <= limit:
-            if level < top:
-                level += 1
+    terms, screens, others, error = prepare(formula, tree.origin, tree.coded, query, work)
+    if not terms:
+        return Outcome(0, 0, 0)
+    goal = Goal(points, tree.limits, formula.tables, formula.aggregation, terms, error, ceiling, ids, losses)
+    plain = is_plain(tree, formula.aggregation, work.terms, terms)
+    standing, opened = at_start(goal), 0
+    stop = _Stop(tree.shape[HEIGHT], tree.shape[ROOT], 0) if prune else _Stop(0, 1, 1)
+    while stop.group:
+        _open(tree, goal, work, screens, others, plain, stop, standing.limit)
+        opened += 1
+        if stop.level == 0:
+            standing = _take_cases(tree, goal, work, standing, stop.group, skipped)
+        if prune:
+            stop, standing = _best_child_left(tree, goal, work, standing, stop.level)
+        else:
+            stop = _next_block(tree, stop.group)
+    return Outcome(settle(goal, work, standing).found, terms, opened)
+
+
+@inlined
+def _open(
+    tree: Tree, goal: Goal, work: Scratch, screens: int, others: int, plain: bool, stop: _Stop, limit: float
+) -> None:
+    """Screen a group, and keep the loss of each of its lanes at its level."""
+    level, group, ahead = stop
+    aggregation = goal.aggregation
+    hopeful = 1.0 if aggregation == MAXIMUM else limit  # under a maximum, any term may save a case
+    total = screen_group(tree, work.screens, screens, aggregation, plain, level, group, ahead, hopeful)
+    for position in range(others):
+        term, alive = work.terms[work.others[position]], lanes.at_most(total, hopeful)
+        screen_other(tree, goal.points, goal.tables, term, level, group, alive, work.scores)
+        own = lanes.load(work.scores, 0)
+        total = combine_lanes(total, own, greater(term.weight, 1e-30), term.weight, aggregation)
+    lanes.store(work.scores, (level + 1) * WIDTH, total)
+    work.path[level] = group
+
+
+@inlined
+def _pop_lane(scores: np.ndarray, level: int) -> tuple[int, float]:
+    """The best lane still unvisited in the group that is open at this level, and its loss."""
+    left = lanes.load(scores, (level + 1) * WIDTH)
+    lane = lanes.least_lane(left)
+    screened = scores[level + 1, lane]
+    lanes.store(scores, (level + 1) * WIDTH, lanes.without(left, lane))
+    return lane, screened
+
+
+@inlined
+def _take_cases(
+    tree: Tree, goal: Goal, work: Scratch, standing: Standing, block: int, skipped: int
+) -> Standing:
+    """Consider the open block's cases, best first, while they are within the limit."""
+    while True:
+        lane, screened = _pop_lane(work.scores, 0)
+        if not screened <= standing.limit:
+            return standing
+        case = np.int64(tree.members[block, lane])
+        if case != skipped:
+            standing = consider(goal, work, standing, case, screened)
+            if is_full(goal, standing):
+                standing = settle(goal, work, standing)
+
+
+@inlined
+def _best_child_left(
+    tree: Tree, goal: Goal, work: Scratch, standing: Standing, level: int
+) -> tuple[_Stop, Standing]:
+    """The best child worth opening in the lowest open node, going up from those that have none."""
+    level = level if level else 1
+    while level <= tree.shape[HEIGHT]:
+        node = work.path[level]
+        lane, screened = _pop_lane(work.scores, level)
+        if not screened <= standing.limit:
+            level += 1
+            continue
+        if screened >= standing.floor:  # it may only tie, and that takes exact scores to tell
+            standing = settle(goal, work, standing)
+            slot = node * WIDTH + lane
+            if loses_the_tie(goal, work, standing.found, slot, tree.lowest[slot]):
                 continue
-            finished = prune or group + 1 == tree.shape[BLOCKS]
-            group, ahead, opening = group + 1, group + 2, True
-            if not finished:
-                continue
-        left = lanes.without(left, lane)
-        lanes.store(scores, (level + 1) * WIDTH, left)
-        entry = np.int64(tree.children[path[level], lane] if level else tree.members[path[level], lane])
-        if level == 0 and not finished and entry != skipped:
-            enlist(work.candidates, work.screened, waiting, entry, score)
-            lanes.prefetch(points, entry * points.shape[1])
-            lanes.prefetch(points, (entry + 1) * points.shape[1] - 1)
-            waiting += 1
-            if waiting >= k and room > 1:
-                kth = work.screened[k - 1]
-                low, high = doubt(
-                    math.sqrt(kth) if aggregation == EUCLIDEAN else kth, error, count, aggregation
-                )
-                floor, limit = lesser(low, floor), lesser(high, limit)
-                while work.screened[waiting - 1] > limit and waiting > k:
-                    waiting -= 1
-        doubtful = level > 0 and score >= floor
-        if finished or doubtful or waiting == room:
-            for place in range(waiting):
-                case = work.candidates[place]
-                if case and work.screened[place] <= limit:
-                    value = cost(work.terms, count, plan.tables, aggregation, points, tree.limits, case)
-                    if value <= ceiling:
-                        found = offer(ids, losses, found, case, value)
-                work.candidates[place] = 0  # its score stays, and still bounds the k-th
-            waiting = 0 if room == 1 else waiting if waiting < k else k
-            if finished:
-                break
-            if found == k and room == 1:
-                floor, limit = doubt(losses[0] / PARTS, error, count, aggregation)
-        if level:
-            # A group that can at best tie is worth opening only if it holds a lower id.
-            worst = losses[0] if found == k else ceiling
-            worst_id = ids[0] if found == k else NO_ID
-            if doubtful and tree.lowest[slot] > worst_id:
-                value = cost(work.terms, count, plan.tables, aggregation, points, tree.limits, -slot)
-                if worse(value, tree.lowest[slot], worst, worst_id):
-                    continue
-            following = lanes.least_lane(left)
-            if level == 1:
-                ahead = tree.children[path[1], following] if scores[2, following] <= limit else entry
-            level, group, opening = level - 1, entry, True
-    return found
+        child = ahead = np.int64(tree.children[node, lane])
+        if level == 1:
+            following = lanes.least_lane(lanes.load(work.scores, 2 * WIDTH))
+            if work.scores[2, following] <= standing.limit:
+                ahead = np.int64(tree.children[node, following])
+        return _Stop(level - 1, child, ahead), standing
+    return _Stop(0, 0, 0), standing
+
+
+@inlined
+def _next_block(tree: Tree, block: int) -> _Stop:
+    following = block + 1
+    return _Stop(0, following if following < tree.shape[BLOCKS] else 0, following + 1)
 
 
 @kernel
 def search(
     tree: Tree,
     points: np.ndarray,
-    plan: Formula,
+    formula: Formula,
     queries: np.ndarray,
     skipped: np.ndarray,
     ceiling: float,
     prune: bool,
     work: Scratch,
     results: Results,
-) -> None:
-    """Each query's best cases in order. ``skipped`` is empty, or has an id for each query to pass over.
+) -> int:
+    """Each query's best cases in order. Returns how many groups were opened.
 
-    Where bounds prune little, a scan is quicker. After such a query some are scanned, twice as many each time.
+    ``skipped`` is empty, or has an id for each query to pass over. Where bounds prune little, a scan is quicker.
+    So after such a query some are scanned, twice as many each time.
     """
-    scans, patience = 0, 1
+    scans, patience, opened = 0, 1, 0
     for row in range(len(queries)):
         ids, losses, skip = results.ids[row], results.losses[row], skipped[row] if len(skipped) else 0
-        before, pruning = work.path[SCREENED], prune and scans == 0
-        found = nearest(tree, points, plan, queries[row], skip, ceiling, pruning, work, ids, losses)
-        put_in_order(ids, losses, found)
+        pruning = prune and scans == 0
+        outcome = nearest(tree, points, formula, queries[row], skip, ceiling, pruning, work, ids, losses)
+        put_in_order(ids, losses, outcome.found)
+        opened += outcome.opened
         if not pruning:
             scans -= 1
-        elif work.path[SCREENED] - before > 0.75 * tree.shape[BLOCKS] + 2 * WIDTH:
+        elif outcome.opened > 0.75 * tree.shape[BLOCKS] + 2 * WIDTH:
             scans, patience = patience, 2 * patience if patience < _MAX_SCANS else patience
         else:
             patience = 1
         if len(results.local):
-            _local_similarities(points, plan.tables, work.terms, work.path[TERMS], ids, results.local[row])
+            _local_similarities(points, formula.tables, work.terms, outcome.terms, ids, results.local[row])
+    return opened
 
 
 @helper
@@ -192,16 +220,16 @@ def _local_similarities(
 
 @kernel
 def score(
-    tree: Tree, points: np.ndarray, plan: Formula, queries: np.ndarray, work: Scratch, results: Results
+    tree: Tree, points: np.ndarray, formula: Formula, queries: np.ndarray, work: Scratch, results: Results
 ) -> None:
     """Fill in the losses of the cases that ``results`` already names."""
     for row in range(len(queries)):
-        count, ids = prepare(plan, tree.origin, tree.coded, queries[row], work)[0], results.ids[row]
+        count, ids = prepare(formula, tree.origin, tree.coded, queries[row], work)[0], results.ids[row]
         for place in range(len(ids)):
             results.losses[row, place] = math.nan
             if count and ids[place]:
                 results.losses[row, place] = cost(
-                    work.terms, count, plan.tables, plan.aggregation, points, tree.limits, ids[place]
+                    work.terms, count, formula.tables, formula.aggregation, points, tree.limits, ids[place]
                 )
         if len(results.local):
-            _local_similarities(points, plan.tables, work.terms, count, ids, results.local[row])
+            _local_similarities(points, formula.tables, work.terms, count, ids, results.local[row])

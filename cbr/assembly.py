@@ -1,0 +1,120 @@
+"""A case base under one program's choices: the parts behind a reasoner, kept up to date."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+import numpy as np
+from attrs import evolve
+
+from casebase.base import CaseBase
+from casebase.columns.matrix import Problems
+from casebase.columns.mirror import Mirror
+from casebase.schema.model import Model
+from cbr.configuration import Choices, Configuration
+from cbr.matches import Match, Matches, Problem
+from cbr.options import Options
+from cbr.proposal import Proposal
+from cbr.request import Request, parsed_problem, request_for, request_for_rows
+from cbr.retrieve import Retrieved, as_retrieved, retrieve
+from cbr.reuse.answers import Answers
+from cbr.workspace import Workspace
+
+
+class Assembly:
+    """Lends out the workspace for these ``cases`` and ``choices``, and runs retrieve and reuse in it.
+
+    `Reasoner` is its public face. Evaluation, tuning, maintenance and the server work with it directly.
+    """
+
+    def __init__(self, cases: CaseBase, choices: Choices) -> None:
+        self.cases, self.choices = cases, choices
+        self._configuration = Configuration(cases.model, choices)
+
+    def on(self, cases: CaseBase) -> "Assembly":
+        """The same choices on other ``cases``."""
+        return Assembly(cases, self.choices)
+
+    def using(self, retriever: str) -> "Assembly":
+        """The same cases and choices, but with the ``retriever`` of this name as the model sets it up."""
+        return Assembly(
+            self.cases, evolve(self.choices, retriever=retriever, parameters=None, unbuilt=retriever)
+        )
+
+    @property
+    def configuration(self) -> Configuration:
+        """The steps under the current model."""
+        return self._configured(self.cases.model)
+
+    def workspace(self) -> AbstractContextManager[Workspace]:
+        """A block with the workspace, up to date. It sees no further change until the block ends."""
+        return self.cases.reading(self._workspace_on)
+
+    def prepare(self) -> None:
+        """Load or build the index now, and leave it in the cache."""
+        with self.workspace():
+            pass
+
+    def warm_up(self) -> None:
+        """`prepare`, and solve one case, which compiles the kernels and calibrates."""
+        with self.workspace() as workspace:
+            columns = workspace.columns
+            self.proposals(retrieve(request_for_rows(workspace, columns.problems(columns.ids()[:1]), None)))
+
+    def retrieve(self, problems: Sequence[Problem], options: Options) -> list[Matches]:
+        """The matches of a few ``problems`` that share their ``options``."""
+        with self.workspace() as workspace:
+            request = _request(workspace, problems, options)
+            return retrieve(request).remembered(request.problems())
+
+    def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
+        """The proposal for one ``problem`` from ``matches`` that were retrieved before."""
+        with self.workspace() as workspace:
+            return self.proposals(as_retrieved(workspace, problem, matches))[0]
+
+    def solve(self, problems: Sequence[Problem], options: Options) -> list[Proposal]:
+        """The proposals for a few ``problems`` that share their ``options``."""
+        with self.workspace() as workspace:
+            return self.proposals(retrieve(_request(workspace, problems, options)))
+
+    def proposals(self, retrieved: Retrieved) -> list[Proposal]:
+        """Reuse what was ``retrieved`` in a workspace that is still lent out."""
+        return self._configured(retrieved.workspace.model).reuser.reuse_many(retrieved)
+
+    def answers(self, encoded: Problems, skipped: np.ndarray | None = None) -> Answers:
+        """`solve` on arrays, for ``encoded`` problems. ``skipped`` has a case for each to leave out."""
+        with self.workspace() as workspace:
+            retrieved = retrieve(request_for_rows(workspace, encoded, skipped))
+            return self._configured(workspace.model).reuser.answers(retrieved)
+
+    def _configured(self, model: Model) -> Configuration:
+        configuration = self._configuration
+        if configuration.model is not model:
+            configuration = self._configuration = Configuration(model, self.choices)
+        return configuration
+
+    def _reenter(self) -> AbstractContextManager[Workspace]:
+        """For a reuser that calls `Blend.reuse`: its matches are of the workspace that this thread is in."""
+        return self.cases.reading(self._workspace_on, stay=True)
+
+    def _workspace_on(self, mirror: Mirror) -> Workspace:
+        model, kept = mirror.contents.model, mirror.derived_for(self)
+        workspace = kept.value
+        if workspace is not None and workspace.model is model and not workspace.behind:
+            return workspace
+        steps = self._configured(model)
+
+        def caught_up(workspace: Workspace | None) -> Workspace:
+            if workspace is None or workspace.model is not model:
+                retriever, tolerance = steps.new_retriever(), steps.blend.tolerance
+                workspace = Workspace(
+                    mirror, steps.settings, steps.similarity, retriever, tolerance, self._reenter
+                )
+            workspace.catch_up()
+            return workspace
+
+        return kept.update(caught_up)
+
+
+def _request(workspace: Workspace, problems: Sequence[Problem], options: Options) -> Request:
+    parsed = [parsed_problem(workspace.schema, problem) for problem in problems]
+    return request_for(workspace, parsed, options.lasting())

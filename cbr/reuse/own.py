@@ -1,0 +1,87 @@
+"""A user's reuser in the batch form: called once for each problem, and then held to the constraints."""
+
+from collections.abc import Callable
+from typing import Any
+
+from attrs import evolve
+
+from casebase.errors import InputError, shown
+from casebase.schema.attributes import Schema
+from cbr.matches import Match, Problem
+from cbr.proposal import Proposal, parsed_solution
+from cbr.retrieve import Retrieved
+from cbr.reuse.amending import checked, constrained
+from cbr.reuse.answers import Answers, answers_of
+from cbr.reuse.blend import Blend
+from cbr.reuse.constraints import Limits
+from cbr.reuse.gathering import gathered
+from cbr.reuse.protocol import Reused
+from cbr.workspace import Workspace
+
+_TEXT = "The answer comes from the program's own reuser."
+
+
+class OwnReuser:
+    """Wraps the function ``reuse``. Of the ``settings``, only the constraints and the checks apply to it."""
+
+    def __init__(self, reuse: Callable[[Problem, list[Match]], Reused], settings: Blend) -> None:
+        self._reuse, self._settings = reuse, settings
+
+    def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
+        """A proposal for each problem of ``retrieved``, with no figure but novelty that the reuser did not give."""
+        workspace = retrieved.workspace
+        judge = self._settings.judge_in(workspace)
+        limits = judge.blender.limits
+        retrieved = gathered(retrieved, limits)
+        request, hits, problems = retrieved.request, retrieved.hits, retrieved.request.problems()
+        by_strategy = hits.abstained is not None and not retrieved.handpicked
+        novel: Any = hits.abstained if by_strategy else judge.judge(request.queries, hits, []).far
+        proposals = []
+        for problem, matches, is_novel in zip(
+            problems, retrieved.remembered(problems), novel.tolist(), strict=True
+        ):
+            evidence = {"text": _TEXT, "abstained": True} if by_strategy and is_novel else {"text": _TEXT}
+            # The reuser gets its own copies, so what it does to them does not reach a retained case.
+            blank = Proposal(
+                problem=problem, solution=None, novel=is_novel, matches=matches[:], evidence=evidence
+            )
+            proposal = _filled(blank, self._reuse(dict(problem), matches), workspace.schema)
+            proposals.append(self._within_limits(proposal, workspace, limits))
+        return proposals
+
+    def answers(self, retrieved: Retrieved) -> Answers:
+        """What the proposals for ``retrieved`` say."""
+        return answers_of(retrieved.workspace.columns, self.reuse_many(retrieved))
+
+    def _within_limits(self, proposal: Proposal, workspace: Workspace, limits: Limits) -> Proposal:
+        held = constrained(proposal, limits)
+        if held.solution and held.solution != proposal.solution:
+            is_close = workspace.tolerance.agree(held.solution, proposal.solution or {})
+            held = held if is_close else evolve(held, confidence=None)  # that was for another answer
+        stand_ins = (match.case.solution for match in held.matches)
+        return checked(held, self._settings.checks, stand_ins, limits)
+
+
+def _filled(blank: Proposal, result: Reused, schema: Schema) -> Proposal:
+    """The reuser's ``result`` as a checked proposal. What it leaves out comes from the ``blank`` one."""
+    if not isinstance(result, Proposal):
+        result = evolve(blank, solution=result)  # type: ignore[arg-type]
+    given = result.solution
+    if given is not None and not hasattr(given, "items"):
+        raise InputError(
+            f"a reuser must return a mapping of solution names to values, a Proposal or None, got {shown(given)}",
+            "reuse",
+        )
+    solution = {} if given is None else parsed_solution(schema, given)
+    result = evolve(
+        result, matches=result.matches or blank.matches, evidence=result.evidence or blank.evidence
+    )
+    if all(value is None for value in solution.values()):
+        return evolve(result, solution=None, confidence=0.0, intervals={})
+    return evolve(result, solution=solution, intervals=_parsed_intervals(schema, result))
+
+
+def _parsed_intervals(schema: Schema, proposal: Proposal) -> dict[str, tuple[Any, Any]]:
+    lows = parsed_solution(schema, {name: low for name, (low, _) in proposal.intervals.items()})
+    highs = parsed_solution(schema, {name: high for name, (_, high) in proposal.intervals.items()})
+    return {name: (low, highs[name]) for name, low in lows.items()}

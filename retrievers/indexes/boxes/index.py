@@ -1,0 +1,176 @@
+"""The tree of boxes as an index of the cases under one similarity."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from casebase.columns.matrix import Columns, Problems
+from casebase.progress import chunks
+from casebase.store.cache import Arrays
+from retrievers import terms
+from retrievers.indexes.boxes.layout import Layout
+from retrievers.indexes.boxes.planning import Deferred, Planner
+from retrievers.indexes.boxes.running import Found
+from retrievers.indexes.protocol import Candidates
+from retrievers.measures.curves import Linear
+from retrievers.queries import Hits, Queries, joined
+from retrievers.similarity import Similarity
+from retrievers.terms import PARTS, TERM, Formula, term
+
+_SCORED_PAIRS = 1 << 15  # at once, where each pair needs a row of its own
+_END_OF_TIME = 1e16  # in microseconds
+
+
+class BoxIndex:
+    """Bounds and scores every attribute itself, so its candidates are exact unless it defers a costly measure.
+
+    Args:
+        columns: The cases.
+        similarity: How they are compared.
+        saved: A `state` to start from. If it does not fit the columns, that is a ValueError.
+        groups: By id, a number above 0 that cases share if they should share a block.
+        ranges: Each column's range, to use in place of the one that these cases have.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        similarity: Similarity,
+        saved: Arrays | None = None,
+        groups: np.ndarray | None = None,
+        ranges: np.ndarray | None = None,
+    ) -> None:
+        self._columns, self._parts, self._fixed_ranges = columns, similarity.parts, ranges
+        self.layout = Layout(columns, self._importance, saved or columns.ids(), groups)
+        self._planner, self._planned_revision = Planner(similarity, columns), -1
+        self.groups_opened = 0  # by all searches so far: a measure of work that no clock disturbs
+
+    def candidates(self, queries: Queries, count: int) -> Candidates:
+        """See `Index`. A deferred attribute counts as a perfect match wherever a case has a value."""
+        deferred = self._current_planner().deferred(queries.problems, count)
+        if deferred:
+            hits = self._search(queries._replace(k=count, local=False), deferred, prune=True)
+            return Candidates(hits.ids, hits.similarities)
+        hits = self._search(queries, deferred, prune=True)
+        return Candidates(hits.ids, hits.similarities, True, hits.local)
+
+    def scan(self, queries: Queries) -> Hits:
+        """The best matches for ``queries``, found by scoring every block."""
+        self._current_planner()
+        return self._search(queries, (), prune=False)
+
+    def score(self, queries: Queries, ids: np.ndarray) -> Hits:
+        """The similarity of each of ``queries`` to the cases in its row of ``ids``."""
+        planner, ids = self._current_planner(), np.ascontiguousarray(ids, np.int64)
+        if ids.min(initial=0) < 0 or ids.max(initial=0) >= len(self._columns.values):
+            raise ValueError("not the id of a case")
+        deferred = planner.deferred(queries.problems, ids.shape[1])
+
+        def score_rows(part: Queries, rows: slice) -> Hits:
+            formula, values = planner.plan(part, deferred)
+            if not deferred:
+                return _hits(self.layout.score(formula, values, ids[rows], self._local(part)), part)
+            pairs = planner.pairs(part.problems, values, ids[rows], deferred)
+            found = self.layout.score(formula, pairs, ids[rows].reshape(-1, 1), self._local(part))
+            return _regrouped(_hits(found, part), ids[rows].shape)
+
+        size = planner.batch_size(queries.problems, deferred)
+        if deferred:
+            size = min(size, max(1, _SCORED_PAIRS // max(ids.shape[1], 1)))
+        return _in_batches(queries, size, score_rows)
+
+    def twins(self, problems: Problems, k: int, solved_alike: bool, skipped: np.ndarray | None) -> np.ndarray:
+        """See `Space.twins`."""
+        values = problems.values.copy()
+        values[:, self._columns.confirmed] = _END_OF_TIME
+        formula = self._same_case if solved_alike else self._same_problem
+        return self.layout.search(formula, values, k, skipped=skipped).ids
+
+    def ranges(self) -> np.ndarray:
+        """Each column's greatest value less its least."""
+        if self._fixed_ranges is not None:
+            return self._fixed_ranges
+        extent = self.layout.extent()
+        return np.maximum(extent[:, 1] - extent[:, 0], 0)
+
+    def has_gaps(self, column: int) -> bool:
+        """Whether some case has no value in this ``column``."""
+        return bool(int(self.layout.extent()[column, 2]) & terms.MISSING)
+
+    def batch_size(self) -> int:
+        """How many queries have their tables made at once. It is small where vocabularies are large."""
+        return self._planner.batch_size(Problems(self._columns.values[:0]), ())
+
+    def _current_planner(self) -> Planner:
+        if self._planned_revision != self.layout.revision:
+            self._planner.set_ranges(self.ranges())
+            self._planned_revision = self.layout.revision
+        return self._planner
+
+    def _search(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
+        def search_rows(part: Queries, _: slice) -> Hits:
+            formula, values = self._planner.plan(part, deferred)
+            ceiling = 1 - part.min_similarity
+            found = self.layout.search(
+                formula,
+                values,
+                part.k,
+                skipped=part.skipped,
+                ceiling=ceiling,
+                prune=prune,
+                local=self._local(part),
+            )
+            self.groups_opened += found.opened
+            return _hits(found, part)
+
+        return _in_batches(queries, self._planner.batch_size(queries.problems, deferred), search_rows)
+
+    def _local(self, queries: Queries) -> int | None:
+        return len(self._parts) if queries.local else None
+
+    @cached_property
+    def _same_problem(self) -> Formula:
+        return self._equal_in([part.column for part in self._parts])
+
+    @cached_property
+    def _same_case(self) -> Formula:
+        schema = self._columns.schema
+        return self._equal_in([schema.position(a.name) for a in schema.problem + schema.solution])
+
+    def _equal_in(self, columns: list[int]) -> Formula:
+        """Only cases that equal the query in these columns pass, and the latest confirmed loses least."""
+        recency = term(terms.LINEAR, self._columns.confirmed, scale=1 / _END_OF_TIME)
+        equal = [term(terms.BAND, column) for column in columns]
+        return Formula(np.array([recency, *equal], TERM), np.zeros(0), terms.MEAN)
+
+    def _importance(self, ids: np.ndarray) -> np.ndarray:
+        """What a unit of difference in each column costs among these cases, which guides the cuts."""
+        values = self._columns.values
+        if len(ids) < len(values) // 2:
+            values = values[ids]
+        low = np.fmin.reduce(values, axis=0, initial=np.inf)
+        high = np.fmax.reduce(values, axis=0, initial=-np.inf)
+        importance = np.zeros(values.shape[1])
+        for part in self._parts:
+            width = high[part.column] - low[part.column] if part.attribute.numeric else 1
+            if isinstance(part.measure, Linear) and part.measure.range and part.attribute.numeric:
+                width = part.measure.range * part.attribute.kind.unit
+            importance[part.column] = part.weight / width if width > 0 else part.weight
+        return importance
+
+
+def _in_batches(queries: Queries, size: int, find: Callable[[Queries, slice], Hits]) -> Hits:
+    if queries.size <= size:
+        return find(queries, slice(None))
+    return joined([find(queries.take(rows), rows) for rows in chunks("Searching", queries.size, size)])
+
+
+def _hits(found: Found, queries: Queries) -> Hits:
+    return Hits(found.ids, (PARTS - found.losses) / PARTS, found.local if queries.local else None)
+
+
+def _regrouped(pairs: Hits, shape: tuple[int, ...]) -> Hits:
+    """Hits with a row for each pair of a query and a case, as hits with a row for each query."""
+    local = None if pairs.local is None else pairs.local.reshape(*shape, pairs.local.shape[-1])
+    return Hits(pairs.ids.reshape(shape), pairs.similarities.reshape(shape), local)
