@@ -11,7 +11,31 @@ from typing import Any
 import click
 
 from casebase.errors import CbrError
-from cbr.cli import asking, building, care, editing, learning, serving
+from cbr.cli.commands.accept_older import accept_older
+from cbr.cli.commands.attribute import attribute
+from cbr.cli.commands.backup import backup
+from cbr.cli.commands.check import check
+from cbr.cli.commands.compact import compact
+from cbr.cli.commands.discover import discover
+from cbr.cli.commands.edit import edit
+from cbr.cli.commands.evaluate import evaluate
+from cbr.cli.commands.explain import explain
+from cbr.cli.commands.export import export
+from cbr.cli.commands.import_ import import_
+from cbr.cli.commands.init import init
+from cbr.cli.commands.list_ import list_
+from cbr.cli.commands.maintain import maintain
+from cbr.cli.commands.merge import merge
+from cbr.cli.commands.plot import plot
+from cbr.cli.commands.remove import remove
+from cbr.cli.commands.restore import restore
+from cbr.cli.commands.retain import retain
+from cbr.cli.commands.retrieve import retrieve
+from cbr.cli.commands.serve import serve
+from cbr.cli.commands.show import show
+from cbr.cli.commands.solve import solve
+from cbr.cli.commands.stats import stats
+from cbr.cli.commands.tune import tune
 from cbr.cli.output import plain, terminal_feedback
 
 
@@ -28,7 +52,40 @@ class _Main(click.Group):
             raise click.ClickException(plain(str(error))) from error
 
 
-@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+_COMMANDS = [
+    accept_older,
+    attribute,
+    backup,
+    check,
+    compact,
+    discover,
+    edit,
+    evaluate,
+    explain,
+    export,
+    import_,
+    init,
+    list_,
+    maintain,
+    merge,
+    plot,
+    remove,
+    restore,
+    retain,
+    retrieve,
+    serve,
+    show,
+    solve,
+    stats,
+    tune,
+]
+
+
+@click.group(
+    cls=_Main,
+    commands=_COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="covercbr")
 def main() -> None:
     """Answer new problems from the most similar solved cases, with the reasons.
@@ -39,8 +96,3 @@ def main() -> None:
     Example:
       cbr solve examples/penguins.csv --solution species bill_length_mm=46 island=Dream
     """
-
-
-for _module in (asking, building, care, editing, learning, serving):
-    for _command in _module.COMMANDS:
-        main.add_command(_command)

@@ -1,21 +1,17 @@
 """The arguments and options that several commands share."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from casebase.errors import InputError, ModelError, require, shown
+from casebase.errors import InputError, ModelError, shown
 from casebase.schema.toml import parse_toml
 
-if TYPE_CHECKING:
-    from casebase.base import CaseBase
-    from cbr.reasoner import Reasoner
-
 Decorator = Callable[[Any], Any]
+PATH = click.Path(path_type=Path)
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -78,10 +74,12 @@ def _as_pairs(convert: Callable[[Iterable[str]], Any]) -> Any:
     return lambda context, _, texts: {} if context.resilient_parsing else convert(texts)
 
 
-base = click.argument("base", type=click.Path(path_type=Path))
+base = click.argument("base", type=PATH)
 values = click.argument(
     "values", nargs=-1, metavar="[ATTR=VALUE]...", callback=_as_pairs(pairs), shell_complete=_attribute_names
 )
+case_id = click.argument("case_id", metavar="ID", type=int)
+case_ids = click.argument("ids", nargs=-1, type=int, metavar="[ID]...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 where = click.option(
     "--where",
@@ -114,7 +112,7 @@ roles = gathered(
     ("solution", "ignore", "model"),
     click.option("--solution", multiple=True, metavar="COL", help="The column that holds the solution."),
     click.option("--ignore", multiple=True, metavar="COL", help="A column to store but not compare."),
-    click.option("--model", type=click.Path(path_type=Path), help="A model file to start from."),
+    click.option("--model", type=PATH, help="A model file to start from."),
 )
 reading = gathered(
     "read",
@@ -157,53 +155,28 @@ query = gathered(
         help="From 0 to 1: prefer matches that differ from each other.",
     ),
 )
+# All that retrieve and solve both take.
+problems = stacked(
+    base,
+    values,
+    click.option("--from", "source", type=PATH, metavar="FILE", help="A file with a problem in each row."),
+    query,
+    retriever,
+    as_json,
+    cluster,
+    roles,
+    reading,
+)
 
 
-def open_stored(path: Path) -> "CaseBase":
-    """Open a folder for the rest of the command."""
-    from casebase.base import CaseBase
-
-    if path.is_file():
-        raise InputError(
-            f"{path} is a file, and this needs a case base. Make one with: cbr init FOLDER {path}"
-        )
-    return click.get_current_context().with_resource(CaseBase.open(path))
-
-
-def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: bool = False) -> "CaseBase":
-    """Open a folder or, unless the command will write, a data file."""
-    from casebase.base import CaseBase
-
-    if not path.exists():
-        raise InputError(f"{path} does not exist")
-    if not path.is_dir() and not writing:
-        return CaseBase.in_memory(path, **roles, **read)
-    if roles and path.is_dir():
-        raise InputError(
-            f"--{next(iter(roles))} is for a data file; for a case base, edit {path / 'model.toml'}"
-        )
-    return open_stored(path)
-
-
-def reasoner_on(cases: "CaseBase", choices: dict[str, Any] | None = None) -> "Reasoner":
-    from cbr.reasoner import Reasoner
-
-    return Reasoner(cases, **(choices or {}))
+def require_one_source(values: dict[str, str], source: Path | None, cluster: str | None) -> None:
+    """Refuse `problems` options that give no problem, give it both ways, or send just one to a cluster."""
+    if bool(values) == bool(source):
+        raise InputError("give one problem as ATTR=VALUE, or a file of problems with --from")
+    if cluster and not source:
+        raise InputError("--cluster is for a file of problems; give one with --from")
 
 
 def for_queries(read: dict[str, Any]) -> dict[str, Any]:
     """A file of problems takes its types from the case base."""
     return {name: value for name, value in read.items() if name != "types"}
-
-
-@contextmanager
-def dask_client(address: str | None) -> Iterator[Any]:
-    if address is None:
-        yield None
-        return
-    try:
-        client = require("distributed", "dask").Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
-    with client:
-        yield client

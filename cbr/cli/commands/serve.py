@@ -1,4 +1,4 @@
-"""The command that starts the server."""
+"""``cbr serve``: start the HTTP server."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 
 from casebase.errors import require
 from cbr.cli import options
+from cbr.cli.opening import open_any, reasoner_on
 
 
 @click.command()
@@ -55,11 +56,8 @@ def serve(
         # Click takes an empty variable for an unset one, which would turn the protection off unnoticed.
         token = os.environ.get("CBR_TOKEN")
     run(
-        options.reasoner_on(options.open_any(base, roles, read), choices),
+        reasoner_on(open_any(base, roles, read), choices),
         token=token,
         read_only=read_only or base.is_file(),
         **address,
     )
-
-
-COMMANDS = [serve]

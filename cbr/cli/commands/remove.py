@@ -1,0 +1,38 @@
+"""``cbr remove``: retire cases, or erase them for good."""
+
+from pathlib import Path
+
+import click
+
+from casebase.errors import InputError, counted
+from cbr.cli import options
+from cbr.cli.opening import open_stored
+from cbr.cli.output import done
+
+
+@click.command()
+@options.base
+@options.case_ids
+@options.where
+@click.option(
+    "--purge", is_flag=True, help="Erase them from every file, retired ones too. This cannot be undone."
+)
+@options.as_json
+def remove(base: Path, ids: tuple[int, ...], where: tuple[str, ...], purge: bool, as_json: bool) -> None:
+    """Retire cases, by id or by filter.
+
+    \b
+    Example:
+      cbr remove penguins.cbr 12 13
+    """
+    if bool(ids) == bool(where):
+        raise InputError("give either ids or --where")
+    cases = open_stored(base)
+    with cases.transaction():
+        removed = cases.remove(ids or cases.ids(where, with_retired=purge), purge=purge)
+    text = (
+        f"Erased {counted(len(removed))}."
+        if purge
+        else f"Retired {counted(len(removed))}." + f" To undo: cbr restore {base}" * bool(removed)
+    )
+    done(as_json, {"removed": removed}, text)

@@ -1,0 +1,29 @@
+"""``cbr retain``: offer one solved case to the retention policy."""
+
+from pathlib import Path
+
+import click
+
+from cbr.cli import options
+from cbr.cli.opening import open_stored, reasoner_on
+from cbr.cli.output import done
+
+
+@click.command()
+@options.base
+@options.values
+@options.as_json
+def retain(base: Path, values: dict[str, str], as_json: bool) -> None:
+    """Store a solved case. The next query sees it.
+
+    \b
+    Example:
+      cbr retain penguins.cbr bill_length_mm=46 island=Dream species=Chinstrap
+    """
+    cases = open_stored(base)
+    highest = cases.store.current().highest_id
+    case_id = reasoner_on(cases).retain(values)
+    text = (
+        f"Retained as case {case_id}." if (case_id or 0) > highest else f"Already stored as case {case_id}."
+    )
+    done(as_json, {"id": case_id}, text if case_id else "Not retained: the case base already solves it.")

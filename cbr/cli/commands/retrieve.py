@@ -1,0 +1,55 @@
+"""``cbr retrieve``: the most similar cases, for one problem or a file of them."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cbr.cli import options, views
+from cbr.cli.opening import dask_client, open_any, reasoner_on
+from cbr.cli.output import emit_all, say
+
+
+@click.command()
+@options.problems
+def retrieve(
+    base: Path,
+    values: dict[str, str],
+    source: Path | None,
+    query: dict[str, Any],
+    choices: dict[str, Any],
+    as_json: bool,
+    cluster: str | None,
+    roles: dict[str, Any],
+    read: dict[str, Any],
+) -> None:
+    """Find the most similar cases.
+
+    \b
+    Example:
+      cbr retrieve penguins.cbr bill_length_mm=46 -k 3 --where island=Dream
+    """
+    from cbr.matches import matches_json
+
+    options.require_one_source(values, source, cluster)
+    reasoner = reasoner_on(open_any(base, roles, read), choices)
+    with dask_client(cluster) as client:
+        found = (
+            reasoner.iter_retrieve(source, client=client, read=options.for_queries(read), **query)
+            if source
+            else iter([reasoner.retrieve(values, **query)])
+        )
+        if as_json:
+            emit_all(map(matches_json, found))
+        elif source:
+            for row, matches in enumerate(found, 1):
+                say(
+                    f"{row}: "
+                    + (
+                        ", ".join(f"case {match.id} ({match.similarity:.3f})" for match in matches)
+                        or "no match"
+                    )
+                )
+        else:
+            schema = reasoner.cases.schema
+            views.show_matches(schema, schema.parse(values) if schema.problem else values, next(found))

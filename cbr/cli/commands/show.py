@@ -1,0 +1,40 @@
+"""``cbr show``: one case in detail."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from casebase.errors import counted
+from cbr.cli import options, views
+from cbr.cli.opening import open_any, reasoner_on
+from cbr.cli.output import emit, listed, say
+
+
+@click.command()
+@options.base
+@options.case_id
+@click.option("-k", type=int, default=5, show_default=True, help="How many neighbours to show.")
+@options.as_json
+@options.roles
+@options.reading
+def show(
+    base: Path, case_id: int, k: int, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
+) -> None:
+    """Show a case, its history, its neighbours and what it helps to solve.
+
+    \b
+    Example:
+      cbr show penguins.cbr 12
+    """
+    from cbr.maintenance.browse import profile
+
+    cases = open_any(base, roles, read)
+    found = profile(reasoner_on(cases), case_id, k)
+    if as_json:
+        return emit(found.to_json())
+    say(f"Case {case_id}: {views.named(found.case)}")
+    say(f"History: {views.named(found.case.history.to_json()) or 'imported'}")
+    say(f"It helps to solve {counted(len(found.solves))}: {listed(found.solves)}")
+    say()
+    return views.show_matches(cases.schema, found.case, found.neighbours)

@@ -1,0 +1,90 @@
+"""``cbr solve``: a proposal for one problem or a file of them, and the dialogue that revises it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from casebase.errors import InputError
+from cbr.cli import options, views
+from cbr.cli.opening import dask_client, open_any, reasoner_on
+from cbr.cli.output import emit_all, listed, plain, say
+
+if TYPE_CHECKING:
+    from cbr.proposal import Proposal
+    from cbr.reasoner import Reasoner
+
+
+@click.command()
+@options.problems
+@click.option("--review", is_flag=True, help="Ask to accept, correct or reject each answer, and retain it.")
+def solve(
+    base: Path,
+    values: dict[str, str],
+    source: Path | None,
+    query: dict[str, Any],
+    choices: dict[str, Any],
+    as_json: bool,
+    cluster: str | None,
+    roles: dict[str, Any],
+    read: dict[str, Any],
+    review: bool,
+) -> None:
+    """Propose a solution, with its reasons.
+
+    \b
+    Example:
+      cbr solve penguins.cbr bill_length_mm=46 flipper_length_mm=195 --review
+    """
+    options.require_one_source(values, source, cluster)
+    cases = open_any(base, roles, read, writing=review)
+    if not cases.schema.solution:
+        raise InputError("there is no solution attribute; name one with --solution, or use cbr retrieve")
+    if review and as_json:
+        raise InputError("--review asks questions, so it cannot print JSON")
+    reasoner = reasoner_on(cases, choices)
+    with dask_client(cluster) as client:
+        proposals = (
+            reasoner.iter_solve(source, client=client, read=options.for_queries(read), **query)
+            if source
+            else iter([reasoner.solve(values, **query)])
+        )
+        if as_json:
+            emit_all(proposal.to_json() for proposal in proposals)
+            return
+        for row, proposal in enumerate(proposals, 1):
+            if not source:
+                views.show_proposal(cases.schema, proposal)
+            elif review and proposal.matches:  # ask again, so that each answer has learned from the last
+                proposal = reasoner.solve(proposal.problem, **query)
+                views.show_proposal(cases.schema, proposal)
+            else:
+                say(f"{row}: {views.verdict(proposal)}  from cases {listed(m.id for m in proposal.matches)}")
+            if review:
+                _review(reasoner, proposal)
+
+
+def _review(reasoner: "Reasoner", proposal: "Proposal") -> None:
+    allowed = ["accept", "correct", "reject"][proposal.solution is None :]
+
+    def choice(text: str) -> str:
+        chosen = [word for word in allowed if word.startswith(text.strip().lower() or "?")]
+        if not chosen:
+            raise click.BadParameter(f"answer {' or '.join(allowed)}")
+        return chosen[0]
+
+    chosen = click.prompt(
+        "\n" + ", ".join(f"[{word[0]}]{word[1:]}" for word in allowed), value_proc=choice, err=True
+    )
+    while True:
+        names = (
+            [attribute.name for attribute in reasoner.cases.schema.solution] if chosen == "correct" else []
+        )
+        solution = {name: click.prompt(plain(name), err=True) for name in names}
+        try:
+            revised = reasoner.revise(proposal, solution or None, reject=chosen == "reject")
+            break
+        except InputError as error:
+            click.echo(plain(str(error)), err=True)
+    case_id = reasoner.retain(revised)
+    say("Nothing was retained." if case_id is None else f"Retained as case {case_id}.")

@@ -1,0 +1,59 @@
+"""Open what a command's options name: a case base, a reasoner, a cluster. The library is imported only then."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from casebase.errors import InputError, require
+
+if TYPE_CHECKING:
+    from casebase.base import CaseBase
+    from cbr.reasoner import Reasoner
+
+
+def open_stored(path: Path) -> "CaseBase":
+    """Open a folder for the rest of the command."""
+    from casebase.base import CaseBase
+
+    if path.is_file():
+        raise InputError(
+            f"{path} is a file, and this needs a case base. Make one with: cbr init FOLDER {path}"
+        )
+    return click.get_current_context().with_resource(CaseBase.open(path))
+
+
+def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: bool = False) -> "CaseBase":
+    """Open a folder or, unless the command will write, a data file."""
+    from casebase.base import CaseBase
+
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if not path.is_dir() and not writing:
+        return CaseBase.in_memory(path, **roles, **read)
+    if roles and path.is_dir():
+        raise InputError(
+            f"--{next(iter(roles))} is for a data file; for a case base, edit {path / 'model.toml'}"
+        )
+    return open_stored(path)
+
+
+def reasoner_on(cases: "CaseBase", choices: dict[str, Any] | None = None) -> "Reasoner":
+    from cbr.reasoner import Reasoner
+
+    return Reasoner(cases, **(choices or {}))
+
+
+@contextmanager
+def dask_client(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        client = require("distributed", "dask").Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client
