@@ -18,16 +18,18 @@ _ANYWHERE = 1e40
 
 
 class Covering(NamedTuple):
+    """The arrays that `add_covers` works in. They carry its progress from one call to the next."""
+
     seeds: np.ndarray  # ids by class, each class starting nearest the centre of all cases
     turns: np.ndarray  # [class] the range of its seeds still to try
     owners: np.ndarray  # [id] its cover; 0 while it has none, -1 if an identical case of another class has it
     centres: np.ndarray  # [cover]; the last column is the class
-    squared_radii: np.ndarray
+    squared_radii: np.ndarray  # [cover]
     progress: np.ndarray  # covers made, whose turn it is, classes left, cases covered
-    trial: np.ndarray
-    found: np.ndarray
-    losses: np.ndarray
-    kept: np.ndarray
+    trial: np.ndarray  # the centre being tried
+    found: np.ndarray  # the ids that the latest search found
+    losses: np.ndarray  # their distances from the trial, times PARTS
+    kept: np.ndarray  # the ids that the best trial so far covers
 
 
 @helper
@@ -71,18 +73,14 @@ def add_covers(
     places: np.ndarray,
     until: int,
 ) -> None:
-    """Make covers, a class at a time in turn, until that many cases are covered.
+    """Make covers, a class at a time in turn, until ``until`` cases are covered.
 
+    A cover starts at a seed, and moves to the centroid of its cases for as long as that gains some.
+    ``points`` is [id, coordinate], on a sphere of this ``radius``, with the class in the last column.
     If ``places`` gives each case's slot, covered cases leave the tree and no longer bound later covers.
     """
-    owners, trial, found, losses, kept, turns = (
-        state.owners,
-        state.trial,
-        state.found,
-        state.losses,
-        state.kept,
-        state.turns,
-    )
+    owners, turns = state.owners, state.turns
+    trial, found, losses, kept = state.trial, state.found, state.losses, state.kept
     cover, turn, classes, covered = state.progress[0], state.progress[1], state.progress[2], state.progress[3]
     # Plain constants would have numba compile the search again for those values.
     last, no_one, prune = len(trial) - 1, cover * 0, classes > 0

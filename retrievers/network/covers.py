@@ -13,7 +13,15 @@ _CANDIDATES = 8
 
 
 class Sphere:
-    """Lifted points by id, in a search tree. The last column is the caller's own."""
+    """Lifted points by id, in a search tree.
+
+    Args:
+        lift: What made the points.
+        values: [id, coordinate]. The last column is the caller's own.
+        content: The ids to index, or a saved layout.
+        last_is_class: Whether the last column is a class, so that a search finds only points of other classes.
+            Otherwise it is one more coordinate.
+    """
 
     def __init__(
         self, lift: Lift, values: np.ndarray, content: np.ndarray | Arrays, last_is_class: bool
@@ -34,11 +42,13 @@ class Sphere:
         self.layout = Layout(self, lambda _: (self.values, importance), content)
 
     def add(self, ids: np.ndarray, points: np.ndarray) -> None:
+        """Store and index further ``points``, a row for each of ``ids``."""
         self.values = with_room(self.values, int(ids.max()) + 1)
         self.values[ids] = points
         self.layout.add(ids)
 
     def state(self) -> Arrays:
+        """The points and their tree as arrays, for the cache."""
         return {"values": self.values} | prefixed("layout", self.layout.state())
 
 
@@ -47,18 +57,25 @@ class Covers:
 
     With M at least the greatest squared radius, a cover gets the extra coordinate sqrt(M − r²). It then
     holds a point exactly when the two are within sqrt(M), so the ordinary search finds it.
+
+    Attributes:
+        centres: Each cover's centre, with that extra coordinate last.
+        squared_radii: [cover] r², as a squared distance between lifted points.
+        labels: [cover] its class.
+        sizes: [cover] how many cases it owns; 0 for a number that is not in use.
     """
 
     def __init__(self, lift: Lift, state: Arrays) -> None:
         self._lift = lift
         self.squared_radii, self.labels, self.sizes = state["squared_radii"], state["labels"], state["sizes"]
-        self._tally, self._reach = state["tally"], state["reach"]
+        self._tally = state["tally"]  # the first number after those of the build, and the next free number
+        self._reach = state["reach"]  # M, as an array of one
         content = within("layout", state) or np.flatnonzero(self.sizes)
         self.centres = Sphere(lift, state["values"], content, last_is_class=False)
 
     @classmethod
     def built(cls, lift: Lift, centres: np.ndarray, squared_radii: np.ndarray, sizes: np.ndarray) -> "Covers":
-        """``centres`` has each cover's class in its last column, and an unused row 0."""
+        """The covers that a build made. ``centres`` has each one's class in its last column, and an unused row 0."""
         rows, reach = len(centres), max(squared_radii.max(), 0.25)
         labels = centres[:, -1].astype(np.int64)
         centres[:, -1] = np.sqrt(reach - squared_radii)
@@ -67,18 +84,22 @@ class Covers:
         return cls(lift, roomy | {"tally": np.array([rows, rows]), "reach": np.array([reach])})
 
     def state(self) -> Arrays:
+        """The arrays from which the constructor makes these covers again."""
         own = {"squared_radii": self.squared_radii, "labels": self.labels, "sizes": self.sizes}
         return own | {"tally": self._tally, "reach": self._reach} | self.centres.state()
 
     @property
     def count(self) -> int:
+        """How many covers own a case."""
         return int(np.count_nonzero(self.sizes))
 
     def in_order(self) -> np.ndarray:
+        """The numbers of the covers in use, in the order in which they fire."""
         covers = np.flatnonzero(self.sizes)
         return covers[np.argsort(self._ranks(covers))]
 
     def add_in_front(self, point: np.ndarray, squared_radius: float, label: int) -> int:
+        """Make a cover at a lifted ``point`` that fires before all others, and give its number. It owns no case yet."""
         cover = int(self._tally[1])
         self._tally[1] += 1
         self.squared_radii, self.labels, self.sizes = (
@@ -91,7 +112,7 @@ class Covers:
         return cover
 
     def first_firing(self, points: np.ndarray, k: int = _CANDIDATES) -> np.ndarray:
-        """For each point the first cover that holds it, or 0."""
+        """For each point the first cover that holds it, or 0. The search starts with ``k`` candidates, and widens."""
         sphere = self.centres
         near = sphere.layout.search(sphere.plan, points, k, ceiling=float(np.sqrt(self._reach[0])) + 1e-9).ids
         rows, places = near.nonzero()

@@ -9,7 +9,7 @@ from retrievers.network.lift import Lift
 
 
 class Layer(NamedTuple):
-    """A neuron fires when ``weights @ inputs > threshold``."""
+    """A neuron fires when ``weights @ inputs > threshold``. ``weights`` is [neuron, input]."""
 
     weights: np.ndarray
     thresholds: np.ndarray

@@ -17,15 +17,16 @@ class Lift:
     same length for every case, so only the numbers enter the height. A missing number takes the mean.
     """
 
-    categorical: np.ndarray
-    centre: np.ndarray
+    categorical: np.ndarray  # [attribute], as are all but the radius
+    centre: np.ndarray  # the middle of a number's range
     scale: np.ndarray  # of a number; for a category, the distance between two different values
-    fill: np.ndarray
+    fill: np.ndarray  # the coordinate of a missing value
     gaps: np.ndarray  # the attributes that some case lacked
-    radius: np.ndarray
+    radius: np.ndarray  # R, as an array of one
 
     @classmethod
     def fit(cls, training: Training) -> "Lift":
+        """Scale each number's range in ``training`` to its weight, and choose a sphere with room to spare."""
         values, categorical = training.values, training.categorical
         known = ~np.isnan(values)
         low, high = (np.nan_to_num(ends.reduce(values, axis=0)) for ends in (np.fmin, np.fmax))
@@ -44,6 +45,7 @@ class Lift:
         )
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Turn ``values``, [case, attribute], into points, [case, attribute + 2]."""
         points = np.zeros((len(values), len(self.scale) + 2))
         numbers = ((values - self.centre) * self.scale).clip(-_FARTHEST, _FARTHEST)
         placed = np.where(self.categorical, np.where(values < 0, -1, values + 1), numbers)
@@ -53,11 +55,11 @@ class Lift:
         return points
 
     def lower(self, points: np.ndarray) -> np.ndarray:
-        """Back to the user's units."""
+        """Turn ``points`` back into [case, attribute], in the user's units."""
         return np.where(self.categorical, points[:, :-2] - 1, points[:, :-2] / self.scale + self.centre)
 
     def squared_distances(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """Along the last axis. A NaN coordinate adds nothing."""
+        """Between the points ``a`` and ``b``, along the last axis. The spare column and any NaN add nothing."""
         gaps = np.abs(a[..., :-1] - b[..., :-1])
         gaps[..., :-1] = np.where(self.categorical, np.sign(gaps[..., :-1]) * self.scale, gaps[..., :-1])
         return np.nansum(gaps * gaps, axis=-1)
