@@ -26,7 +26,10 @@ def open_stored(path: Path) -> "CaseBase":
 
 
 def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: bool = False) -> "CaseBase":
-    """Open a folder or, unless the command will write, a data file."""
+    """Open a folder or, unless the command is ``writing``, a data file.
+
+    ``roles`` and ``read`` are the option groups `options.roles` and `options.reading`, which describe such a file.
+    """
     from casebase.base import CaseBase
 
     if not path.exists():
@@ -41,6 +44,7 @@ def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: b
 
 
 def reasoner_on(cases: "CaseBase", choices: dict[str, Any] | None = None) -> "Reasoner":
+    """A reasoner on ``cases``, with the command's ``choices`` as its keywords."""
     from cbr.reasoner import Reasoner
 
     return Reasoner(cases, **(choices or {}))
@@ -48,6 +52,7 @@ def reasoner_on(cases: "CaseBase", choices: dict[str, Any] | None = None) -> "Re
 
 @contextmanager
 def dask_client(address: str | None) -> Iterator[Any]:
+    """A connection to the Dask scheduler at ``address`` for the block, or None if there is no address."""
     if address is None:
         yield None
         return

@@ -15,12 +15,22 @@ PATH = click.Path(path_type=Path)
 
 
 def stacked(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(
-        lambda inner, decorate: decorate(inner), reversed(decorators), function
-    )
+    """One decorator that does what these do when they are written one above the other."""
+
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 def pairs(texts: Iterable[str]) -> dict[str, str]:
+    """Read NAME=VALUE arguments. The values stay text.
+
+    >>> pairs(["island=Dream", "year="])
+    {'island': 'Dream', 'year': ''}
+    """
     found: dict[str, str] = {}
     for text in texts:
         name, mark, value = text.partition("=")
@@ -33,11 +43,12 @@ def pairs(texts: Iterable[str]) -> dict[str, str]:
 
 
 def typed_pairs(texts: Iterable[str]) -> dict[str, Any]:
-    """Values are read as in the model file; whatever is not TOML stays text."""
+    """Like `pairs`, but values are read as in the model file. Whatever is not TOML stays text."""
 
     def typed(text: str) -> Any:
+        literal = f"0{text}" if text.startswith(".") else text  # TOML has no .5
         try:
-            return parse_toml(f"value = {'0' * text.startswith('.')}{text}", "the value")["value"]
+            return parse_toml(f"value = {literal}", "the value")["value"]
         except ModelError:
             return text
 
@@ -54,16 +65,20 @@ def _attribute_names(context: click.Context, _: click.Parameter, typed: str) -> 
 
 
 def gathered(into: str, names: tuple[str, ...], *options: Decorator) -> Decorator:
-    """Hand a group of options to the command as one dict, without those that were not given."""
+    """Hand a group of options to the command as one dict, without those that were not given.
+
+    Args:
+        into: The command's parameter that gets the dict.
+        names: The names that click gives the options' values.
+        options: The options themselves.
+    """
 
     def decorate(function: Any) -> Any:
         @functools.wraps(function)
         def command(**given: Any) -> Any:
             group = {name: given.pop(name) for name in names}
-            return function(
-                **given,
-                **{into: {name: value for name, value in group.items() if value not in (None, (), {})}},
-            )
+            given[into] = {name: value for name, value in group.items() if value not in (None, (), {})}
+            return function(**given)
 
         return stacked(*options)(command)
 
@@ -178,5 +193,5 @@ def require_one_source(values: dict[str, str], source: Path | None, cluster: str
 
 
 def for_queries(read: dict[str, Any]) -> dict[str, Any]:
-    """A file of problems takes its types from the case base."""
+    """The `reading` options that apply to a file of problems, which takes its types from the case base."""
     return {name: value for name, value in read.items() if name != "types"}

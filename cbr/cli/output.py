@@ -24,29 +24,43 @@ def plain(text: str) -> str:
 
 
 def cell(value: Any) -> str:
+    """A value as a table shows it: a number rounded, a list cut to eight items, and None as nothing."""
+    if value is None:
+        return ""
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.0f}"
-    if isinstance(value, list | tuple | frozenset):
-        return "; ".join(map(cell, sorted(value, key=str) if isinstance(value, frozenset) else value[:8]))
-    return "" if value is None else plain(str(value))
+    if isinstance(value, frozenset):
+        return "; ".join(map(cell, sorted(value, key=str)))
+    if isinstance(value, list | tuple):
+        return "; ".join(map(cell, value[:8]))
+    return plain(str(value))
 
 
 def listed(items: Iterable[Any], most: int = 20) -> str:
+    """The first ``most`` items, with a mark if there are more.
+
+    >>> listed(range(9), most=3), listed([])
+    ('0, 1, 2, ...', 'none')
+    """
     first = [str(item) for item in islice(items, most + 1)]
-    return ", ".join(first[:most] + ["..."] * (len(first) > most)) or "none"
+    if len(first) > most:
+        first[most] = "..."
+    return ", ".join(first) or "none"
 
 
 def say(text: str = "") -> None:
+    """Print a line for people, with its control characters spelled out."""
     clear_progress()
     click.echo(plain(text))
 
 
 def emit(result: Any) -> None:
+    """Print ``result`` as one line of JSON."""
     emit_all([result])
 
 
 def emit_all(objects: Iterable[Any]) -> None:
-    """A line of JSON for each."""
+    """Print a line of JSON for each of ``objects``, as they come."""
     write = sys.stdout.buffer.write
     for item in objects:
         clear_progress()
@@ -55,6 +69,7 @@ def emit_all(objects: Iterable[Any]) -> None:
 
 
 def done(as_json: bool, result: dict[str, Any], text: str) -> None:
+    """Print a command's outcome: ``result`` with --json, and otherwise ``text``."""
     if as_json:
         emit(result)
     else:
@@ -62,6 +77,7 @@ def done(as_json: bool, result: dict[str, Any], text: str) -> None:
 
 
 def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    """Print ``rows`` in aligned columns under ``header``, each value as `cell` shows it."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -131,6 +147,7 @@ _bars: list[_Bars] = []
 
 @contextmanager
 def terminal_feedback() -> Iterator[None]:
+    """Show the library's notices and progress on standard error for the block."""
     handler, bars, level = _Notices(), _Bars(), notices.level
     notices.addHandler(handler)
     notices.setLevel(logging.INFO)
@@ -145,7 +162,7 @@ def terminal_feedback() -> Iterator[None]:
 
 
 def clear_progress() -> None:
-    """Before results are printed under a bar that is still running."""
+    """Take down any running bar, so that results are not printed under it."""
     for bars in _bars:
         if bars.showing and sys.stdout.isatty():
             bars.close()

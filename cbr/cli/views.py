@@ -16,6 +16,7 @@ _SIDE_BY_SIDE, _MAX_CONFUSION = 5, 12
 
 
 def named(values: Mapping[str, Any] | None) -> str:
+    """Values on one line, as ``island = Dream, year = 2008``. Missing ones are left out."""
     return ", ".join(f"{name} = {cell(value)}" for name, value in (values or {}).items() if value is not None)
 
 
@@ -42,15 +43,19 @@ def show_matches(schema: "Schema", problem: Mapping[str, Any], matches: Sequence
 
 
 def verdict(proposal: "Proposal") -> str:
+    """A proposal's solution on one line, with how far to trust it."""
     if proposal.solution is None:
         return "No solution."
-    intervals = "".join(
-        f", {name} likely {cell(low)} to {cell(high)}" for name, (low, high) in proposal.intervals.items()
-    )
-    return f"{named(proposal.solution)}  (confidence {proposal.confidence:.0%}{intervals}{', novel' * proposal.novel})"
+    notes = [f"confidence {proposal.confidence:.0%}"]
+    for name, (low, high) in proposal.intervals.items():
+        notes.append(f"{name} likely {cell(low)} to {cell(high)}")
+    if proposal.novel:
+        notes.append("novel")
+    return f"{named(proposal.solution)}  ({', '.join(notes)})"
 
 
 def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
+    """Print the verdict, the evidence, the matches, and what adaptation changed."""
     say(verdict(proposal))
     if proposal.novel and proposal.matches and not proposal.abstained:
         say("The problem is farther from the stored cases than nearly all of them are from each other.")
@@ -68,6 +73,7 @@ def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
 
 
 def show_report(report: "Report") -> None:
+    """Print an evaluation: the totals, each solution attribute's scores, and any learning curve."""
     say(f"{report.retriever}, {report.method}: {counted(report.tested)} tested in {report.seconds:.2f} s")
     say(
         f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered; "
@@ -83,11 +89,9 @@ def show_report(report: "Report") -> None:
             continue
         say(f"{name}: accuracy {scores['accuracy']:.1%}")
         confusion = scores["confusion"]
-        answers = (
-            sorted({answer for row in confusion.values() for answer in row} | {*confusion})
-            if len(confusion) <= _MAX_CONFUSION
-            else []
-        )
+        answers = []
+        if len(confusion) <= _MAX_CONFUSION:
+            answers = sorted({answer for row in confusion.values() for answer in row} | {*confusion})
         rows = (
             [
                 label,
@@ -106,5 +110,6 @@ def show_report(report: "Report") -> None:
 
 
 def show_change(before: "Report | None", after: "Report | None") -> None:
+    """Print the main score before and after a change, if both were measured."""
     if before and after:
         say(f"On {counted(before.tested, 'held-out case')}: {before.main} before, {after.main} after.")

@@ -21,6 +21,7 @@ def attribute() -> None:
 
 
 def _restructure(action: str, base: Path, as_json: bool, **arguments: Any) -> None:
+    """Call ``casebase.restructure.ACTION_attribute``, and print the attributes that result."""
     from casebase import restructure
 
     cases = open_stored(base)

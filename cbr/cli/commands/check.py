@@ -45,8 +45,9 @@ def check(
             attrs.asdict(rescued),
             f"Rescued {counted(rescued.cases)}, and {rescued.retired:,} retired, into {salvage}.",
         )
-        for problem in () if as_json else rescued.problems:
-            say(problem)
+        if not as_json:
+            for problem in rescued.problems:
+                say(problem)
         return
     findings = examine(open_any(base, roles, read))
     done(
@@ -54,7 +55,9 @@ def check(
         {"findings": [finding.to_json() for finding in findings]},
         f"{counted(len(findings), 'finding')}." if findings else "All is well.",
     )
-    for finding in () if as_json else findings:
-        say(f"{finding.level}: {finding.message}" + f" (ids {listed(finding.ids)})" * bool(finding.ids))
+    if not as_json:
+        for finding in findings:
+            ids = f" (ids {listed(finding.ids)})" if finding.ids else ""
+            say(f"{finding.level}: {finding.message}{ids}")
     if any(finding.level == "error" for finding in findings):
         raise SystemExit(1)

@@ -40,9 +40,11 @@ def explain(
     entries = reasoner_on(open_any(base, roles, read), choices).explain()
     shown = entries[: limit or None]
     if as_json:
-        return emit_all(shown)
+        emit_all(shown)
+        return
     for entry in shown:
         say(entry["text"])
     if len(shown) < len(entries):
         say(f"... and {len(entries) - len(shown):,} more; --limit 0 prints all.")
-    return None if entries else say("This retriever has learned nothing to explain from these cases.")
+    if not entries:
+        say("This retriever has learned nothing to explain from these cases.")

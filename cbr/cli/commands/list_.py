@@ -33,10 +33,11 @@ def list_(base: Path, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
     cases = open_any(base, roles, read)
     found = page(cases, **paging)
     if as_json:
-        return emit(found.to_json())
-    notes = ["batch", "reason"] * paging["retired"]
+        emit(found.to_json())
+        return
+    notes = ["batch", "reason"] if paging["retired"] else []
     rows = (
         [case.id, *(getattr(case.history, note) for note in notes), *case.values()] for case in found.cases
     )
     table(["id", *notes, *cases.schema.names], rows)
-    return say(f"{len(found.cases):,} of {counted(found.total)}, from offset {found.offset:,}.")
+    say(f"{len(found.cases):,} of {counted(found.total)}, from offset {found.offset:,}.")

@@ -30,9 +30,10 @@ def remove(base: Path, ids: tuple[int, ...], where: tuple[str, ...], purge: bool
     cases = open_stored(base)
     with cases.transaction():
         removed = cases.remove(ids or cases.ids(where, with_retired=purge), purge=purge)
-    text = (
-        f"Erased {counted(len(removed))}."
-        if purge
-        else f"Retired {counted(len(removed))}." + f" To undo: cbr restore {base}" * bool(removed)
-    )
+    if purge:
+        text = f"Erased {counted(len(removed))}."
+    else:
+        text = f"Retired {counted(len(removed))}."
+        if removed:
+            text += f" To undo: cbr restore {base}"
     done(as_json, {"removed": removed}, text)

@@ -23,7 +23,10 @@ def retain(base: Path, values: dict[str, str], as_json: bool) -> None:
     cases = open_stored(base)
     highest = cases.store.current().highest_id
     case_id = reasoner_on(cases).retain(values)
-    text = (
-        f"Retained as case {case_id}." if (case_id or 0) > highest else f"Already stored as case {case_id}."
-    )
-    done(as_json, {"id": case_id}, text if case_id else "Not retained: the case base already solves it.")
+    if not case_id:
+        text = "Not retained: the case base already solves it."
+    elif case_id > highest:
+        text = f"Retained as case {case_id}."
+    else:
+        text = f"Already stored as case {case_id}."
+    done(as_json, {"id": case_id}, text)

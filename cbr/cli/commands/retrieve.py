@@ -43,13 +43,8 @@ def retrieve(
             emit_all(map(matches_json, found))
         elif source:
             for row, matches in enumerate(found, 1):
-                say(
-                    f"{row}: "
-                    + (
-                        ", ".join(f"case {match.id} ({match.similarity:.3f})" for match in matches)
-                        or "no match"
-                    )
-                )
+                cited = ", ".join(f"case {match.id} ({match.similarity:.3f})" for match in matches)
+                say(f"{row}: {cited or 'no match'}")
         else:
             schema = reasoner.cases.schema
             views.show_matches(schema, schema.parse(values) if schema.problem else values, next(found))

@@ -32,9 +32,10 @@ def show(
     cases = open_any(base, roles, read)
     found = profile(reasoner_on(cases), case_id, k)
     if as_json:
-        return emit(found.to_json())
+        emit(found.to_json())
+        return
     say(f"Case {case_id}: {views.named(found.case)}")
     say(f"History: {views.named(found.case.history.to_json()) or 'imported'}")
     say(f"It helps to solve {counted(len(found.solves))}: {listed(found.solves)}")
     say()
-    return views.show_matches(cases.schema, found.case, found.neighbours)
+    views.show_matches(cases.schema, found.case, found.neighbours)

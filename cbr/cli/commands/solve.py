@@ -65,7 +65,10 @@ def solve(
 
 
 def _review(reasoner: "Reasoner", proposal: "Proposal") -> None:
-    allowed = ["accept", "correct", "reject"][proposal.solution is None :]
+    """Ask for a verdict on ``proposal``, and retain what is confirmed."""
+    allowed = ["accept", "correct", "reject"]
+    if proposal.solution is None:
+        allowed.remove("accept")
 
     def choice(text: str) -> str:
         chosen = [word for word in allowed if word.startswith(text.strip().lower() or "?")]
@@ -77,10 +80,10 @@ def _review(reasoner: "Reasoner", proposal: "Proposal") -> None:
         "\n" + ", ".join(f"[{word[0]}]{word[1:]}" for word in allowed), value_proc=choice, err=True
     )
     while True:
-        names = (
-            [attribute.name for attribute in reasoner.cases.schema.solution] if chosen == "correct" else []
-        )
-        solution = {name: click.prompt(plain(name), err=True) for name in names}
+        solution = {}
+        if chosen == "correct":
+            for attribute in reasoner.cases.schema.solution:
+                solution[attribute.name] = click.prompt(plain(attribute.name), err=True)
         try:
             revised = reasoner.revise(proposal, solution or None, reject=chosen == "reject")
             break

@@ -27,7 +27,8 @@ def stats(base: Path, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
 
     found = count(reasoner_on(open_any(base, roles, read)))
     if as_json:
-        return emit(found)
+        emit(found)
+        return
     say(f"{counted(found['cases'])}, and {found['retired']:,} retired.")
     if found["covers"]:
         say(
@@ -40,6 +41,6 @@ def stats(base: Path, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
         say(f"{name}: " + listed(f"{label} {number:,}" for label, number in classes.items()))
     say()
     keys = ["type", "role", "missing", "distinct", "min", "max"]
-    return table(
+    table(
         ["attribute", *keys], ([name, *map(entry.get, keys)] for name, entry in found["attributes"].items())
     )

@@ -32,12 +32,12 @@ def tune(base: Path, apply: bool, as_json: bool, roles: dict[str, Any], read: di
         apply=apply,
     )
     if as_json:
-        return emit(tuning.to_json() | {"applied": apply and tuning.improved})
+        emit(tuning.to_json() | {"applied": apply and tuning.improved})
+        return
     for line in tuning.changes:
         say(line if len(line) < 110 else line[:106] + " ...")
     views.show_change(tuning.before, tuning.after)
     if not tuning.improved:
-        return say("Tuning found no gain, so the model stays as it is.")
-    return say(
-        f"Wrote {base / 'model.toml'}." if apply else "Nothing was changed. Add --apply to write this model."
-    )
+        say("Tuning found no gain, so the model stays as it is.")
+        return
+    say(f"Wrote {base / 'model.toml'}." if apply else "Nothing was changed. Add --apply to write this model.")
