@@ -1,4 +1,4 @@
-"""The routes."""
+"""The application and its routes. `Service` does the work behind them."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -10,6 +10,7 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from casebase.errors import InputError, shown
+from casebase.keywords import checks_keywords
 from casebase.store.documents import MAX_ID
 from cbr.maintenance.browse import page, profile, stats
 from cbr.maintenance.health import check
@@ -31,6 +32,7 @@ from cbr.server.workbench import add_workbench
 _QUERY_THREADS, _CHANGE_THREADS = 64, 8
 
 
+@checks_keywords
 def create_app(
     reasoner: Reasoner,
     *,
@@ -41,8 +43,20 @@ def create_app(
 ) -> FastAPI:
     """An ASGI application that serves one case base, on its own or mounted under a prefix.
 
-    Without a ``token`` it answers only direct requests from this machine. ``allow_hosts`` are further names that
-    clients reach it by, and ``public_url`` is its address behind a proxy. Both need a token.
+    Args:
+        reasoner: It answers the queries, and its case base takes the changes.
+        token: What clients must send as ``Authorization: Bearer TOKEN``. Without one, the application answers only
+            direct requests from this machine.
+        allow_hosts: Further names that clients reach it by. Any but a loopback name needs a token.
+        public_url: Its address behind a proxy. This needs a token.
+        read_only: Whether to refuse every change.
+
+    >>> import cbr
+    >>> from fastapi.testclient import TestClient
+    >>> cases = cbr.CaseBase.in_memory([{"mass": 3, "size": "small"}, {"mass": 9, "size": "big"}], solution="size")
+    >>> client = TestClient(create_app(cbr.Reasoner(cases), read_only=True))
+    >>> client.post("/api/solve", json={"problem": {"mass": 8}}).json()["solution"]
+    {'size': 'big'}
     """
     access = Access.checked(token, allow_hosts, public_url)
     # FastAPI's documentation pages load scripts from elsewhere, and its redirects miss a proxy's address.
@@ -155,6 +169,8 @@ def _add_changes(app: FastAPI, service: Service) -> None:
 
 
 def _add_reads(app: FastAPI, service: Service) -> None:
+    """The calls that take no body and change nothing."""
+
     # Any of these gives 422 when the model file has a mistake.
     @app.get("/api/cases", openapi_extra=described(refusals=[422]))
     def list_cases(

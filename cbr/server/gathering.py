@@ -16,6 +16,7 @@ class Gatherer:
     """No query waits for company: a batch is whatever one turn of the event loop has read.
 
     Every batch runs on one of the ``threads``, since any query can turn out slow and the loop must stay free.
+    ``answer`` takes a list of problems and their options, and gives a result for each problem.
     """
 
     def __init__(self, answer: Callable[..., list[Json]], threads: Executor) -> None:
@@ -23,6 +24,7 @@ class Gatherer:
         self._waiting: dict[object, Waiting] = {}
 
     async def __call__(self, problem: Json, **options: Any) -> Json:
+        """The answer to one ``problem``. It shares a batch only with problems that have the same ``options``."""
         loop = asyncio.get_running_loop()
         future = loop.create_future()
         long = any(type(value) is str and len(value) > _LONG_TEXT for value in problem.values())

@@ -43,6 +43,8 @@ class Guard:
         self._token = access.token.encode() if access.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse a request or pass it on, and add the security headers to either answer. Close any WebSocket."""
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_RESPONSE_HEADERS]

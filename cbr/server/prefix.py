@@ -15,6 +15,7 @@ class Prefix:
         self._app, self._public_prefix = app, public_prefix
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass a request on, with its ``root_path`` and ``path`` in that form."""
         root = scope.get("root_path", "")
         if scope["type"] == "http" and (root or self._public_prefix):
             # A parent application's own root_path may be absent from the path, while its mount is there.

@@ -22,7 +22,11 @@ def serve(
     public_url: str | None = None,
     read_only: bool = False,
 ) -> None:
-    """Serve a case base until interrupted. A ``host`` other than loopback needs a token; see `create_app`."""
+    """Serve a case base until interrupted.
+
+    A ``host`` other than loopback needs a token, and ``port`` 0 takes any free port. The other parameters are those
+    of `create_app`.
+    """
     uvicorn = require("uvicorn", "serve")
     app = create_app(
         reasoner, token=token, allow_hosts=[host, *allow_hosts], public_url=public_url, read_only=read_only

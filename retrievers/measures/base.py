@@ -56,7 +56,10 @@ class Scorer:
 
 
 class Pairwise(Scorer):
-    """A scorer that needs only the list of values. ``compare(queries, values)`` gives the matrix of scores."""
+    """A scorer that needs only the list of values.
+
+    ``compare(queries, values)`` gives the scores as [query, value], and ``cost`` is as in `Scorer`.
+    """
 
     def __init__(self, compare: Callable[[list[Any], list[Any]], np.ndarray], cost: float) -> None:
         self._compare, self.cost = compare, cost

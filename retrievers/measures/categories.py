@@ -7,12 +7,14 @@ import numpy as np
 from attrs import field, frozen
 
 from casebase.errors import ModelError, shown, unknown
+from casebase.keywords import checks_keywords
 from casebase.schema.types.base import LABELS
 from casebase.schema.values import caseless
 from casebase.settings import check_number, one_of
 from retrievers.measures.base import Measure, Scorer, ValueMeasure
 
 
+@checks_keywords
 @frozen
 class Equal(Measure):
     """1 for equal values, else 0."""
@@ -55,9 +57,14 @@ class _ListedScorer(Scorer):
         return scores
 
 
+@checks_keywords
 @frozen
 class Ordered(_Listed):
-    """Linear in the steps between two values. With ``cyclic`` the last is next to the first.
+    """Linear in the steps between two values.
+
+    Args:
+        order: Two or more different values, from first to last.
+        cyclic: Whether the last is next to the first.
 
     >>> Ordered(["low", "medium", "high"]).row(0).tolist()
     [1.0, 0.5, 0.0]
@@ -77,14 +84,26 @@ class Ordered(_Listed):
     def row(self, place: int) -> np.ndarray:
         size = len(self.order)
         steps = np.abs(np.arange(size) - place)
-        return 1 - np.minimum(steps, size - steps) / (size // 2) if self.cyclic else 1 - steps / (size - 1)
+        if self.cyclic:
+            return 1 - np.minimum(steps, size - steps) / (size // 2)
+        return 1 - steps / (size - 1)
 
 
+@checks_keywords
 @frozen
 class Table(_Listed):
-    """``table[query][case]`` is the similarity. Pairs left out score ``default``.
+    """Similarities that you give pair by pair. Equal values score 1 without an entry.
 
-    With ``symmetric``, a pair given one way round also holds the other way.
+    Args:
+        table: ``table[query][case]`` is the similarity, from 0 to 1.
+        symmetric: Whether a pair given only one way round also holds the other way.
+        default: The score of two listed values whose pair is left out.
+
+    >>> import cbr
+    >>> cases = cbr.CaseBase.in_memory([{"colour": "red"}, {"colour": "pink"}, {"colour": "blue"}])
+    >>> reasoner = cbr.Reasoner(cases, measures={"colour": Table({"red": {"pink": 0.8}})})
+    >>> [match.similarity for match in reasoner.retrieve({"colour": "red"})]
+    [1.0, 0.8, 0.0]
     """
 
     table: Mapping[Any, Mapping[Any, float]]
@@ -113,14 +132,24 @@ class Table(_Listed):
         return row
 
 
+@checks_keywords
 @frozen
 class Taxonomy(_Listed):
-    """Similarity by the deepest node that two values share. ``tree`` maps each parent to its children.
+    """Similarity by the deepest node that two values share.
 
-    ``wu-palmer``: 2 depth(shared) / (depth(a) + depth(b)), where the root has depth 0.
-    ``path``: 1 - steps between the two / twice the tree's depth.
-    ``node-weights``: the shared node's entry in ``weights``, or else its nearest ancestor's, or 0.
-    Several top nodes count as children of one unnamed root.
+    Args:
+        tree: Each parent's children, as a list or a further tree. Several top nodes count as children of one
+            unnamed root.
+        method: ``wu-palmer`` is 2 depth(shared) / (depth(a) + depth(b)), where the root has depth 0.
+            ``path`` is 1 - steps between the two / twice the tree's depth.
+            ``node-weights`` is the shared node's weight, or else its nearest ancestor's, or 0.
+        weights: For ``node-weights``, similarities by node.
+
+    >>> import cbr
+    >>> cases = cbr.CaseBase.in_memory([{"make": "audi"}, {"make": "bmw"}, {"make": "renault"}])
+    >>> makes = Taxonomy({"german": ["audi", "bmw"], "french": ["renault"]})
+    >>> [match.similarity for match in cbr.Reasoner(cases, measures={"make": makes}).retrieve({"make": "audi"})]
+    [1.0, 0.5, 0.0]
     """
 
     tree: Mapping[Any, Any]

@@ -8,6 +8,7 @@ from attrs import field, frozen
 
 from casebase.arrays import with_room
 from casebase.errors import InputError, ModelError
+from casebase.keywords import checks_keywords
 from casebase.schema.attributes import Attribute
 from casebase.schema.types.base import LABELS
 from casebase.settings import positive
@@ -47,9 +48,14 @@ class _Places(Scorer):
         return 1 - _kilometres(np.sqrt(squares)) / max(self._reach, 1e-9)
 
 
+@checks_keywords
 @frozen
 class GreatCircle(ValueMeasure):
-    """max(0, 1 - kilometres / range). The default range spans the box around the current cases."""
+    """max(0, 1 - kilometres / range), between places on the Earth.
+
+    Args:
+        range: The kilometres that score 0. By default it spans the box around the current cases.
+    """
 
     families = ("place",)
     range: float | None = field(default=None, validator=positive)
@@ -119,9 +125,15 @@ def _embed_function(given: Any) -> Any:
     return registered("embed", given)
 
 
+@checks_keywords
 @frozen
 class Cosine(ValueMeasure):
-    """max(0, cosine) of two vectors. For text, ``embed`` turns a list of texts into a list of vectors."""
+    """max(0, cosine) of two vectors.
+
+    Args:
+        embed: For text, a function that turns a list of texts into a list of vectors. A name given to
+            `register_function` will do.
+    """
 
     families = ("vector", LABELS)
     embed: Any = field(default=None, converter=_embed_function)

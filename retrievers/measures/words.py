@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from casebase.keywords import checks_keywords
 from casebase.schema.types.base import LABELS
 from retrievers.kernels.compiled import kernel
 from retrievers.measures.base import Pairwise, Scorer, ValueMeasure
@@ -25,6 +26,7 @@ def _string_scorer(distance: str) -> Scorer:
     )
 
 
+@checks_keywords
 @frozen
 class EditDistance(ValueMeasure):
     """1 - Levenshtein distance / length of the longer string."""
@@ -35,9 +37,10 @@ class EditDistance(ValueMeasure):
         return _string_scorer("Levenshtein")
 
 
+@checks_keywords
 @frozen
 class JaroWinkler(ValueMeasure):
-    """Suits short names, where a shared beginning counts for more."""
+    """The Jaro-Winkler similarity. It suits short names, where a shared beginning counts for more."""
 
     families = (LABELS,)
 
@@ -122,6 +125,7 @@ class _Overlap(_Bags):
         return np.where(whole > 0, shared / np.maximum(whole, 1), 1.0)
 
 
+@checks_keywords
 @frozen
 class Jaccard(ValueMeasure):
     """The members that two sets share, as a part of all their members."""
@@ -132,6 +136,7 @@ class Jaccard(ValueMeasure):
         return _Overlap(of_union=True)
 
 
+@checks_keywords
 @frozen
 class Containment(ValueMeasure):
     """The part of the query's members that the case has."""
@@ -159,6 +164,7 @@ class _TfIdfScorer(_Bags):
         return products
 
 
+@checks_keywords
 @frozen
 class TfIdf(ValueMeasure):
     """The cosine of word counts, each weighted by ln((1 + cases) / (1 + cases with the word)) + 1."""

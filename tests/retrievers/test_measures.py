@@ -2,6 +2,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import cbr
+from retrievers import measures
 
 
 def scores(values, query, measure, **types):
@@ -109,3 +110,9 @@ def test_a_mistake_in_the_model_names_the_key_and_what_is_allowed(text, message)
     with pytest.raises(cbr.ModelError, match=message):
         cases = cbr.CaseBase.in_memory([{"year": 2007, "sex": "a"}], model=cbr.Model(text))
         cbr.Reasoner(cases).solve({"year": 2007})
+
+
+@pytest.mark.parametrize("measure", measures._BUILT_IN.values())
+def test_an_unknown_keyword_is_an_input_error(measure):
+    with pytest.raises(cbr.InputError, match="unknown keyword 'rnage'"):
+        measure(rnage=1)
