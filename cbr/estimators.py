@@ -1,5 +1,6 @@
 """The strategies as scikit-learn classifiers. Each takes its strategy's parameters, and ``categorical``."""
 
+import inspect
 from typing import Any
 
 import attrs
@@ -19,17 +20,31 @@ from retrievers.training import Names, Training
 
 
 class StrategyClassifier(ClassifierMixin, BaseEstimator):
-    """``predict`` gives the strategy's own best guess, also where ``abstains`` is true.
+    """What the five classifiers share. Each one's docstring lists its parameters.
 
-    ``categorical`` lists the positions of columns that hold codes. A frame's non-numeric columns need no listing.
+    Attributes:
+        strategy: The class of the strategy that it fits.
+        classes_: The classes that `fit` saw, sorted.
+        model_: The fitted strategy. It knows a class by its position in ``classes_``.
+
+    >>> model = CoverClassifier().fit([[1], [2], [8], [9]], ["low", "low", "high", "high"])
+    >>> model.predict([[1.5], [30]]).tolist(), model.abstains([[1.5], [30]]).tolist()
+    (['low', 'high'], [False, True])
     """
 
     strategy: type[Classifier]
 
     def fit(self, X: Any, y: Any) -> "StrategyClassifier":
+        """Fit the strategy, and return this classifier.
+
+        Args:
+            X: An array or a frame, [case, attribute]. NaN is a missing value.
+            y: Each case's class.
+        """
         types = X.dtypes if hasattr(X, "iloc") else ()
         words = [place for place, dtype in enumerate(types) if getattr(dtype, "kind", "O") not in "iufb"]
-        self._coded = sorted({*words, *(() if self.categorical is None else self.categorical)})
+        listed = () if self.categorical is None else self.categorical
+        self._coded = sorted({*words, *listed})
         X, y = validate_data(self, X, y, dtype=None if self._coded else float, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -42,10 +57,12 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """The strategy's best guess at the class of each row of ``X``, also where it `abstains`."""
         labels = self._verdicts(X).labels
         return self.classes_[labels]
 
     def abstains(self, X: Any) -> np.ndarray:
+        """For each row of ``X``, whether the strategy declines to stand by what `predict` gives."""
         return self._verdicts(X).abstained
 
     def _verdicts(self, X: Any) -> Verdicts:
@@ -73,7 +90,9 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
-        return state | ({"model_": self.model_.state()} if "model_" in state else {})
+        if "model_" in state:
+            state["model_"] = self.model_.state()
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -87,11 +106,21 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def _docstring(strategy: Any) -> str:
+    """The strategy's own up to its example, where its ``Args`` section ends, and then ``categorical``."""
+    description = (inspect.getdoc(strategy) or "").partition(">>>")[0].rstrip()
+    return (
+        f"{description}\n"
+        "    categorical: The positions of columns that hold codes. A frame's non-numeric columns need no listing.\n"
+        "\nThis is the strategy as a scikit-learn classifier. `StrategyClassifier` has an example.\n"
+    )
+
+
 def _adapter(name: str, strategy: Any) -> Any:
     """scikit-learn wants each parameter in the constructor, stored unchecked."""
     defaults = {field.name: field.default for field in attrs.fields(strategy)} | {"categorical": None}
     fields = {key: attrs.field(default=default) for key, default in defaults.items()}
-    body = {"strategy": strategy, "__doc__": strategy.__doc__, "__module__": __name__}
+    body = {"strategy": strategy, "__doc__": _docstring(strategy), "__module__": __name__}
     return attrs.make_class(name, fields, (StrategyClassifier,), body, eq=False, repr=False)
 
 

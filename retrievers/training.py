@@ -13,9 +13,18 @@ from casebase.arrays import deal_folds, spread
 class Training:
     """Cases as arrays.
 
-    ``values`` is float64, a row for each case. A category is a code from 0, and NaN is a missing value.
-    ``labels`` are classes from 0, not all of which need occur. For a numeric solution the classes are its
-    quantile bins and ``targets`` holds the numbers. ``ordered`` says that the classes' order has a meaning.
+    Attributes:
+        ids: [case] its id in the case base.
+        values: [case, attribute] as float64. A category is a code from 0, and NaN is a missing value.
+        categorical: [attribute] whether it holds codes.
+        labels: [case] its class, from 0. Not all classes need occur. Those of a numeric solution are quantile bins.
+        weights: [attribute] how much it counts.
+        ordered: Whether the order of the classes has a meaning.
+        targets: [case] the number itself, for a numeric solution.
+
+    >>> cases = Training.of([[1.5, 0], [2.5, 1], [4.0, 1]], [0, 0, 1], categorical=[False, True])
+    >>> cases.take(np.array([0, 2])).ids.tolist()
+    [1, 3]
     """
 
     ids: np.ndarray
@@ -28,7 +37,14 @@ class Training:
 
     @classmethod
     def of(cls, values: Any, labels: Any, categorical: Any = False, **rest: Any) -> "Training":
-        """From plain arrays, with ids from 1 and equal weights."""
+        """Make one from plain arrays, with ids from 1 and equal weights.
+
+        Args:
+            values: [case, attribute].
+            labels: Each case's class, from 0.
+            categorical: Whether each attribute holds codes, or one answer for all.
+            rest: ``ordered`` and ``targets``.
+        """
         matrix = np.ascontiguousarray(values, float)
         rows, columns = matrix.shape
         kinds = np.broadcast_to(categorical, columns).copy()
@@ -37,7 +53,10 @@ class Training:
         )
 
     def folds(self, limit: int = 3000) -> list[tuple["Training", "Training"]]:
-        """Splits of a sample into cases to fit and cases to test, for choosing a parameter."""
+        """Split up to ``limit`` cases into pairs of cases to fit and cases to test, for choosing a parameter.
+
+        With fewer than 12 cases there are no pairs.
+        """
         rows = spread(np.arange(len(self.ids)), limit)
         if len(rows) < 12:
             return []
@@ -47,6 +66,7 @@ class Training:
         return [(self.take(np.delete(rows, fold)), self.take(rows[fold])) for fold in folds]
 
     def take(self, rows: np.ndarray) -> "Training":
+        """The cases at these ``rows``, which are positions and not ids."""
         targets = None if self.targets is None else self.targets[rows]
         return evolve(
             self, ids=self.ids[rows], values=self.values[rows], labels=self.labels[rows], targets=targets
@@ -55,9 +75,16 @@ class Training:
 
 @frozen
 class Names:
-    """The user's words for what a classifier knows by number."""
+    """The user's words for what a classifier knows by number.
+
+    Attributes:
+        attributes: The name of each column of `Training.values`.
+        solution: The name of the attribute that the classes come from.
+        value: Given a column and a number or code in it, the value as the user would write it.
+        label: Given a class, its name.
+    """
 
     attributes: Sequence[str]
     solution: str
-    value: Callable[[int, float], str]  # (attribute, number or code) in the user's units
+    value: Callable[[int, float], str]
     label: Callable[[int], str]

@@ -79,42 +79,49 @@ def load(builder: Any, data: Any, offset: Any) -> Any:
 
 @_operation(types.void, None, types.int64, _LANES)
 def store(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
+    """Write the lanes from a flat offset of a float32 array."""
     builder.store(lanes, builder.bitcast(builder.gep(data, [offset]), _FLOATS.as_pointer()), align=4)
 
 
 @_operation(_LANES, types.float32)
 def repeat(builder: Any, value: Any) -> Any:
+    """One value in every lane."""
     return _repeat(builder, value)
 
 
 @_operation(_LANES, _LANES, _LANES)
 def minus(builder: Any, a: Any, b: Any) -> Any:
+    """a − b, lane by lane."""
     return builder.fsub(a, b)
 
 
 @_operation(_LANES, _LANES, _LANES)
 def times(builder: Any, a: Any, b: Any) -> Any:
+    """a × b, lane by lane."""
     return builder.fmul(a, b)
 
 
 @_operation(_LANES, _LANES, _LANES, _LANES)
 def times_plus(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, in one step where the processor has it."""
     return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _FLOATS, a, b, c)
 
 
 @_operation(_LANES, _LANES)
 def magnitude(builder: Any, a: Any) -> Any:
+    """The absolute value of each lane."""
     return _call(builder, f"llvm.fabs.v{WIDTH}f32", _FLOATS, a)
 
 
 @_operation(_LANES, _LANES, _LANES)
 def smaller(builder: Any, a: Any, b: Any) -> Any:
-    """Gives ``b`` where ``a`` is NaN, which is how a missing value gets the full loss."""
+    """The lesser of each pair. It gives ``b`` where ``a`` is NaN, which is how a missing value gets the full loss."""
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
 @_operation(_LANES, _LANES, _LANES)
 def larger(builder: Any, a: Any, b: Any) -> Any:
+    """The greater of each pair. It gives ``b`` where either is NaN."""
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
@@ -147,12 +154,13 @@ def least_lane(builder: Any, a: Any) -> Any:
 
 @_operation(types.int64, types.int64)
 def first_bit(builder: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set, or 64 if none is."""
     return builder.cttz(bits, ir.IntType(1)(0))
 
 
 @_operation(_LANES, _LANES, types.int64)
 def without(builder: Any, a: Any, lane: Any) -> Any:
-    """With infinity in one lane."""
+    """``a`` with infinity in one ``lane``, so that `least_lane` passes it over."""
     chosen = builder.icmp_signed("==", _INTS(list(range(WIDTH))), _repeat(builder, builder.trunc(lane, _I32)))
     return builder.select(chosen, _FLOATS([float("inf")] * WIDTH), a)
 

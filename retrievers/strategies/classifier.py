@@ -12,46 +12,69 @@ from retrievers.training import Names, Training
 
 
 class Verdicts(NamedTuple):
-    """For each query the best guess (-1 for none), and whether the strategy declines to stand by it."""
+    """What a classifier says of a batch of queries.
+
+    Attributes:
+        labels: [query] the best guess at its class, or -1 for none.
+        abstained: [query] whether the strategy declines to stand by that guess.
+    """
 
     labels: np.ndarray
     abstained: np.ndarray
 
 
 class Classifier(ABC):
-    """A strategy. Its constructor's keywords are its keys in the model file.
+    """A strategy. It needs `fit`, `classify` and `evidence`. Its constructor's keywords are its keys in the model file.
 
-    A query has NaN for what it does not give, and may hold codes that training never saw.
+    Attributes:
+        routes_unsure: Whether its best guess still picks the class to search when it abstains.
+        live_settings: Keys that only affect `classify`, so that a cached model outlives a change to them.
+        names: The user's words, for settings that name a class. None when it is fitted on plain arrays.
+
+    >>> class Commonest(Classifier):
+    ...     def fit(self, training):
+    ...         self.label = np.bincount(training.labels).argmax()
+    ...
+    ...     def classify(self, values):
+    ...         return Verdicts(np.full(len(values), self.label), np.zeros(len(values), bool))
+    ...
+    ...     def evidence(self, values, names):
+    ...         return [{"text": f"Most cases are {names.label(self.label)}."} for _ in values]
+    >>> model = Commonest()
+    >>> model.fit(Training.of([[1], [2], [9]], [1, 1, 0]))
+    >>> model.classify(np.array([[5.0]])).labels.tolist()
+    [1]
     """
 
-    # Whether its best guess still picks the class to search when it abstains.
     routes_unsure = False
-    # Keys that only affect `classify`, so that a cached model outlives a change to them.
     live_settings: tuple[str, ...] = ()
-    # The user's words, for settings that name a class. None when it is fitted on plain arrays.
     names: Names | None = None
 
     @abstractmethod
     def fit(self, training: Training) -> None:
-        """Learn from one case or more, the same way on every run."""
+        """Learn from the one or more cases of ``training``, the same way on every run."""
 
     @abstractmethod
-    def classify(self, values: np.ndarray) -> Verdicts: ...
+    def classify(self, values: np.ndarray) -> Verdicts:
+        """Judge the queries in ``values``, which is [query, attribute] as in `Training`.
+
+        A query has NaN for what it does not give, and may hold codes that training never saw.
+        """
 
     @abstractmethod
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
-        """Why each query got its verdict."""
+        """Why each query in ``values`` got its verdict: JSON data, with a sentence in ``names`` under "text"."""
 
     def explain(self, names: Names) -> list[Evidence]:
-        """What was learned, most important first: an entry for each rule or region."""
+        """What was learned, in the words of ``names``: an entry for each rule or region, most important first."""
         return []
 
     def learn(self, training: Training) -> bool:
-        """Take in more cases, or return False, unchanged, to leave them to a later `fit`."""
+        """Take in the further cases of ``training``, or return False, unchanged, to leave them to a later `fit`."""
         return False
 
     def forget(self, ids: np.ndarray) -> bool:
-        """Drop cases, or return False, unchanged, to leave that to a later `fit`."""
+        """Drop the cases with these ``ids``, or return False, unchanged, to leave that to a later `fit`."""
         return False
 
     def state(self) -> Arrays | None:
@@ -59,8 +82,16 @@ class Classifier(ABC):
         return None
 
     def restore(self, state: Arrays) -> None:
+        """In place of `fit`, take up the ``state`` that an instance with the same settings gave."""
         raise NotImplementedError
 
     def draw(self, figure: Any, training: Training, names: Names, pair: tuple[int, ...]) -> None:
-        """Draw what was learned on a matplotlib figure, on the attributes ``pair`` where it needs a plane."""
+        """Draw what was learned.
+
+        Args:
+            figure: An empty matplotlib figure.
+            training: The current cases.
+            names: The words for axes and legends.
+            pair: The columns of the numeric attributes to draw on; two, where the picture needs a plane.
+        """
         raise InputError(f"{type(self).__name__} has no picture")

@@ -20,11 +20,12 @@ class Embedding:
 
     columns: np.ndarray  # the attribute behind each dimension
     codes: np.ndarray  # the category value that a dimension stands for; NaN for a number
-    means: np.ndarray
-    scales: np.ndarray
+    means: np.ndarray  # [dimension] what is taken off a value
+    scales: np.ndarray  # [dimension] what the rest is multiplied by
 
     @classmethod
     def fit(cls, training: Training) -> "Embedding":
+        """Choose the dimensions for ``training``, each scaled by its attribute's weight."""
         levels = int(np.clip(_MAX_DIMENSIONS // max(training.categorical.sum(), 1), 2, _MAX_LEVELS))
         dimensions = []
         for column, weight in enumerate(training.weights / training.weights.max()):
@@ -37,18 +38,13 @@ class Embedding:
                 common = np.argsort(-counts, kind="stable")[:levels]
                 dimensions += [(column, codes[i], counts[i] / len(values), 1.5 * weight) for i in common]
             else:
-                dimensions.append(
-                    (
-                        column,
-                        np.nan,
-                        values.mean(),
-                        weight / (values.std() if np.ptp(values) > 1e-150 else 1.0),
-                    )
-                )
+                deviation = values.std() if np.ptp(values) > 1e-150 else 1.0
+                dimensions.append((column, np.nan, values.mean(), weight / deviation))
         columns, codes, means, scales = np.array(dimensions).T
         return cls(columns.astype(np.int64), codes.copy(), means.copy(), scales.copy())
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Turn ``values``, [case, attribute], into vectors, [case, dimension]."""
         raw = np.take(values, self.columns, axis=1)
         np.equal(raw, self.codes, out=raw, where=~np.isnan(raw) & ~np.isnan(self.codes), casting="unsafe")
         raw -= self.means
@@ -56,7 +52,7 @@ class Embedding:
         return raw.clip(-1e9, 1e9, out=raw)
 
     def filled(self, values: np.ndarray) -> np.ndarray:
-        """With the mean for what is missing."""
+        """The vectors of ``values``, with the mean for what is missing."""
         vectors = self(values)
         vectors[np.isnan(vectors)] = 0
         return vectors
@@ -67,7 +63,7 @@ class Embedding:
 
 
 def squared_distances(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """From each vector to each centre, over the dimensions that the vector has."""
+    """[vector, centre] the squared distance, over the dimensions that the vector has."""
     given = ~np.isnan(vectors)
     known = np.where(given, vectors, 0)
     return np.maximum((known**2).sum(axis=1)[:, None] - 2 * known @ centres.T + given @ centres.T**2, 0)
@@ -82,7 +78,7 @@ def _openmp() -> Any:
 
 
 def clusters(vectors: np.ndarray, count: int) -> list[np.ndarray]:
-    """The rows of each k-means cluster."""
+    """Part ``vectors`` into at most ``count`` clusters by k-means, and give the rows of each."""
     count = min(count, len(vectors))
     if count <= 1:
         return [np.arange(len(vectors))]

@@ -29,6 +29,7 @@ def refitted(classifier: C, training: Training, pair: tuple[int, ...]) -> C:
 
 
 def palette(training: Training) -> dict[int, str]:
+    """A matplotlib colour for each class that occurs. They repeat after ten."""
     return {label: f"C{place % 10}" for place, label in enumerate(np.unique(training.labels).tolist())}
 
 
@@ -58,6 +59,7 @@ def plane(
 
 
 def outline(axes: Any, points: np.ndarray, colour: str) -> None:
+    """Draw the closed curve through ``points``, [point, x and y], and tint its inside."""
     axes.fill(*points.T, color=colour, alpha=0.1, linewidth=0)
     axes.plot(*points.T, color=colour, linewidth=0.7)
 

@@ -9,7 +9,9 @@ _ROUNDING = 1e-9
 
 
 def background_base(points: np.ndarray, start: int = 2, limit: int = 64) -> np.ndarray:
-    """Run IBBE over the points in order. Past ``limit``, the base point nearest the middle gives way.
+    """Run IBBE over the points in order. The result, like ``points``, is [point, dimension].
+
+    The first ``start`` points enter untested. Past ``limit``, the base point nearest the middle gives way.
 
     >>> background_base(np.array([[1, 3], [1, 1], [2, 4], [2, 3], [4, 2], [3, 1]])).tolist()
     [[1.0, 3.0], [1.0, 1.0], [2.0, 4.0], [4.0, 2.0], [3.0, 1.0]]
@@ -22,9 +24,10 @@ def grown(base: np.ndarray, points: np.ndarray, start: int, limit: int) -> np.nd
     room = np.zeros((limit + 1, points.shape[1]))
     room[: len(base)] = base
     products = room @ room.T
-    return room[
-        : _absorb(room, products, products.sum(axis=1), len(base), np.ascontiguousarray(points, float), start)
-    ]
+    size = _absorb(
+        room, products, products.sum(axis=1), len(base), np.ascontiguousarray(points, float), start
+    )
+    return room[:size]
 
 
 @helper
@@ -105,7 +108,7 @@ def _absorb(
 def reach(vectors: np.ndarray, centroids: np.ndarray, bases: list[np.ndarray]) -> np.ndarray:
     """g(x) = |x − O|² / max (x − O)·(b − O): the least λ at which each λ-base O + λ(b − O) holds each vector.
 
-    A dimension that a vector lacks takes the centroid's value.
+    The result is [vector, base]. A dimension that a vector lacks takes the centroid's value.
     """
     sizes = [len(base) for base in bases]
     origins = np.repeat(centroids, sizes, axis=0)

@@ -23,17 +23,30 @@ _HELD = 0.95  # the share of held-out cases that the default λ takes in
 
 
 def _check_scale(_: Any, attribute: Any, scale: Any) -> None:
-    for name, value in scale.items() if isinstance(scale, Mapping) else [("", scale)] * (scale is not None):
-        check_number(f"scale.{name}".rstrip("."), value, 1e-9)
+    if isinstance(scale, Mapping):
+        for name, value in scale.items():
+            check_number(f"scale.{name}".rstrip("."), value, 1e-9)
+    elif scale is not None:
+        check_number("scale", scale, 1e-9)
 
 
 @define(slots=False, eq=False)
 class BasePoints(Classifier):
-    """
-    scale: λ, for all classes or as a table by class. By default it is found by validation, and at least 1.
-    core: the λ that parts a class's core from its edge.
-    parts: how many chained bases a class has. By default it is chosen by validation.
-    start: how many cases enter a base untested (the paper's θ).
+    """Outline each class with a few base points. The class whose outline needs the least scaling, λ, wins.
+
+    It abstains on a problem outside every scaled outline, which may be of a new class.
+
+    Args:
+        scale: λ, for all classes or as a table by class. By default it is found by validation, and at least 1.
+        core: The λ that parts a class's core from its edge.
+        parts: How many chained bases a class has. By default it is chosen by validation.
+        start: How many cases enter a base untested (the paper's θ).
+        max_points: The most points in a base.
+
+    >>> model = BasePoints()
+    >>> model.fit(Training.of([[1], [2], [3], [7], [8], [9]], [0, 0, 0, 1, 1, 1]))
+    >>> model.classify(np.array([[2.5], [30.0]]))
+    Verdicts(labels=array([0, 1]), abstained=array([False,  True]))
     """
 
     scale: Any = field(default=None, validator=_check_scale)
@@ -44,19 +57,29 @@ class BasePoints(Classifier):
     live_settings = ("scale", "core")
 
     def fit(self, training: Training) -> None:
-        folds = training.folds()
-        best: tuple[float, int, float] = (-1.0, self.parts or 1, 1.0)
-        for parts in ([self.parts] if self.parts else _PART_CHOICES) if folds else ():
-            right, needed = np.concatenate([self._trial(parts, *fold) for fold in folds], axis=1)
-            if right.mean() > best[0] + 0.003:
-                finite = needed[np.isfinite(needed)]
-                best = right.mean(), parts, max(1.0, np.quantile(finite, _HELD)) if len(finite) else 1.0
-        self._outline(training, best[1])
-        self._usual_scale = np.array([best[2]])
+        parts, usual_scale = self._validated(training)
+        self._outline(training, parts)
+        self._usual_scale = np.array([usual_scale])
         known = [self._class_name(label) for label in np.unique(self._labels)]
-        for name in self.scale if isinstance(self.scale, Mapping) else ():
-            if caseless(str(name)) not in known:
-                notices.warning(f"retrievers.bpc.scale: {unknown('class', name, known)}")
+        if isinstance(self.scale, Mapping):
+            for name in self.scale:
+                if caseless(str(name)) not in known:
+                    notices.warning(f"retrievers.bpc.scale: {unknown('class', name, known)}")
+
+    def _validated(self, training: Training) -> tuple[int, float]:
+        """The number of parts that does best on held-out cases, and the λ that takes most of them in."""
+        best_accuracy, best_parts, scale = -1.0, self.parts or 1, 1.0
+        folds = training.folds()
+        if not folds:
+            return best_parts, scale
+        choices = [self.parts] if self.parts else _PART_CHOICES
+        for parts in choices:
+            right, needed = np.concatenate([self._trial(parts, *fold) for fold in folds], axis=1)
+            if right.mean() > best_accuracy + 0.003:
+                best_accuracy, best_parts = right.mean(), parts
+                finite = needed[np.isfinite(needed)]
+                scale = max(1.0, np.quantile(finite, _HELD)) if len(finite) else 1.0
+        return best_parts, scale
 
     def _trial(self, parts: int, known: Training, tested: Training) -> np.ndarray:
         """For each tested case: whether it is classified right, and the λ that takes it in."""
@@ -122,10 +145,15 @@ class BasePoints(Classifier):
         scales, entries = self._scales(), []
         for part, g in zip(*(array.tolist() for array in self._nearest_parts(values)), strict=True):
             label, scale = names.label(int(self._labels[part])), float(scales[part])
-            zone = "outside" if g > scale else "core" if g <= self.core else "edge"
-            text = f"The problem lies in the {zone} of {label}: its base holds it from λ = {g:.2f}, within {scale:.2f}."
-            if zone == "outside":
+            if g > scale:
+                zone = "outside"
                 text = f"The problem lies outside every class, and may be a new one. The nearest is {label}."
+            else:
+                zone = "core" if g <= self.core else "edge"
+                text = (
+                    f"The problem lies in the {zone} of {label}: "
+                    f"its base holds it from λ = {g:.2f}, within {scale:.2f}."
+                )
             entries.append(
                 {
                     "text": text,

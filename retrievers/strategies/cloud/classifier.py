@@ -38,10 +38,20 @@ def _strongest(conditions: np.ndarray, merits: np.ndarray, fits: np.ndarray, win
 
 @define(slots=False, eq=False)
 class CloudRules(Classifier):
-    """
-    concepts: how many concepts a numeric attribute is promoted to.
-    width: the entropy of the soft and. A wider one forgives a weak condition more.
-    seed: answer with sampled clouds instead of their expected curves.
+    """Learn rules in words, such as "if mass is high then species is Gentoo". The strongest that applies decides.
+
+    Args:
+        concepts: How many concepts, such as "low" and "high", a numeric attribute is promoted to; from 2 to 7.
+        width: The entropy of the soft and. A wider one forgives a weak condition more.
+        max_conditions: The most conditions in a rule.
+        min_support: The fewest cases behind a rule. By default it grows with the number of cases.
+        min_confidence: It abstains when the rule's confidence is below this, or no rule applies.
+        seed: Answer with clouds sampled from this seed, instead of their expected curves.
+
+    >>> model = CloudRules(concepts=2)
+    >>> model.fit(Training.of([[1], [2], [3], [7], [8], [9]], [0, 0, 0, 1, 1, 1]))
+    >>> model.classify(np.array([[2.5], [8.5]]))
+    Verdicts(labels=array([0, 1]), abstained=array([False, False]))
     """
 
     concepts: int = field(default=5, validator=number(2, MAX_CONCEPTS, whole=True))
@@ -102,21 +112,23 @@ class CloudRules(Classifier):
             fits = soft_and(np.hstack([*graded, np.ones((len(values[part]), 1))])[..., None], self.width)
             _strongest(self.rules.conditions, self._merits, fits, winners[part])
             if len(self._merits):
-                strengths[part] = np.take_along_axis(fits, self.rules.conditions[winners[part]], axis=1).prod(
-                    axis=1
-                )
+                factors = np.take_along_axis(fits, self.rules.conditions[winners[part]], axis=1)
+                strengths[part] = factors.prod(axis=1)
         labels = np.append(self.rules.labels, self._default)[winners]
-        outcomes = [None, *(Cloud(*outcome) for outcome in self._outcomes[:, 1:].tolist()), None]
-        for row in np.flatnonzero(winners >= 0) if len(self._outcomes) else ():
+        if len(self._outcomes):
+            self._decide_elastically(labels, np.flatnonzero(winners >= 0), strengths)
+        abstained = np.append(self.rules.confidences, -1)[winners] < self.min_confidence
+        return winners, strengths, Verdicts(labels, abstained)
+
+    def _decide_elastically(self, labels: np.ndarray, rows: np.ndarray, strengths: np.ndarray) -> None:
+        """For an ordered solution, move the ``labels`` of these ``rows`` to a neighbour where their rule is weak."""
+        outcomes = [Cloud(*outcome) for outcome in self._outcomes[:, 1:].tolist()]
+        lefts, rights = [None, *outcomes[:-1]], [*outcomes[1:], None]
+        for row in rows:
             place = int(np.searchsorted(self._outcomes[:, 0], labels[row]))
             random = None if self.seed is None else np.random.default_rng(self.seed)
-            step = elastic_decision(strengths[row], *outcomes[place : place + 3], random)  # type: ignore[call-arg, arg-type]
+            step = elastic_decision(strengths[row], lefts[place], outcomes[place], rights[place], random)
             labels[row] = self._outcomes[place + step, 0]
-        return (
-            winners,
-            strengths,
-            Verdicts(labels, np.append(self.rules.confidences, -1)[winners] < self.min_confidence),
-        )
 
     def classify(self, values: np.ndarray) -> Verdicts:
         return self._decide(values)[2]
@@ -137,20 +149,18 @@ class CloudRules(Classifier):
 
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
         winners, strengths, verdicts = self._decide(values)
-        entries = []
+        entries: list[Evidence] = []
         for rule, strength, label in zip(
             winners.tolist(), strengths.tolist(), verdicts.labels.tolist(), strict=True
         ):
-            entry = (
-                self._entry(rule, names) | {"soft_and": strength}
-                if rule >= 0
-                else {"text": "No rule applies."}
-            )
-            if rule >= 0:
-                moved = f", too weakly: the elastic decision gives {names.label(label)}" * (
-                    label != int(self.rules.labels[rule])
-                )
-                entry["text"] += f" It applies with certainty {strength:.2f}{moved}."
+            if rule < 0:
+                entries.append({"text": "No rule applies."})
+                continue
+            entry = self._entry(rule, names) | {"soft_and": strength}
+            entry["text"] += f" It applies with certainty {strength:.2f}"
+            if label != int(self.rules.labels[rule]):
+                entry["text"] += f", too weakly: the elastic decision gives {names.label(label)}"
+            entry["text"] += "."
             entries.append(entry)
         return entries
 
@@ -186,8 +196,10 @@ class CloudRules(Classifier):
 
 def _outcomes(training: Training) -> np.ndarray:
     """For an ordered solution, a row of (class, Ex, En, He) for each class in order."""
+    if not training.ordered:
+        return np.zeros((0, 4))
     rows = []
-    for place, label in enumerate(np.unique(training.labels) if training.ordered else ()):
+    for place, label in enumerate(np.unique(training.labels)):
         own = training.labels == label
         # Without numbers, a class is one step from the next, and the commoner one is a little wider.
         plain = Cloud(place, 0.3 + 0.05 * own.mean())

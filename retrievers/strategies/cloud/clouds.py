@@ -26,17 +26,17 @@ class Cloud(NamedTuple):
         return cls(mean, en, math.sqrt(max(float(values.var()) - en**2, 0)))
 
     def forward(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Drops: values and their certainties."""
+        """Draw ``count`` drops: their values, and their certainties."""
         widths = self._width(random, count)
         values = random.normal(self.ex, widths)
         return values, _bell(values - self.ex, widths)
 
     def certainty(self, values: Any, random: Random = None) -> Any:
-        """The X-condition generator."""
+        """The X-condition generator: how far each of ``values`` belongs to the concept, from 0 to 1."""
         return _bell(values - self.ex, self._width(random, np.shape(values)))
 
     def values_at(self, certainty: float, random: Random = None) -> tuple[float, float]:
-        """The Y-condition generator."""
+        """The Y-condition generator: the values below and above Ex that have this ``certainty``."""
         offset = float(self._width(random, ())) * math.sqrt(-2 * math.log(max(certainty, 1e-300)))
         return self.ex - offset, self.ex + offset
 
@@ -69,4 +69,6 @@ def elastic_decision(
     if strength >= max((own.crossing(other) for other in (left, right) if other), default=0):
         return 0
     below, above = own.values_at(strength, random)
-    return -1 if (left.certainty(below) if left else -1) >= (right.certainty(above) if right else -1) else 1
+    to_left = left.certainty(below) if left else -1
+    to_right = right.certainty(above) if right else -1
+    return -1 if to_left >= to_right else 1

@@ -21,11 +21,15 @@ MAX_CONCEPTS = max(_NAMES)
 
 
 def concept_names(count: int) -> list[str]:
+    """The words for an attribute that has ``count`` concepts, from low to high."""
     return _NAMES[count].split(",")
 
 
 def cloud_transform(values: np.ndarray, widest: float = math.inf) -> list[tuple[Cloud, float]]:
-    """Write a distribution as a sum of clouds with their shares, by taking off its highest peak in turn."""
+    """Write a distribution as a sum of clouds with their shares, by taking off its highest peak in turn.
+
+    ``widest`` caps a cloud's En.
+    """
     low, high = np.quantile(values, [0.005, 0.995])
     if high - low <= 1e-12 * abs(high):
         return [(Cloud(float(low), 0.0), 1.0)]
@@ -70,6 +74,7 @@ def certainties(
 
 
 def concepts_of(values: np.ndarray, count: int) -> list[Cloud]:
+    """At most ``count`` concepts for ``values``, from low to high. With few distinct values, each is a concept."""
     distinct = np.unique(values)
     if len(distinct) <= count:
         gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)

@@ -9,6 +9,8 @@ _SAMPLE = 4000
 
 
 class Rules(NamedTuple):
+    """A row for each rule: its conditions, its class, how many cases fit it, and the share of them in that class."""
+
     conditions: np.ndarray  # [rule, place] items, each a concept of an attribute; -1 where unused
     labels: np.ndarray
     supports: np.ndarray
@@ -16,14 +18,18 @@ class Rules(NamedTuple):
 
 
 def learn_rules(items: np.ndarray, labels: np.ndarray, max_conditions: int, min_support: int) -> Rules:
-    """``items`` has each case's concept for each attribute, numbered across attributes, or -1.
+    """Grow rules. One that is not yet certain is extended by the attribute that best sorts its cases.
 
-    A rule that is not yet certain is extended by the attribute that best sorts its cases.
+    Args:
+        items: [case, attribute] its concept, numbered across attributes, or -1.
+        labels: Each case's class.
+        max_conditions: The longest rule.
+        min_support: The fewest cases behind a rule.
     """
     classes, labels = np.unique(labels, return_inverse=True)
     found: dict[frozenset[int], tuple[list[int], int, int, float]] = {}
 
-    def grow(rows: np.ndarray, conditions: list[int], column: int, confidence: float) -> None:
+    def grow(rows: np.ndarray, conditions: list[int], column: int, confidence: float, longest: int) -> None:
         rows = rows[np.argsort(items[rows, column], kind="stable")]
         for own in np.split(rows, np.flatnonzero(np.diff(items[rows, column])) + 1):
             longer = [*conditions, int(items[own[0], column])]
@@ -33,24 +39,21 @@ def learn_rules(items: np.ndarray, labels: np.ndarray, max_conditions: int, min_
             label, share = int(counts.argmax()), counts.max() / len(own)
             if share > confidence or share > 0.5:
                 found[frozenset(longer)] = longer, label, len(own), share
-            if share < 1 and len(longer) < max_conditions and len(own) >= 2 * min_support:
+            if share < 1 and len(longer) < longest and len(own) >= 2 * min_support:
                 purities = _purities(items, labels, own)
                 if purities.max() > -np.inf:
-                    grow(own, longer, int(purities.argmax()), share)
+                    grow(own, longer, int(purities.argmax()), share, longest)
 
     everyone = np.arange(len(labels))
     ranked = np.argsort(-_purities(items, labels, everyone), kind="stable")
-    depth = max_conditions
     for place, column in enumerate(ranked.tolist()):
-        max_conditions = depth if place < _STARTS else 1
-        grow(everyone, [], column, 0.0)
+        grow(everyone, [], column, 0.0, max_conditions if place < _STARTS else 1)
     rules = list(found.values())
-    conditions = np.array([rule[0] + [-1] * (depth - len(rule[0])) for rule in rules], np.int64).reshape(
-        -1, depth
-    )
-    chosen, supports, shares = (
-        np.array([rule[part] for rule in rules], kind) for part, kind in ((1, int), (2, int), (3, float))
-    )
+    padded = [rule[0] + [-1] * (max_conditions - len(rule[0])) for rule in rules]
+    conditions = np.array(padded, np.int64).reshape(-1, max_conditions)
+    chosen = np.array([label for _, label, _, _ in rules], int)
+    supports = np.array([support for _, _, support, _ in rules], int)
+    shares = np.array([share for _, _, _, share in rules], float)
     return Rules(conditions, classes[chosen], supports, shares)
 
 

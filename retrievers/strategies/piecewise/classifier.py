@@ -24,11 +24,20 @@ _SHOWN_TERMS = 4
 
 @define(slots=False, eq=False)
 class Piecewise(Classifier):
-    """
-    prototypes: clusters for each class. By default chosen by validation, or by size in a large base.
-    neighbours: how many nearest prototypes count for a close opposed pair.
-    margin: a region whose share of one class is this near to a half is undecided.
-    retrain: an undecided region with this many cases is trained again; with fewer it rejects.
+    """Part each pair of classes by a few hyperplanes, and give a problem the class that wins most pairs.
+
+    It abstains unless the winner has a clear majority of the problem's region against every other class.
+
+    Args:
+        prototypes: Clusters for each class. By default chosen by validation, or by size in a large base.
+        neighbours: How many nearest prototypes count for a close opposed pair.
+        margin: A region whose share of one class is this near to a half is undecided.
+        retrain: An undecided region with this many cases is trained again; with fewer it rejects.
+
+    >>> model = Piecewise()
+    >>> model.fit(Training.of([[1], [2], [3], [7], [8], [9]], [0, 0, 0, 1, 1, 1]))
+    >>> model.classify(np.array([[2.5], [8.5]]))
+    Verdicts(labels=array([0, 1]), abstained=array([False, False]))
     """
 
     prototypes: int | None = field(default=None, validator=number(1, 200, whole=True, optional=True))
@@ -87,13 +96,11 @@ class Piecewise(Classifier):
             locate(self.duels, sides, found)
             shares = regions[found[..., 1], 1] / regions[found[..., 1], 2]
             votes = 0.5 + 0.5 * np.sign(shares - 0.5) + 0.01 * shares
-            winners = (votes @ members[pairs[:, 0]] + (1.01 - votes) @ members[pairs[:, 1]]).argmax(axis=1)[
-                :, None
-            ]
-            own = np.where(
-                pairs[:, 0] == winners, shares, np.where(pairs[:, 1] == winners, 1 - shares, np.inf)
-            )
-            yield sides, found, winners[:, 0], own
+            totals = votes @ members[pairs[:, 0]] + (1.01 - votes) @ members[pairs[:, 1]]
+            winners = totals.argmax(axis=1)
+            own = np.where(pairs[:, 1] == winners[:, None], 1 - shares, np.inf)  # inf in others' duels
+            own = np.where(pairs[:, 0] == winners[:, None], shares, own)
+            yield sides, found, winners, own
 
     def classify(self, values: np.ndarray) -> Verdicts:
         labels, abstained = [np.zeros(0, np.int64)], [np.zeros(0, bool)]
@@ -110,14 +117,12 @@ class Piecewise(Classifier):
         order, words = np.argsort(-np.abs(plane[:-1]), kind="stable"), ""
         for dimension in order[:_SHOWN_TERMS].tolist():
             column, code = int(embedding.columns[dimension]), embedding.codes[dimension]
-            name = (
-                names.attributes[column]
-                if code != code
-                else f"[{names.attributes[column]} is {names.value(column, code)}]"
-            )
+            name = names.attributes[column]
+            if not np.isnan(code):
+                name = f"[{name} is {names.value(column, code)}]"
             words += f" {'−' if weights[dimension] < 0 else '+'} {abs(weights[dimension]):.3g} × {name}"
         rest = order[_SHOWN_TERMS:]
-        others = f", with {len(rest)} lesser terms at their means" * bool(len(rest))
+        others = f", with {len(rest)} lesser terms at their means" if len(rest) else ""
         return f"{words.removeprefix(' +').strip()} > {threshold - weights[rest] @ embedding.means[rest]:.4g}{others}"
 
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:

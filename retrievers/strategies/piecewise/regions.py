@@ -16,11 +16,13 @@ class Duels(NamedTuple):
 
     pairs: np.ndarray  # [duel] first class, second class, unit
     units: np.ndarray  # [unit] its range of planes and its range of regions
-    planes: np.ndarray
+    planes: np.ndarray  # [plane, dimension], with the constant term last
     regions: np.ndarray  # [region] code, cases of the first class, all cases, unit or -1
 
 
 class DuelBuilder:
+    """Trains one pair of classes at a time, and gathers them as `Duels`. Its parameters are those of `Piecewise`."""
+
     def __init__(self, neighbours: int, margin: float, retrain: int) -> None:
         self._neighbours, self._margin, self._retrain = neighbours, margin, retrain
         self._pairs: list[tuple[int, int, int]] = []
@@ -29,14 +31,17 @@ class DuelBuilder:
         self._regions: list[list[int]] = []
 
     def add(self, first: int, second: int, ours: Clusters, theirs: Clusters) -> None:
+        """Train the class ``first``, whose clusters are ``ours``, against ``second``, whose clusters are ``theirs``."""
         self._pairs.append((first, second, self._unit(ours, theirs, 0)))
 
     def finish(self, dimensions: int) -> Duels:
-        whole = [
-            np.array(rows, np.int64).reshape(-1, width)
-            for rows, width in ((self._pairs, 3), (self._units, 4), (self._regions, 4))
-        ]
-        return Duels(whole[0], whole[1], np.array(self._planes, float).reshape(-1, dimensions), whole[2])
+        """All duels so far, as arrays. ``dimensions`` is the length of a plane, for when there is none."""
+        return Duels(
+            pairs=np.array(self._pairs, np.int64).reshape(-1, 3),
+            units=np.array(self._units, np.int64).reshape(-1, 4),
+            planes=np.array(self._planes, float).reshape(-1, dimensions),
+            regions=np.array(self._regions, np.int64).reshape(-1, 4),
+        )
 
     def _unit(self, ours: Clusters, theirs: Clusters, depth: int) -> int:
         planes = hyperplanes(ours, theirs, self._neighbours, _MAX_PLANES)
@@ -87,7 +92,10 @@ def _differing_bits(bits: int) -> int:
 
 @kernel
 def locate(duels: Duels, sides: np.ndarray, found: np.ndarray) -> None:
-    """For each query and duel, its last unit and its region. An unseen code takes the nearest known one."""
+    """Fill ``found``, [query, duel, 2], with the last unit and the region. An unseen code takes the nearest known.
+
+    ``sides`` is [query, plane]: positive where the query is on the side of the plane's first class.
+    """
     for row in range(len(sides)):
         for duel in range(len(duels.pairs)):
             unit = duels.pairs[duel, 2]

@@ -48,11 +48,20 @@ def _first_rules(
 
 @define(slots=False, eq=False)
 class SetRules(Classifier):
-    """
-    min_support: the fewest cases behind a rule; 1 is the paper's method. By default the demand starts high
-        and halves whenever no rule meets it, down to a floor chosen by validation.
-    max_order: how many factors may be joined.
-    max_candidates: how many joins of one order a round may try.
+    """Learn an ordered list of rules, each exact on the cases that the earlier ones leave. The first that fits decides.
+
+    It abstains when none fits, or when an earlier rule for another class needs a value that the problem lacks.
+
+    Args:
+        min_support: The fewest cases behind a rule; 1 is the paper's method. By default the demand starts high
+            and halves whenever no rule meets it, down to a floor chosen by validation.
+        max_order: How many factors may be joined, and so the most conditions in a rule.
+        max_candidates: How many joins of one order a round may try.
+
+    >>> model = SetRules()
+    >>> model.fit(Training.of([[1], [2], [3], [7], [8], [9]], [0, 0, 0, 1, 1, 1]))
+    >>> model.classify(np.array([[2.5], [8.5]]))
+    Verdicts(labels=array([0, 1]), abstained=array([False, False]))
     """
 
     min_support: int | None = field(default=None, validator=number(1, whole=True, optional=True))
@@ -62,32 +71,34 @@ class SetRules(Classifier):
     def fit(self, training: Training) -> None:
         if self.min_support:
             self._induce(training, [self.min_support])
-            return
-        right = np.zeros(4)
-        for known, tested in training.folds(1500) if len(training.ids) <= _SWEEP_FROM else ():
+        else:
+            self._induce(training, _halving(len(training.ids), self._floor(training)))
+
+    def _floor(self, training: Training) -> int:
+        """The least support to accept: whichever of 8, 4, 2 and 1 does best on held-out cases."""
+        if len(training.ids) > _SWEEP_FROM:
+            return 4
+        right = dict.fromkeys((8, 4, 2, 1), 0)  # a tie goes to the first
+        for known, tested in training.folds(1500):
             trial = evolve(self)
             induction = Induction(known, self.max_order, self.max_candidates)
             for support in _halving(len(known.ids), 1):
                 induction.run(support)
-                if support <= 8:
+                if support in right:
                     trial._keep(induction, known)
-                    right[support.bit_length() - 1] += (
-                        trial.classify(tested.values).labels == tested.labels
-                    ).sum()
-        floor = (
-            1 << (3 - int(right[::-1].argmax()))
-            if right.any()
-            else 4
-            if len(training.ids) > _SWEEP_FROM
-            else 1
-        )
-        self._induce(training, _halving(len(training.ids), floor))
+                    right[support] += (trial.classify(tested.values).labels == tested.labels).sum()
+        if not any(right.values()):
+            return 1
+        return max(right, key=lambda support: right[support])
 
     def _induce(self, training: Training, supports: list[int]) -> None:
         induction = Induction(training, self.max_order, self.max_candidates)
         sweeping = len(training.ids) > _SWEEP_FROM and not self.min_support
         for support in supports:
-            (induction.sweep if sweeping else induction.run)(support)
+            if sweeping:
+                induction.sweep(support)
+            else:
+                induction.run(support)
         self._keep(induction, training)
 
     def _keep(self, induction: Induction, training: Training) -> None:
@@ -114,10 +125,10 @@ class SetRules(Classifier):
             name = names.attributes[column]
             if low != low or self._categorical[column]:
                 words.append((name, "is", names.value(column, low)))
+            elif low == -np.inf and high == np.inf:
+                words.append((name, "is", "given"))
             elif low == -np.inf:
-                words.append(
-                    (name, "≤", names.value(column, high)) if high < np.inf else (name, "is", "given")
-                )
+                words.append((name, "≤", names.value(column, high)))
             elif high == np.inf:
                 words.append((name, ">", names.value(column, low)))
             else:
@@ -135,7 +146,8 @@ class SetRules(Classifier):
             condition = f"{options[0][0][0]} in {{{', '.join(values)}}}"
         label, cases = names.label(int(self.rules.labels[rules[0]])), int(self.rules.supports[rules].sum())
         number = int(self.rules.rounds[rules[0]]) + 1
-        rule = f"{'else ' * (number > 1)}if {condition} then {names.solution} is {label}"
+        opening = "else if" if number > 1 else "if"
+        rule = f"{opening} {condition} then {names.solution} is {label}"
         text = f"Round {number}: {rule} ({counted(cases)})."
         return {"text": text, "round": number, "if": condition, "class": label, "cases": cases}
 
@@ -143,7 +155,8 @@ class SetRules(Classifier):
         entries = []
         for rule, doubt in zip(*(array.tolist() for array in self._match(values)), strict=True):
             entry = self._entry([rule], names) if rule >= 0 else {"text": "No rule fits."}
-            entry["text"] += " An earlier rule needs a value that is not given." * (doubt and rule >= 0)
+            if doubt and rule >= 0:
+                entry["text"] += " An earlier rule needs a value that is not given."
             entries.append(entry)
         return entries
 
@@ -170,4 +183,5 @@ class SetRules(Classifier):
 
 
 def _halving(cases: int, floor: int) -> list[int]:
+    """Powers of two, from about a quarter of ``cases``, but at least 8, down to ``floor``."""
     return [1 << power for power in range(max((cases // 4).bit_length(), 4) - 1, floor.bit_length() - 2, -1)]

@@ -1,4 +1,4 @@
-"""Factors: partitions of the cases by value, and the two ways to change their granularity."""
+"""Factors: partitions of the cases by value, how to join two, and which of their values decide a class."""
 
 from typing import NamedTuple
 
@@ -22,24 +22,10 @@ def join(a: Factor, b: Factor) -> Factor:
     return Factor(a.values * b.size + b.values, a.size * b.size, b.run)
 
 
-def coarsen(a: Factor, b: Factor) -> Factor:
-    """The sum of two partitions: cases share a value if a chain of shared a-values or b-values links them.
-
-    >>> coarsen(Factor(np.array([0, 0, 1, 2]), 3), Factor(np.array([0, 1, 1, 2]), 3)).values.tolist()
-    [0, 0, 0, 1]
-    """
-    from scipy.sparse import coo_array, csgraph
-
-    links = coo_array((np.ones(len(a.values)), (a.values, a.size + b.values)), shape=(a.size + b.size,) * 2)
-    parts, values = np.unique(
-        csgraph.connected_components(links, directed=False)[1][a.values], return_inverse=True
-    )
-    return Factor(values, len(parts))
-
-
 def decisive(factor: Factor, labels: np.ndarray, support: int) -> np.ndarray:
     """Rows of (first value, last value, class, cases) for each value or run of values with a single class.
 
+    Runs of fewer than ``support`` cases are left out.
     The last column's sum over the number of cases is the factor's decision degree.
     """
     found = np.empty((min(factor.size, len(labels)), 4), np.int64)
@@ -65,14 +51,15 @@ def _decisive(
                     continue
                 if value == end or tally[value, 0] != label:
                     # A run reaches halfway to the next value that some remaining case has.
-                    border = end if value == end else start if label == _EMPTY else (last + value + 1) // 2
+                    if value == end:
+                        border = end
+                    elif label == _EMPTY:
+                        border = start
+                    else:
+                        border = (last + value + 1) // 2
                     if label >= 0 and cases >= support:
-                        found[count, 0], found[count, 1], found[count, 2], found[count, 3] = (
-                            first,
-                            border - 1,
-                            label,
-                            cases,
-                        )
+                        found[count, 0], found[count, 1] = first, border - 1
+                        found[count, 2], found[count, 3] = label, cases
                         count += 1
                     if value == end:
                         break

@@ -60,11 +60,17 @@ def _colex(count: int, order: int) -> Iterator[tuple[int, ...]]:
     """Combinations in an order that uses up the first items before it takes a later one."""
     if not order:
         yield ()
-    for last in range(order - 1, count) if order else ():
+        return
+    for last in range(order - 1, count):
         yield from ((*rest, last) for rest in _colex(last, order - 1))
 
 
 class Induction:
+    """The rules found so far in ``training``, and the cases that they leave.
+
+    ``max_order`` and ``max_candidates`` are as in `SetRules`.
+    """
+
     def __init__(self, training: Training, max_order: int, max_candidates: int) -> None:
         columns = range(len(training.categorical))
         self._scales = [
@@ -82,15 +88,19 @@ class Induction:
         """Add rounds until no factor, single or joined, has a decisive value with this many cases."""
         order = 1
         while len(self.labels) and order <= self._max_order and self._work > 0:
-            best = self._ranked(order, support)[:1]
-            for candidate in best:
-                self._subtract(candidate, support)
-            order = 1 if best else order + 1
+            ranked = self._ranked(order, support)
+            if ranked:
+                self._subtract(ranked[0], support)
+                order = 1
+            else:
+                order += 1
 
     def sweep(self, support: int) -> None:
         """For large bases: rank the factors once for each order, and give every decisive one its round."""
         for order in range(1, self._max_order + 1):
-            for candidate in self._ranked(order, support) if len(self.labels) else ():
+            if not len(self.labels):
+                return
+            for candidate in self._ranked(order, support):
                 self._subtract(candidate, support)
 
     def _factor(self, place: int) -> Factor:
@@ -114,6 +124,7 @@ class Induction:
         return sorted(settled, key=lambda candidate: -settled[candidate])
 
     def rules(self) -> Rules:
+        """The rules of all rounds so far, in order."""
         shape = (0, MAX_ORDER)
         empty = Rules(
             np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), *np.zeros((3, 0), np.int64)
