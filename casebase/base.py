@@ -133,6 +133,17 @@ class CaseBase:
         """The current attributes."""
         return self.model.schema
 
+    def contents(self) -> Contents:
+        """All that the base holds now, as a value that later changes leave alone.
+
+        Inside a transaction, that includes this thread's changes so far.
+        """
+        return self.store.current()
+
+    def verify(self) -> list[str]:
+        """Read the files again, trusting nothing. Damage raises `DamagedStoreError`; lesser matters are returned."""
+        return self.store.verify()
+
     def reading(
         self, prepare: Callable[[Mirror], T], *, only_first: bool = False
     ) -> AbstractContextManager[T]:
