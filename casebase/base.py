@@ -1,38 +1,34 @@
-"""The case base: the solved problems, and every way to read and change them."""
+"""The case base: the solved problems, and every way to read and change them.
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+The work behind its methods is in `creation`, `lookup`, `editing` and `exporting`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, Unpack
 
-import numpy as np
-import orjson
-from attrs import fields_dict
-
-from casebase import admission, intake
-from casebase.case import Case, History, now
+from casebase import creation, exporting, lookup
+from casebase.case import Case, History, HistoryKeywords
 from casebase.columns.conditions import Where, matching
 from casebase.columns.matrix import Columns
 from casebase.columns.mirror import RESAVE, Mirror
 from casebase.columns.mirrors import Mirrors
-from casebase.erasure import erase_traces
-from casebase.errors import InputError, UnknownCaseError, shown
-from casebase.files.table import SourceTable
-from casebase.intake import ColumnNames, ModelSource
-from casebase.progress import chunks
-from casebase.schema.attributes import HISTORY_KEY, Schema
+from casebase.editing import Editor
+from casebase.files.options import ReadKeywords
+from casebase.intake import ColumnNames, ModelSource, as_model
+from casebase.keywords import checks_keywords
+from casebase.lookup import cases_of
+from casebase.schema.attributes import Schema
 from casebase.schema.model import Model
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
-from casebase.store.copies import new_base, write_contents, write_git_files
 from casebase.store.documents import CASES, RETIRED, Entry
 from casebase.store.folder import FolderStore
 from casebase.store.memory import Store, Transaction
-from casebase.store.names import SNAPSHOT
-from casebase.store.offsets import save_offsets
-from casebase.store.table import Database
+
+__all__ = ["CaseBase", "PathName", "cases_of"]
 
 PathName = str | PathLike[str]
 T = TypeVar("T")
@@ -41,8 +37,8 @@ T = TypeVar("T")
 class CaseBase:
     """Cases by id. Every change is atomic, and durable once the call returns.
 
-    A source is a path, a pandas or polars frame, or dicts. Methods that read one take the keywords of
-    `ReadOptions`.
+    Get one from `create`, `open` or `in_memory`, which make its ``store``. ``len``, ``in``, ``cases[id]`` and
+    iteration see the cases that are not retired. As a context manager, it closes itself.
 
     >>> cases = CaseBase.in_memory([{"fever": 39.5, "illness": "flu"}], solution="illness")
     >>> cases.add({"fever": "36.8", "illness": "none"})
@@ -54,28 +50,12 @@ class CaseBase:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._mirrors = Mirrors(store)
-        self._fitting: Model | None = None  # the last model that was found to fit the cases
-        database = Database(store)
-        self._cases, self._retired = database.table("cases"), database.table("retired")
+        self._editor = Editor(store)
+
+    # Making, opening and closing
 
     @classmethod
-    def in_memory(
-        cls,
-        source: Any = None,
-        *,
-        solution: ColumnNames = None,
-        ignore: ColumnNames = None,
-        model: ModelSource = None,
-        **options: Any,
-    ) -> Self:
-        """Make a case base that has no folder."""
-        first, table = intake.first_cases(source, solution, ignore, model, options)
-        cases = cls(Store(first))
-        ids = cases._insert(table)
-        cases._mirrors.take_in(cases.store.committed(), (ids, table))
-        return cases
-
-    @classmethod
+    @checks_keywords
     def create(
         cls,
         path: PathName,
@@ -83,27 +63,64 @@ class CaseBase:
         *,
         solution: ColumnNames = None,
         ignore: ColumnNames = None,
-        model: ModelSource = None,
-        **options: Any,
+        model: ModelSource | None = None,
+        **options: Unpack[ReadKeywords],
     ) -> Self:
-        """Make a case base in a new or empty folder. It appears only if all of ``source`` can be read."""
-        with new_base(Path(path)) as folder:
-            first, table = intake.first_cases(source, solution, ignore, model, options)
-            draft = cls(Store(first))
-            ids = draft._insert(table)
-            index, meta = write_contents(folder, draft.store.committed())
-            write_git_files(folder)
-        del draft
-        save_offsets(Path(path), meta, index, Path(path, SNAPSHOT).stat().st_mtime_ns)
+        """Make a case base in a folder. It appears only if all of the source can be read.
+
+        Args:
+            path: A new or empty folder.
+            source: The first cases: a file's path, a pandas or polars frame, or dicts. Without it the base starts
+                empty, and its first case sets the attributes.
+            solution: The column, or columns, that a query is to predict.
+            ignore: Columns that are stored and filtered on, but not compared.
+            model: A `Model`, a model file's path, or a mapping with that file's structure. The columns that it
+                leaves out are inferred.
+            **options: How to read the source; see `ReadOptions`.
+
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     CaseBase.create(folder, [{"fever": 39.5, "illness": "flu"}], solution="illness").close()
+        ...     with CaseBase.open(folder) as cases:
+        ...         cases[1].solution
+        {'illness': 'flu'}
+        """
+        recipe = creation.Recipe(source, solution, ignore, model, options)
+        meta, imported = creation.fill_folder(Path(path), recipe)
         cases = cls.open(path)
         contents = cases.store.committed()
         if contents.snapshot.meta == meta and not contents.layers:  # nobody else has written yet
-            cases._mirrors.take_in(contents, (ids, table))
+            cases._mirrors.take_in(contents, imported)
         return cases
 
     @classmethod
+    @checks_keywords
+    def in_memory(
+        cls,
+        source: Any = None,
+        *,
+        solution: ColumnNames = None,
+        ignore: ColumnNames = None,
+        model: ModelSource | None = None,
+        **options: Unpack[ReadKeywords],
+    ) -> Self:
+        """Make a case base that has no folder.
+
+        ``source``, ``solution``, ``ignore``, ``model`` and the reading ``options`` are as for `create`.
+
+        >>> model = {"attributes": {"price": {"type": "number", "role": "solution"}}}
+        >>> CaseBase.in_memory([{"rooms": 3, "price": "1.200,50"}], model=model, decimal=",")[1].solution
+        {'price': 1200.5}
+        """
+        store, imported = creation.fill_memory(creation.Recipe(source, solution, ignore, model, options))
+        cases = cls(store)
+        cases._mirrors.take_in(store.committed(), imported)
+        return cases
+
+    @classmethod
+    @checks_keywords
     def open(cls, path: PathName) -> Self:
-        """Open a case base's folder."""
+        """Open the case base in the folder ``path``. Other threads and processes may have it open too."""
         return cls(FolderStore(Path(path)))
 
     def close(self) -> None:
@@ -118,6 +135,8 @@ class CaseBase:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    # Reading
+
     @property
     def path(self) -> Path | None:
         """The folder, or None in memory."""
@@ -125,13 +144,68 @@ class CaseBase:
 
     @property
     def model(self) -> Model:
-        """The current model."""
+        """The current model, with any edit that was saved to ``model.toml``."""
         return self.store.current().model
 
     @property
     def schema(self) -> Schema:
         """The current attributes."""
         return self.model.schema
+
+    def __len__(self) -> int:
+        return self.store.current().size
+
+    def __contains__(self, case_id: object) -> bool:
+        return lookup.table_of(self.store.current(), case_id) == CASES
+
+    def __getitem__(self, case_id: int) -> Case:
+        return cases_of(self.store.current(), [case_id])[0]
+
+    def __iter__(self) -> Iterator[Case]:
+        contents, ids = self._matching(None)
+        schema, documents = contents.model.schema, lookup.documents_of(contents, ids)
+        return (Case.from_document(case_id, data, schema) for case_id, data in documents)
+
+    @checks_keywords
+    def get(self, ids: Iterable[int]) -> list[Case]:
+        """The cases with these ``ids``, each once, in this order. An unknown id raises `UnknownCaseError`."""
+        return cases_of(self.store.current(), ids)
+
+    @checks_keywords
+    def ids(self, where: Where = None, *, with_retired: bool = False) -> list[int]:
+        """The ids of the cases, in order.
+
+        Args:
+            where: A filter that they must pass, as a mapping or as text.
+            with_retired: Whether retired cases count too, as they must for a purge by filter.
+
+        >>> cases = CaseBase.in_memory([{"fever": 39.5}, {"fever": 36.8}])
+        >>> cases.ids(), cases.ids("fever>38"), cases.ids({"fever": {"max": 38}})
+        ([1, 2], [1], [2])
+        """
+        if not with_retired:
+            return self._matching(where)[1]
+        everything = self.fork()
+        contents = everything.contents()
+        revived = {i: Entry(CASES, contents.entry(i).data) for i in contents.ids(RETIRED).tolist()}
+        everything.store.put(revived)
+        return everything.ids(where)
+
+    @checks_keywords
+    def retired(self, ids: Iterable[int] | None = None) -> list[Case]:
+        """The removed cases, which `restore` can bring back: all, or those with these ``ids``."""
+        contents = self.store.current()
+        return lookup.retired_cases(contents) if ids is None else cases_of(contents, ids, RETIRED)
+
+    @checks_keywords
+    def search(self, query: Any) -> list[Case]:
+        """The cases that pass a TinyDB ``query``. A missing value passes no comparison.
+
+        >>> import tinydb
+        >>> CaseBase.in_memory([{"fever": 39.5}, {"fever": 36.8}]).search(tinydb.where("fever") > 38)
+        [Case(1, {'fever': 39.5})]
+        """
+        return lookup.search(self.store.current(), query)
 
     def contents(self) -> Contents:
         """All that the base holds now, as a value that later changes leave alone.
@@ -147,7 +221,13 @@ class CaseBase:
     def reading(
         self, prepare: Callable[[Mirror], T], *, only_first: bool = False
     ) -> AbstractContextManager[T]:
-        """A block in which the current cases' columns stay as they are. See `Mirrors.reading`."""
+        """A block in which the current cases' columns stay as they are. Every query runs in one.
+
+        Args:
+            prepare: Makes the block's value from the `Mirror` that holds the columns.
+            only_first: Wait for the first mirror, rather than go on with a further one. It is for a reader whose
+                own state cannot be kept twice.
+        """
         return self._mirrors.reading(prepare, only_first=only_first)
 
     def mirror(self) -> AbstractContextManager[Mirror]:
@@ -159,160 +239,147 @@ class CaseBase:
         with self.mirror() as mirror:
             return mirror.columns
 
-    def __len__(self) -> int:
-        return self.store.current().size
+    def _matching(self, where: Where) -> tuple[Contents, list[int]]:
+        """The ids that pass a filter, and the contents in which they do."""
+        if not where:
+            contents = self.store.current()
+            return contents, contents.ids().tolist()
+        with self.mirror() as mirror:
+            return mirror.contents, matching(where, mirror.columns).tolist()
 
-    def __contains__(self, case_id: object) -> bool:
-        return _table_of(self.store.current(), case_id) == CASES
-
-    def __getitem__(self, case_id: int) -> Case:
-        return self.get([case_id])[0]
-
-    def __iter__(self) -> Iterator[Case]:
-        schema, documents = self._documents()
-        return (Case.from_document(case_id, data, schema) for case_id, data in documents)
-
-    def get(self, ids: Iterable[int]) -> list[Case]:
-        """These cases, in this order."""
-        return cases_of(self.store.current(), ids)
-
-    def ids(self, where: Where = None, *, with_retired: bool = False) -> list[int]:
-        """The ids of all cases, or of those that pass a filter. A purge by filter needs ``with_retired``."""
-        if not with_retired:
-            return self._matching(where)[1]
-        everything = self.fork()
-        contents = everything.store.current()
-        everything.store.put(
-            {i: Entry(CASES, contents.entry(i).data) for i in contents.ids(RETIRED).tolist()}
-        )
-        return everything.ids(where)
-
-    def retired(self, ids: Iterable[int] | None = None) -> list[Case]:
-        """The removed cases, which `restore` can bring back."""
-        contents = self.store.current()
-        return cases_of(contents, contents.ids(RETIRED).tolist() if ids is None else ids, RETIRED)
-
-    def search(self, query: Any) -> list[Case]:
-        """The cases that pass a TinyDB query. A missing value passes no comparison."""
-        contents = self.store.current()
-        schema = contents.model.schema
-
-        def typed(document: Mapping[str, Any]) -> bool:
-            rich = {
-                a.name: a.parse(document[a.name]) for a in schema if not a.kind.stored and a.name in document
-            }
-            return query({**document, **rich})
-
-        test: Any = typed if schema.has_rich_values else query
-        found = Database(Store(contents)).table("cases").search(test)
-        return [Case.from_document(document.doc_id, document, schema) for document in found]
+    # Editing
 
     def transaction(self) -> AbstractContextManager[Transaction]:
-        """Make all changes in a ``with`` block one atomic change. Others see them once it ends."""
+        """Make all changes in a ``with`` block one atomic change. Others see them once it ends.
+
+        >>> cases = CaseBase.in_memory([{"fever": 39.5}])
+        >>> with cases.transaction():
+        ...     cases.add({"fever": 36.8})
+        ...     cases.add({"fever": "high"})
+        Traceback (most recent call last):
+        casebase.errors.InputError: fever: expected a finite number such as 12.5, got 'high'
+        >>> len(cases)
+        1
+        """
         return self.store.transaction()
 
+    @checks_keywords
     def add(self, values: Mapping[str, Any], history: History | None = None) -> int:
-        """Store a case and return its id."""
-        with self.transaction() as transaction:
-            parsed = self._admitted(transaction, values)
-            document = {name: value for name, value in parsed.items() if value is not None}
-            if not document:
-                raise InputError("a case needs at least one value")
-            noted = history.checked().to_json() if history else {}
-            return self._cases.insert(document | {HISTORY_KEY: noted | {"added": now()}})
+        """Store a case and return its id.
 
-    def add_many(self, source: Any, **options: Any) -> list[int]:
-        """Import all of a source, or none of it."""
-        with self.transaction() as transaction:
-            self._require_a_fitting_model(transaction.draft)
-            model, table = intake.more_cases(source, transaction.draft.model, options)
-            transaction.stage_model(model)
-            ids = self._insert(table)
-        if len(ids) > RESAVE and transaction.result is not None:
-            self._mirrors.take_in(transaction.result, (ids, table))
+        Args:
+            values: By attribute name. An attribute that is left out has no value.
+            history: What is known of the case. Its ``added`` is set to now.
+        """
+        return self._editor.add(values, history)
+
+    @checks_keywords
+    def add_many(self, source: Any, **options: Unpack[ReadKeywords]) -> list[int]:
+        """Import all of a source, or none of it. Returns the new ids.
+
+        Args:
+            source: A file's path, a pandas or polars frame, or dicts.
+            **options: How to read it; see `ReadOptions`.
+
+        >>> CaseBase.in_memory([{"fever": 39.5}]).add_many([{"fever": "36,8"}, {"fever": "38,1"}], decimal=",")
+        [2, 3]
+        """
+        (ids, table), committed = self._editor.add_many(source, options)
+        if len(ids) > RESAVE and committed is not None:
+            self._mirrors.take_in(committed, (ids, table))
         return list(ids.tolist())
 
-    def update(self, case_id: int, values: Mapping[str, Any], **history: Any) -> None:
-        """Change some of a case's values. None deletes a value. Keywords set fields of its `History`."""
-        for name in history.keys() - fields_dict(History).keys():
-            raise InputError(
-                f"{name} is not part of a case's history. To change a value, pass {{{name!r}: ...}}", name
-            )
-        noted = History(**history).checked().to_json() or {"edited": now()}
-        with self.transaction() as transaction:
-            ids = _existing(transaction.draft, [case_id], CASES)
-            parsed = self._admitted(transaction, values, ids)
+    def update(self, case_id: int, values: Mapping[str, Any], **history: Unpack[HistoryKeywords]) -> None:
+        """Change a case, which keeps its id.
 
-            def change(document: Any) -> None:
-                document.update(parsed)
-                for name in parsed:
-                    if parsed[name] is None:
-                        del document[name]
-                document[HISTORY_KEY] = _without(document.get(HISTORY_KEY, {}), history) | noted
+        Args:
+            case_id: A case that is not retired.
+            values: The new values, by attribute name. None deletes one, and those left out stay.
+            **history: Fields of its `History` to set. If none is given a value, ``edited`` is set to now.
 
-            self._cases.update(change, doc_ids=ids)
+        >>> cases = CaseBase.in_memory([{"fever": 39.5, "cough": "dry"}])
+        >>> cases.update(1, {"fever": 38.5, "cough": None})
+        >>> cases[1]
+        Case(1, {'fever': 38.5, 'cough': None})
+        """
+        self._editor.update(case_id, values, history)
 
+    @checks_keywords
     def remove(self, ids: int | Iterable[int], *, reason: str = "removed", purge: bool = False) -> list[int]:
-        """Retire cases, or with ``purge`` erase them, retired or not, from every file."""
-        with self.transaction() as transaction:
-            draft = transaction.draft
-            chosen = _existing(draft, ids, CASES, *([RETIRED] if purge else []))
-            if purge and chosen:
-                purged = {case_id: orjson.loads(draft.entry(case_id).data) for case_id in chosen}
-                self._cases.remove(doc_ids=chosen)
-                self._retired.remove(doc_ids=chosen)
-                erase_traces(transaction, purged)
-            elif chosen:
-                mark = History(retired=now(), reason=reason, batch=draft.sequence + 1).checked()
-                self._move(draft, chosen, self._cases, self._retired, mark.to_json())
-            return chosen
+        """Retire cases, so that no query finds them. Returns their ids.
 
+        Args:
+            ids: One id, or several.
+            reason: Why, for their histories.
+            purge: Erase them from every file instead, retired or not. That cannot be undone.
+
+        >>> cases = CaseBase.in_memory([{"fever": 39.5}, {"fever": 93.5}])
+        >>> cases.remove(2, reason="a slip"), cases.ids()
+        ([2], [1])
+        >>> cases.restore(), cases.ids()
+        ([2], [1, 2])
+        """
+        return self._editor.purge(ids) if purge else self._editor.retire(ids, reason)
+
+    @checks_keywords
     def restore(self, ids: int | Iterable[int] | None = None, *, batch: int | None = None) -> list[int]:
-        """Bring retired cases back under their ids: these, one batch, or else the latest batch."""
-        with self.transaction() as transaction:
-            draft = transaction.draft
-            if ids is None:
-                batches = {case.id: case.history.batch or 0 for case in self.retired()}
-                wanted = max(batches.values(), default=None) if batch is None else batch
-                ids = [case_id for case_id, number in batches.items() if number == wanted]
-                if not ids:
-                    raise UnknownCaseError("no case is retired" + (f" in batch {batch}" if batch else ""))
-            returning = cases_of(draft, ids, RETIRED)
-            for attribute in draft.model.schema.uniform:
-                admission.admit_lengths(draft, attribute.name, [case[attribute.name] for case in returning])
-            chosen = [case.id for case in returning]
-            self._move(draft, chosen, self._retired, self._cases, {})
-            return chosen
+        """Bring retired cases back under their ids, and return those. By default it undoes the latest retirement.
 
-    def set_model(self, model: Model) -> None:
-        """Replace the model. It is refused if a stored value does not fit it."""
-        with self.transaction() as transaction:
-            admission.require_values_to_fit(transaction.draft, model)
-            transaction.stage_model(model)
+        Args:
+            ids: One id, or several.
+            batch: In place of ids, the ``history.batch`` that the cases of one retirement share.
+        """
+        return self._editor.restore(ids, batch)
 
+    @checks_keywords
+    def set_model(self, model: ModelSource) -> None:
+        """Replace the whole model. It is refused if a stored value does not fit the new one.
+
+        ``model`` is a `Model`, a model file's path, or a mapping with that file's structure.
+
+        >>> cases = CaseBase.in_memory([{"fever": 39.5}])
+        >>> cases.set_model({"attributes": {"fever": {"type": "number", "weight": 2}}})
+        >>> cases.schema["fever"].settings
+        {'weight': 2}
+        """
+        self._editor.set_model(as_model(model))
+
+    def compact(self) -> None:
+        """Fold the journal into ``cases.json``, so that stock TinyDB sees every case."""
+        with self.transaction() as transaction:
+            transaction.folding = True
+
+    # Copying
+
+    @checks_keywords
     def export(self, path: PathName, where: Where = None, *, force: bool = False) -> int:
-        """Write the cases to a file whose suffix names the format. Returns how many. ``force`` replaces a file."""
-        from casebase.files.write import write_table
+        """Write the cases' values to a file. Returns how many cases.
 
-        target = Path(path)
-        if self.path and target.resolve().parent == self.path.resolve():
-            raise InputError(f"{target} is inside the case base; export to another folder")
-        if target.exists() and not force:
-            raise InputError(f"{target} already exists; pass --force to replace it", "force")
-        schema, documents = self._documents(where)
-        records = (
-            Case.from_document(case_id, data, schema).to_json()
-            for part in chunks("Exporting", len(documents), 20_000)
-            for case_id, data in documents[part]
-        )
-        try:
-            write_table(target, schema, records)
-        except OSError as error:
-            raise InputError(f"cannot write {target}: {error.strerror}") from None
-        return len(documents)
+        Args:
+            path: The file. Its suffix names the format, such as ``.csv``, ``.jsonl.gz`` or ``.parquet``.
+            where: A filter that the cases must pass.
+            force: Whether to replace a file that is there.
+        """
+        exporting.require_a_free_file(Path(path), self.path, force)
+        contents, ids = self._matching(where)
+        exporting.export(contents, ids, Path(path))
+        return len(ids)
 
+    @checks_keywords
+    def backup(self, path: PathName) -> None:
+        """Copy the case base, as it is at one moment, to the new folder ``path``. Others may go on writing."""
+        exporting.back_up(self.store.committed(), Path(path), self.path)
+
+    @checks_keywords
     def fork(self, *, reread: bool = False) -> "CaseBase":
-        """A copy in memory, with the same ids, to try things on. Only with ``reread`` is any case parsed."""
+        """A copy in memory, with the same ids, to try things on.
+
+        It takes over this base's columns. With ``reread`` it parses every case instead, which checks them all.
+
+        >>> cases = CaseBase.in_memory([{"fever": 39.5}])
+        >>> cases.fork().add({"fever": 36.8}), len(cases)
+        (2, 1)
+        """
         carried = Cache()
         if reread:
             contents = self.store.current()
@@ -322,102 +389,6 @@ class CaseBase:
                 mirror.save(carried)
         contents.snapshot.take_into_memory()
         fork = CaseBase(Store(contents, carried))
-        with fork.mirror() as mirror:
+        with fork.mirror() as mirror:  # once its columns are made, the cache is only a second copy of them
             mirror.cache = fork.store.cache = None
         return fork
-
-    def compact(self) -> None:
-        """Fold the journal into ``cases.json``, so that stock TinyDB sees every case."""
-        with self.transaction() as transaction:
-            transaction.folding = True
-
-    def backup(self, path: PathName) -> None:
-        """Copy the case base, as it is at one moment, to a new folder. Others may go on writing."""
-        if self.path and self.path.resolve() in Path(path).resolve().parents:
-            raise InputError(f"{path} is inside the case base; back up to another folder")
-        contents = self.store.committed()
-        admission.require_a_model(contents)
-        with new_base(Path(path), like=self.path) as folder:
-            write_contents(folder, contents, like=self.path and self.path / SNAPSHOT)
-
-    def _matching(self, where: Where) -> tuple[Contents, list[int]]:
-        if not where:
-            contents = self.store.current()
-            return contents, contents.ids().tolist()
-        with self.mirror() as mirror:
-            return mirror.contents, matching(where, mirror.columns).tolist()
-
-    def _documents(self, where: Where = None) -> tuple[Schema, list[tuple[int, bytes]]]:
-        contents, ids = self._matching(where)
-        admission.require_a_model(contents)
-        return contents.model.schema, [(case_id, contents.entry(case_id).data) for case_id in ids]
-
-    def _require_a_fitting_model(self, draft: Contents) -> None:
-        if draft.model is not self._fitting:
-            admission.require_a_fitting_model(draft)
-            self._fitting = draft.model
-
-    def _admitted(
-        self, transaction: Transaction, values: Mapping[str, Any], replaced: Collection[int] = ()
-    ) -> dict[str, Any]:
-        """Check one case's values. They settle the types that the model leaves open."""
-        self._require_a_fitting_model(transaction.draft)
-        model = transaction.draft.model
-        if hasattr(values, "keys") and intake.is_open(model.schema, values.keys()):
-            model, _ = intake.more_cases([dict(values)], model, {})
-            transaction.stage_model(model)
-        parsed = model.schema.parse(values)
-        for attribute in model.schema.uniform:
-            admission.admit_lengths(transaction.draft, attribute.name, [parsed.get(attribute.name)], replaced)
-        return parsed
-
-    def _insert(self, table: SourceTable) -> np.ndarray:
-        with self.transaction() as transaction:
-            for column in table.columns:
-                if column.attribute.kind.uniform:
-                    admission.admit_lengths(transaction.draft, column.attribute.name, column.tolist())
-            parts = chunks("Storing cases", table.rows, 5_000)
-            return np.array(
-                self._cases.insert_multiple(row for part in parts for row in table.records(part)), np.int64
-            )
-
-    def _move(self, draft: Contents, ids: list[int], source: Any, target: Any, mark: dict[str, Any]) -> None:
-        documents = []
-        for case_id in ids:
-            document = orjson.loads(draft.entry(case_id).data)
-            history = _without(document.pop(HISTORY_KEY, {}), ("retired", "reason", "batch")) | mark
-            documents.append(
-                target.document_class(document | ({HISTORY_KEY: history} if history else {}), case_id)
-            )
-        source.remove(doc_ids=ids)
-        target.insert_multiple(documents)
-
-
-def cases_of(contents: Contents, ids: int | Iterable[int], table: int = CASES) -> list[Case]:
-    """These cases of one table, as they are in ``contents``."""
-    schema = contents.model.schema
-    return [Case.from_document(i, contents.entry(i).data, schema) for i in _existing(contents, ids, table)]
-
-
-def _is_id(given: Any) -> bool:
-    return isinstance(given, Integral) and not isinstance(given, bool)
-
-
-def _table_of(contents: Contents, case_id: Any) -> int:
-    return contents.table_of(int(case_id)) if _is_id(case_id) else 0
-
-
-def _existing(contents: Contents, ids: int | Iterable[int], *tables: int) -> list[int]:
-    """The ids, each once. One that is in none of these tables is an error."""
-    listed: list[Any] = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
-    for case_id in listed:
-        table = _table_of(contents, case_id)
-        if table not in tables:
-            states = {CASES: "is not retired", RETIRED: "is retired; restore it first"}
-            name = shown(int(case_id) if _is_id(case_id) else case_id)
-            raise UnknownCaseError(f"case {name} {states.get(table, 'does not exist')}")
-    return list(dict.fromkeys(map(int, listed)))
-
-
-def _without(history: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    return {key: value for key, value in history.items() if key not in keys}

@@ -1,10 +1,10 @@
 """A stored case, and what is known of where it came from."""
 
-from collections.abc import Callable, ItemsView, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from numbers import Integral
 from operator import contains
-from typing import Any
+from typing import Any, TypedDict
 
 import orjson
 from attrs import asdict, evolve, field, fields_dict, frozen
@@ -48,6 +48,20 @@ _HISTORY_TESTS: dict[str, Callable[[Any], bool]] = {  # the other fields are tim
     "reason": lambda value: isinstance(value, str) and _is_json_object({"reason": value}),
     "batch": _is_id,
 }
+
+
+class HistoryKeywords(TypedDict, total=False):
+    """The fields of `History`, for annotating ``**history``."""
+
+    added: str | None
+    confirmed: str | None
+    corrected: bool
+    proposed: Mapping[str, Any] | None
+    sources: Iterable[int]
+    edited: str | None
+    retired: str | None
+    reason: str | None
+    batch: int | None
 
 
 @frozen(kw_only=True)

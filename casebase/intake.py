@@ -1,19 +1,46 @@
 """Turn a source into cases for a model: settle open types and roles, and refuse unknown columns."""
 
-from collections.abc import Iterable
-from os import PathLike
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
-from casebase.errors import InputError, unknown
+from casebase.errors import InputError, ModelError, shown, unknown
+from casebase.files.options import ReadKeywords
 from casebase.files.table import SourceTable
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.model import Model
+from casebase.schema.toml import parse_toml
 
 ColumnNames = str | Iterable[str] | None
-ModelSource = Model | str | PathLike[str] | None
+ModelSource = Model | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def as_model(given: ModelSource) -> Model:
+    """The model that a user means: ``given`` itself, the one that a mapping describes, or the one in a file."""
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, Mapping):
+        return Model(given)
+    if not isinstance(given, str | os.PathLike):
+        raise ModelError(
+            f"model: expected a Model, a mapping or the path of a model file, got {shown(given)}", "model"
+        )
+    # Unlike Path.exists, this takes a text that is too long for a file's name.
+    if isinstance(given, str) and not os.path.exists(given) and _looks_like_toml(given):  # noqa: PTH110
+        raise ModelError(
+            "model: expected the path of a model file, not the text of one. Pass cbr.Model(text)", "model"
+        )
+    return Model.read(Path(given))
+
+
+def _looks_like_toml(text: str) -> bool:
+    try:
+        return "\n" in text or bool(parse_toml(text, "the model"))
+    except ModelError:
+        return False
 
 
 def _listed(names: ColumnNames) -> list[str]:
@@ -21,10 +48,10 @@ def _listed(names: ColumnNames) -> list[str]:
 
 
 def first_cases(
-    source: Any, solution: ColumnNames, ignore: ColumnNames, model: ModelSource, options: dict[str, Any]
+    source: Any, solution: ColumnNames, ignore: ColumnNames, model: ModelSource | None, options: ReadKeywords
 ) -> tuple[Model, SourceTable]:
-    """The model of a new case base, and its cases."""
-    start = model if isinstance(model, Model) else Model.read(Path(model)) if model else Model()
+    """The model of a new case base, and its cases. `CaseBase.create` describes the parameters."""
+    start = Model() if model is None or (isinstance(model, str) and not model) else as_model(model)
     roles = dict.fromkeys(_listed(ignore), "ignored")
     for name in _listed(solution):
         if name in roles:
@@ -46,8 +73,11 @@ def first_cases(
     return start.with_attributes(found if table.columns else wanted.values()), table
 
 
-def more_cases(source: Any, model: Model, options: dict[str, Any]) -> tuple[Model, SourceTable]:
-    """Further cases. They may bring new attributes only while the model has no problem attribute."""
+def more_cases(source: Any, model: Model, options: ReadKeywords) -> tuple[Model, SourceTable]:
+    """Further cases, with ``model`` as they leave it.
+
+    They may bring new attributes only while it has no problem attribute.
+    """
     schema = model.schema
     table = _read(source, schema, options)
     if schema.problem:
@@ -61,7 +91,7 @@ def is_open(schema: Schema, names: Iterable[str]) -> bool:
     return not schema.problem or any(schema[name].is_open for name in names)
 
 
-def _read(source: Any, schema: Schema, options: dict[str, Any]) -> SourceTable:
+def _read(source: Any, schema: Schema, options: ReadKeywords) -> SourceTable:
     from casebase.files.read import read_table
     from casebase.files.roles import with_roles
 

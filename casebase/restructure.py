@@ -9,6 +9,7 @@ from casebase.admission import require_one_length
 from casebase.base import CaseBase
 from casebase.case import Case, misfit
 from casebase.errors import InputError
+from casebase.keywords import checks_keywords
 from casebase.schema.attributes import HISTORY_KEY, Attribute
 from casebase.schema.model import Model
 from casebase.schema.values import jsonable
@@ -19,6 +20,7 @@ from casebase.store.memory import Transaction
 _BY_ATTRIBUTE = ("attributes", "adaptation", "constraints")  # sections with a table for each attribute
 
 
+@checks_keywords
 def add_attribute(
     cases: CaseBase, name: str, type: str = "auto", role: str = "problem", default: Any = None
 ) -> None:
@@ -38,6 +40,7 @@ def add_attribute(
         )
 
 
+@checks_keywords
 def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
     """Give an attribute another name, in the model and in every case."""
     with cases.transaction() as transaction:
@@ -58,6 +61,7 @@ def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
         _change(transaction, cases.model.edited(edit), old, new_name, lambda value: value)
 
 
+@checks_keywords
 def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
     """Give an attribute another type. Nothing changes if a stored value does not fit."""
     with cases.transaction() as transaction:
@@ -73,6 +77,7 @@ def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
         _change(transaction, cases.model.edited(edit), attribute.name, attribute.name, attribute.parse)
 
 
+@checks_keywords
 def drop_attribute(cases: CaseBase, name: str) -> None:
     """Delete an attribute and its values from every file."""
     with cases.transaction() as transaction:
@@ -89,6 +94,7 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
         transaction.stage_erasure()
 
 
+@checks_keywords
 def merge(cases: CaseBase, other: CaseBase) -> list[int]:
     """Add the other base's cases that this one lacks, with their histories, and its later confirmations.
 

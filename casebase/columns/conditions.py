@@ -10,12 +10,14 @@ from attrs import frozen
 from casebase.columns.long_numbers import LongNumbers
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError, shown, unknown
+from casebase.keywords import checks_keywords
 
 Where = Mapping[str, Any] | str | Iterable[str] | None
 _TEXT = re.compile(r"(.+?)(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 _OPERATORS = {"min": ">=", "max": "<=", "above": ">", "below": "<", "not": "!=", "in": "="}
 
 
+@checks_keywords
 @frozen
 class Between:
     """From ``low`` to ``high``, both included. None leaves that side open."""

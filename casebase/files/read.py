@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from attrs import evolve
 
@@ -11,7 +11,7 @@ from casebase.errors import InputError, shown, unknown
 from casebase.files.cells import is_polars
 from casebase.files.columns import ColumnReader
 from casebase.files.formats import format_of, read_file
-from casebase.files.options import ReadOptions
+from casebase.files.options import ReadKeywords, ReadOptions
 from casebase.files.raw import Raw, from_frame, from_records
 from casebase.files.table import SourceTable
 from casebase.forking import polars_may_hang, with_polars
@@ -22,7 +22,7 @@ Source = Any  # a path, a pandas or polars frame, or dicts
 _NO_SCHEMA = Schema()
 
 
-def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> SourceTable:
+def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Unpack[ReadKeywords]) -> SourceTable:
     """Read a source whole. Columns that ``schema`` does not know get the type that they show.
 
     The keywords are those of `ReadOptions`.
@@ -35,7 +35,9 @@ def read_table(source: Source, schema: Schema = _NO_SCHEMA, **options: Any) -> S
     return table
 
 
-def read_batches(source: Source, schema: Schema, rows: int | None, **options: Any) -> Iterator[SourceTable]:
+def read_batches(
+    source: Source, schema: Schema, rows: int | None, **options: Unpack[ReadKeywords]
+) -> Iterator[SourceTable]:
     """Read a source ``rows`` at a time. CSV, JSON Lines and Parquet files are never held whole."""
     chosen = ReadOptions(**options)
     if isinstance(source, str | os.PathLike) and format_of(Path(source)) == "parquet":

@@ -1,6 +1,7 @@
 """The model file. This layer reads the attributes; the layers above check their own sections."""
 
 from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from attrs import field, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
 from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.mappings import to_toml
 from casebase.schema.toml import MAX_LENGTH, parse_toml
 
 SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")
@@ -18,11 +20,21 @@ _HEADING = """\
 """
 
 
+def _as_text(given: str | Mapping[str, Any]) -> str:
+    if isinstance(given, str):
+        return given
+    if isinstance(given, Mapping):
+        return f"{_HEADING}\n{to_toml(given)}" if given else _HEADING
+    raise ModelError(
+        f"model: expected TOML text or a mapping, got {shown(given)}. For a file, use Model.read", "model"
+    )
+
+
 @frozen
 class Model:
     """The text of ``model.toml`` and what it says."""
 
-    text: str = _HEADING
+    text: str = field(default=_HEADING, converter=_as_text)
     schema: Schema = field(init=False, eq=False)
     _tables: dict[str, Any] = field(init=False, eq=False)
 
@@ -41,10 +53,10 @@ class Model:
         object.__setattr__(self, "schema", Schema(attributes))
 
     @classmethod
-    def read(cls, path: Path, known: "Model | None" = None) -> "Model":
+    def read(cls, path: str | PathLike[str], known: "Model | None" = None) -> "Model":
         """The model in a file. If ``known`` has the same text, it is returned instead."""
         try:
-            with path.open(encoding="utf-8-sig") as file:
+            with Path(path).open(encoding="utf-8-sig") as file:
                 text = file.read(MAX_LENGTH + 1)
             return known if known is not None and known.text == text else cls(text)
         except OSError as error:

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from casebase import durable
+from casebase.keywords import checks_keywords
 from casebase.schema.model import Model
 from casebase.store import edits, names, snapshot
 from casebase.store.cache import Arrays
@@ -45,6 +46,7 @@ def write_git_files(folder: Path) -> None:
         durable.write(folder / name, text.encode(), durably=False)
 
 
+@checks_keywords
 def accept_older(path: str | PathLike[str]) -> bool:
     """Go on from a ``cases.json`` that was put back from an earlier day, without the changes made since.
 

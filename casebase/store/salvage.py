@@ -3,12 +3,14 @@
 import json
 import re
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 
 import orjson
 from attrs import frozen
 
 from casebase.errors import DamagedStoreError, InputError, StoreError
+from casebase.keywords import checks_keywords
 from casebase.schema.model import Model
 from casebase.store import edits, journal, snapshot
 from casebase.store.contents import Contents
@@ -28,7 +30,8 @@ class Salvaged:
     problems: list[str]
 
 
-def salvage(folder: Path, target: Path) -> Salvaged:
+@checks_keywords
+def salvage(folder: str | PathLike[str], target: str | PathLike[str]) -> Salvaged:
     """Copy every readable case of ``folder`` into a new case base at ``target``."""
     folder, target = Path(folder), Path(target)
     problems: list[str] = []

@@ -1,0 +1,174 @@
+"""Add, change, retire and restore cases. The methods of `CaseBase` with the same names say what each does."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import orjson
+from attrs import fields_dict
+from tinydb.table import Table
+
+from casebase import admission, intake
+from casebase.case import History, now
+from casebase.columns.mirror import Imported
+from casebase.erasure import erase_traces
+from casebase.errors import InputError, UnknownCaseError
+from casebase.files.options import ReadKeywords
+from casebase.files.table import SourceTable
+from casebase.lookup import cases_of, existing, retired_cases
+from casebase.progress import chunks
+from casebase.schema.attributes import HISTORY_KEY
+from casebase.schema.model import Model
+from casebase.store.contents import Contents
+from casebase.store.documents import CASES, RETIRED
+from casebase.store.memory import Store, Transaction
+from casebase.store.table import Database
+
+_RETIREMENT = ("retired", "reason", "batch")  # the fields of a history that retiring sets
+
+
+class Editor:
+    """Checks each change to a store, and makes it through TinyDB's tables.
+
+    Every method is one transaction, or a part of the one that its thread has open.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._fitting: Model | None = None  # the last model that was found to fit the cases
+        database = Database(store)
+        self._cases, self._retired = database.table("cases"), database.table("retired")
+
+    def add(self, values: Mapping[str, Any], history: History | None) -> int:
+        """Store one case, with the present time in its ``history``. Returns its id."""
+        with self._store.transaction() as transaction:
+            parsed = self._admitted(transaction, values)
+            document = {name: value for name, value in parsed.items() if value is not None}
+            if not document:
+                raise InputError("a case needs at least one value")
+            noted = history.checked().to_json() if history else {}
+            return self._cases.insert(document | {HISTORY_KEY: noted | {"added": now()}})
+
+    def add_many(self, source: Any, options: ReadKeywords) -> tuple[Imported, Contents | None]:
+        """Read a source and store its rows. Returns them, and the new contents if those are committed by now."""
+        with self._store.transaction() as transaction:
+            self._require_a_fitting_model(transaction.draft)
+            model, table = intake.more_cases(source, transaction.draft.model, options)
+            transaction.stage_model(model)
+            ids = self.insert(table)
+        return (ids, table), transaction.result
+
+    def insert(self, table: SourceTable) -> np.ndarray:
+        """Store the rows of a ``table`` that was read for the current model. Returns their ids."""
+        with self._store.transaction() as transaction:
+            for column in table.columns:
+                if column.attribute.kind.uniform:
+                    admission.admit_lengths(transaction.draft, column.attribute.name, column.tolist())
+            parts = chunks("Storing cases", table.rows, 5_000)
+            ids = self._cases.insert_multiple(row for part in parts for row in table.records(part))
+            return np.array(ids, np.int64)
+
+    def update(self, case_id: int, values: Mapping[str, Any], history: Mapping[str, Any]) -> None:
+        """Change a case's ``values``, and the fields of its `History` that ``history`` names."""
+        for name in history.keys() - fields_dict(History).keys():
+            raise InputError(
+                f"{name} is not part of a case's history. To change a value, pass {{{name!r}: ...}}", name
+            )
+        noted = History(**history).checked().to_json() or {"edited": now()}
+        with self._store.transaction() as transaction:
+            ids = existing(transaction.draft, [case_id], CASES)
+            parsed = self._admitted(transaction, values, ids)
+
+            def change(document: Any) -> None:
+                document.update(parsed)
+                for name in parsed:
+                    if parsed[name] is None:
+                        del document[name]
+                document[HISTORY_KEY] = _without(document.get(HISTORY_KEY, {}), history) | noted
+
+            self._cases.update(change, doc_ids=ids)
+
+    def retire(self, ids: int | Iterable[int], reason: str) -> list[int]:
+        """Move cases to the table of retired ones, as one batch. Returns their ids."""
+        with self._store.transaction() as transaction:
+            draft = transaction.draft
+            chosen = existing(draft, ids, CASES)
+            if chosen:
+                mark = History(retired=now(), reason=reason, batch=draft.sequence + 1).checked()
+                _move(draft, chosen, self._cases, self._retired, mark.to_json())
+            return chosen
+
+    def purge(self, ids: int | Iterable[int]) -> list[int]:
+        """Erase cases, retired or not, and their traces. Returns their ids."""
+        with self._store.transaction() as transaction:
+            draft = transaction.draft
+            chosen = existing(draft, ids, CASES, RETIRED)
+            if chosen:
+                purged = {case_id: orjson.loads(draft.entry(case_id).data) for case_id in chosen}
+                self._cases.remove(doc_ids=chosen)
+                self._retired.remove(doc_ids=chosen)
+                erase_traces(transaction, purged)
+            return chosen
+
+    def restore(self, ids: int | Iterable[int] | None, batch: int | None) -> list[int]:
+        """Move retired cases back: those with these ``ids``, or else a ``batch``. Returns their ids."""
+        with self._store.transaction() as transaction:
+            draft = transaction.draft
+            returning = cases_of(draft, _ids_in_batch(draft, batch) if ids is None else ids, RETIRED)
+            for attribute in draft.model.schema.uniform:
+                admission.admit_lengths(draft, attribute.name, [case[attribute.name] for case in returning])
+            chosen = [case.id for case in returning]
+            _move(draft, chosen, self._retired, self._cases, {})
+            return chosen
+
+    def set_model(self, model: Model) -> None:
+        """Replace the model, if every stored value fits the new one."""
+        with self._store.transaction() as transaction:
+            admission.require_values_to_fit(transaction.draft, model)
+            transaction.stage_model(model)
+
+    def _require_a_fitting_model(self, draft: Contents) -> None:
+        if draft.model is not self._fitting:
+            admission.require_a_fitting_model(draft)
+            self._fitting = draft.model
+
+    def _admitted(
+        self, transaction: Transaction, values: Mapping[str, Any], replaced: Collection[int] = ()
+    ) -> dict[str, Any]:
+        """Check one case's values. They settle the types that the model leaves open."""
+        self._require_a_fitting_model(transaction.draft)
+        model = transaction.draft.model
+        if hasattr(values, "keys") and intake.is_open(model.schema, values.keys()):
+            model, _ = intake.more_cases([dict(values)], model, {})
+            transaction.stage_model(model)
+        parsed = model.schema.parse(values)
+        for attribute in model.schema.uniform:
+            admission.admit_lengths(transaction.draft, attribute.name, [parsed.get(attribute.name)], replaced)
+        return parsed
+
+
+def _ids_in_batch(draft: Contents, batch: int | None) -> list[int]:
+    """The retired cases of one batch; by default the latest."""
+    batches = {case.id: case.history.batch or 0 for case in retired_cases(draft)}
+    wanted = max(batches.values(), default=None) if batch is None else batch
+    ids = [case_id for case_id, number in batches.items() if number == wanted]
+    if not ids:
+        raise UnknownCaseError(f"no case is retired in batch {batch}" if batch else "no case is retired")
+    return ids
+
+
+def _move(draft: Contents, ids: list[int], source: Table, target: Table, mark: dict[str, Any]) -> None:
+    """Move documents between tables. ``mark`` takes the place of what their histories say of retirement."""
+    documents = []
+    for case_id in ids:
+        document = orjson.loads(draft.entry(case_id).data)
+        history = _without(document.pop(HISTORY_KEY, {}), _RETIREMENT) | mark
+        if history:
+            document[HISTORY_KEY] = history
+        documents.append(target.document_class(document, case_id))
+    source.remove(doc_ids=ids)
+    target.insert_multiple(documents)
+
+
+def _without(history: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in history.items() if key not in keys}

@@ -1,0 +1,65 @@
+"""Find cases in the `Contents` of one moment: by id, or with a TinyDB query."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+from casebase.admission import require_a_model
+from casebase.case import Case
+from casebase.errors import UnknownCaseError, shown
+from casebase.store.contents import Contents
+from casebase.store.documents import CASES, GONE, RETIRED
+from casebase.store.memory import Store
+from casebase.store.table import Database
+
+_WHY_NOT = {GONE: "does not exist", CASES: "is not retired", RETIRED: "is retired; restore it first"}
+
+
+def cases_of(contents: Contents, ids: int | Iterable[int], table: int = CASES) -> list[Case]:
+    """The cases with these ``ids``, as they are in ``contents``. Each must be in ``table``."""
+    schema = contents.model.schema
+    return [Case.from_document(i, contents.entry(i).data, schema) for i in existing(contents, ids, table)]
+
+
+def retired_cases(contents: Contents) -> list[Case]:
+    """Every retired case, in order of id."""
+    return cases_of(contents, contents.ids(RETIRED).tolist(), RETIRED)
+
+
+def documents_of(contents: Contents, ids: list[int]) -> list[tuple[int, bytes]]:
+    """Each id with its JSON. All are read at once, so that nothing done to the file later can end a long pass."""
+    require_a_model(contents)
+    return [(case_id, contents.entry(case_id).data) for case_id in ids]
+
+
+def table_of(contents: Contents, case_id: Any) -> int:
+    """`Contents.table_of`, for whatever a user gives as an id."""
+    return contents.table_of(int(case_id)) if _is_whole(case_id) else GONE
+
+
+def existing(contents: Contents, ids: int | Iterable[int], *tables: int) -> list[int]:
+    """One id or several, as a list that has each once. An id that is in none of ``tables`` is an error."""
+    listed: list[Any] = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+    for case_id in listed:
+        table = table_of(contents, case_id)
+        if table not in tables:
+            name = shown(int(case_id) if _is_whole(case_id) else case_id)
+            raise UnknownCaseError(f"case {name} {_WHY_NOT[table]}")
+    return list(dict.fromkeys(map(int, listed)))
+
+
+def search(contents: Contents, query: Any) -> list[Case]:
+    """The cases that pass a TinyDB ``query``, which sees dates and sets as such, not as their JSON."""
+    schema = contents.model.schema
+
+    def typed(document: Mapping[str, Any]) -> bool:
+        rich = {a.name: a.parse(document[a.name]) for a in schema if not a.kind.stored and a.name in document}
+        return query({**document, **rich})
+
+    test: Any = typed if schema.has_rich_values else query
+    found = Database(Store(contents)).table("cases").search(test)
+    return [Case.from_document(document.doc_id, document, schema) for document in found]
+
+
+def _is_whole(given: Any) -> bool:
+    return isinstance(given, Integral) and not isinstance(given, bool)
