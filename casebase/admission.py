@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -41,8 +42,9 @@ def hidden_message(hidden: list[str]) -> str:
 
 def _sample(contents: Contents) -> list[dict[str, Any]]:
     every = range(1, contents.highest_id + 1)
-    ends = (zip(range(_SAMPLE), _current(contents, ids), strict=False) for ids in (every, reversed(every)))
-    return [orjson.loads(contents.entry(case_id).data) for end in ends for _, case_id in end]
+    oldest = islice(_current(contents, every), _SAMPLE)
+    newest = islice(_current(contents, reversed(every)), _SAMPLE)
+    return [orjson.loads(contents.entry(case_id).data) for case_id in (*oldest, *newest)]
 
 
 def require_a_model(contents: Contents) -> None:
@@ -95,13 +97,12 @@ def admit_lengths(
     lengths: list[int] = []
     for case_id in _current(contents, range(contents.highest_id, 0, -1)):
         data = contents.entry(case_id).data
-        if (
-            key in data
-            and case_id not in replaced
-            and (held := attribute.parse(orjson.loads(data).get(name)))
-        ):
-            lengths.append(len(held))
+        if key in data and case_id not in replaced:
+            held = attribute.parse(orjson.loads(data).get(name))
+            if held:
+                lengths.append(len(held))
         # Several have a say, since an edit by hand may have left an odd one.
         if len(lengths) == _WITNESSES:
             break
-    require_one_length(name, vectors, Counter(reversed(lengths)).most_common(1)[0][0] if lengths else None)
+    usual = Counter(reversed(lengths)).most_common(1)[0][0] if lengths else None  # a tie goes to the oldest
+    require_one_length(name, vectors, usual)

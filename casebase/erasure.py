@@ -51,13 +51,12 @@ def erase_traces(transaction: Transaction, purged: Mapping[int, Document]) -> No
     for case_id, document in corrected.items():
         history = document[HISTORY_KEY]
         from_purged = not purged.keys().isdisjoint(history.get("sources", ()))
-        # A text that no case has any more may be an earlier wording of a purged one. A number is mostly a blend.
-        remaining = {
-            name: value
-            for name, value in history["proposed"].items()
-            if kept.has(name, value)
-            or not (from_purged or erased.has(name, value) or name not in schema.numbers)
-        }
+        remaining = {}
+        for name, value in history["proposed"].items():
+            # A text that no case has any more may be an earlier wording of a purged one. A number is mostly a blend.
+            suspect = from_purged or name not in schema.numbers or erased.has(name, value)
+            if kept.has(name, value) or not suspect:
+                remaining[name] = value
         if remaining != history["proposed"]:
             history["proposed"] = remaining
             changes[case_id] = Entry.of(draft.table_of(case_id), document)

@@ -49,16 +49,16 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """
     names = list(known)
     typed = str(name)[:200].casefold()
-    close = difflib.get_close_matches(typed, names, n=1) or [
-        n for n in names if typed and n.startswith(typed)
-    ]
+    close = difflib.get_close_matches(typed, names, n=1)
+    if typed and not close:
+        close = [each for each in names if each.startswith(typed)]
     hint = f"; did you mean {close[0]!r}?" if close else "."
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return f"unknown {what} {shown(name)}{hint} Allowed: {listed or 'none'}"
 
 
 def counted(count: int, noun: str = "case") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def shown(value: object) -> str:

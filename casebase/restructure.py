@@ -156,7 +156,8 @@ def _change(
         if answer is not None and not dropped:
             proposed[new_name] = answer
         if new_name != name or answer is not None or type(new) is not type(old) or jsonable(new) != old:
-            document |= {} if new is None else {new_name: new}
+            if new is not None:
+                document[new_name] = new
             changes[case_id] = Entry.of(draft.table_of(case_id), document)
     require_one_length(new_name, vectors)
     transaction.stage_model(model)

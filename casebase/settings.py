@@ -41,8 +41,9 @@ def check_number(
     """Require a finite number from ``low`` to ``high``."""
     typed = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (typed and low <= value <= high and abs(value) < 1e300):
-        limits = f" from {low:g} to {high:,.10g}" if high < math.inf else f" of at least {low:g}"
-        wanted = ("a whole number" if whole else "a number") + (limits if low > -math.inf else "")
+        wanted = "a whole number" if whole else "a number"
+        if low > -math.inf:
+            wanted += f" from {low:g} to {high:,.10g}" if high < math.inf else f" of at least {low:g}"
         raise ModelError(f"{name}: expected {wanted}, got {shown(value)}", name)
 
 

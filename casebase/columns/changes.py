@@ -51,11 +51,11 @@ class Follower:
             feed.fingerprints = with_room(feed.fingerprints, int(self.seen.nonzero()[0].max(initial=0)) + 1)
             shared = min(len(self.seen), len(feed.fingerprints))
             return np.flatnonzero(self.seen[:shared] != feed.fingerprints[:shared])
-        ids = (
-            feed.recent[-1]
-            if missed == 1
-            else np.unique(np.concatenate(list(islice(reversed(feed.recent), missed))))
-        )
+        if missed == 1:
+            ids = feed.recent[-1]
+        else:
+            latest = list(islice(reversed(feed.recent), missed))
+            ids = np.unique(np.concatenate(latest))
         return ids[self.seen[ids] != feed.fingerprints[ids]]
 
     def caught_up(self, ids: np.ndarray) -> None:

@@ -44,12 +44,13 @@ def conditions(where: Where, columns: Columns) -> tuple[Condition, ...]:
     """Read ``{"island": "Dream", "sex": ["male", None], "year": Between(2008)}`` or ``"year>=2008"``."""
     if not where:
         return ()
+    tests: list[tuple[str, str, Any]] = []  # a name, an operator and what is wanted
     if isinstance(where, Mapping):
-        tests = [(name, *test) for name, wanted in where.items() for test in _tests(name, wanted)]
+        for name, wanted in where.items():
+            tests += [(name, *test) for test in _tests(name, wanted)]
     else:
-        tests = [
-            test for text in ([where] if isinstance(where, str) else where) for test in _read(text, columns)
-        ]
+        for text in [where] if isinstance(where, str) else where:
+            tests += _read(text, columns)
     return tuple(_condition(columns, *test) for test in tests)
 
 
@@ -98,18 +99,29 @@ def _condition(columns: Columns, name: str, operator: str, wanted: Any) -> Condi
     if operator in ("=", "!="):
         several = isinstance(wanted, list | tuple | set | frozenset | range | np.ndarray)
         listed = wanted if several and not attribute.kind.compound else [wanted]
-        numbers = np.array([columns.number(position, attribute.parse(value), {}) for value in listed], float)
-        missing, points = bool(np.isnan(numbers).any()), np.unique(numbers[~np.isnan(numbers)])
-        if operator == "=":
-            return Condition(position, tuple((point, point) for point in points.tolist()), missing)
-        lows, highs = [-np.inf, *np.nextafter(points, np.inf)], [*np.nextafter(points, -np.inf), np.inf]
-        return Condition(position, tuple(zip(lows, highs, strict=True)), not missing)
+        cells = np.array([columns.number(position, attribute.parse(value), {}) for value in listed], float)
+        return _among(position, cells) if operator == "=" else _not_among(position, cells)
     value = attribute.parse(wanted)
     if not attribute.numeric or value is None:
         raise InputError(f"{name} {operator} {shown(wanted)}: a range needs a number or a date", name)
-    if position in columns.long_numbers and LongNumbers.takes(value):
-        return Condition(position, columns.long_numbers[position].intervals(operator, value))
+    if position in columns.long_columns.spaced and LongNumbers.takes(value):
+        return Condition(position, columns.long_columns.spaced[position].intervals(operator, value))
     bound = columns.number(position, value, {})
     if operator in ("<", ">"):
         bound = float(np.nextafter(bound, np.inf if operator == ">" else -np.inf))
-    return Condition(position, ((bound, np.inf) if operator[0] == ">" else (-np.inf, bound),))
+    interval = (bound, np.inf) if operator in (">", ">=") else (-np.inf, bound)
+    return Condition(position, (interval,))
+
+
+def _among(position: int, cells: np.ndarray) -> Condition:
+    missing = np.isnan(cells)
+    points = np.unique(cells[~missing]).tolist()
+    return Condition(position, tuple((point, point) for point in points), bool(missing.any()))
+
+
+def _not_among(position: int, cells: np.ndarray) -> Condition:
+    """The intervals are the gaps between the cells."""
+    missing = np.isnan(cells)
+    points = np.unique(cells[~missing])
+    lows, highs = [-np.inf, *np.nextafter(points, np.inf)], [*np.nextafter(points, -np.inf), np.inf]
+    return Condition(position, tuple(zip(lows, highs, strict=True)), not missing.any())

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from casebase.columns.vocabulary import Ledger
+from casebase.schema.values import LONG
 
-LONG = 2.0**53  # from here on, several whole numbers round to one float
 _END = 2.0**65  # no stored whole number, and no cell that was moved, lies beyond
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _FLOAT, _INTEGER = struct.Struct("d"), struct.Struct("q")

@@ -9,15 +9,16 @@ import numpy as np
 import orjson
 
 from casebase.case import Case, misfit
-from casebase.columns.long_numbers import LONG
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError
+from casebase.factors import by_appearance
 from casebase.files.table import Column, SourceTable
 from casebase.interrupts import Derived
 from casebase.progress import chunks
 from casebase.schema import dates
 from casebase.schema.attributes import HISTORY_KEY, Attribute, Schema
 from casebase.schema.types import BUILT_IN
+from casebase.schema.values import LONG
 from casebase.stamps import stamp_of
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents, case_fingerprints
@@ -25,9 +26,8 @@ from casebase.store.contents import Contents, case_fingerprints
 RESAVE = 200  # a process that replays more changes than this on starting leaves a fresher cache
 _FEW = 8  # cases that are quicker to take in one by one than as a table
 _THIS_RUN = secrets.token_hex(8)
-Imported = tuple[
-    np.ndarray, SourceTable
-]  # ids with their values, which need not be read back from the documents
+# The ids of new cases with their values, which then need not be read back from the documents.
+Imported = tuple[np.ndarray, SourceTable]
 
 
 def _stamp(contents: Contents) -> list[Any]:
@@ -87,8 +87,9 @@ class Mirror:
 
     def _differences(self, contents: Contents) -> tuple[np.ndarray, np.ndarray]:
         """The ids whose case is not as the columns have it, and their fingerprints."""
-        both = contents.fingerprints(), self.columns.feed.fingerprints
-        wanted, held = (np.pad(each, (0, max(map(len, both)) - len(each))) for each in both)
+        wanted, held = contents.fingerprints(), self.columns.feed.fingerprints
+        length = max(len(wanted), len(held))
+        wanted, held = np.pad(wanted, (0, length - len(wanted))), np.pad(held, (0, length - len(held)))
         ids = np.flatnonzero(wanted != held)
         return ids, wanted[ids]
 
@@ -109,7 +110,7 @@ class Mirror:
         confirmed = [_confirmed(document.get(HISTORY_KEY)) for document in documents]
         schema = self.columns.schema
         if len(listed) > _FEW:
-            self.columns.put(ids, as_table(schema, listed, documents), confirmed)
+            self.columns.put(ids, _as_table(schema, listed, documents), confirmed)
         else:
             cases = [Case.from_document(*pair, schema) for pair in zip(listed, documents, strict=True)]
             self.columns.put_each(ids, cases, confirmed)
@@ -122,7 +123,7 @@ def _confirmed(history: Any) -> float:
         return np.nan
 
 
-def as_table(schema: Schema, ids: list[int], documents: list[dict[str, Any]]) -> SourceTable:
+def _as_table(schema: Schema, ids: list[int], documents: list[dict[str, Any]]) -> SourceTable:
     """Stored documents as typed columns. A value that does not fit its attribute is an error."""
     columns = (_column(a, ids, [document.get(a.name) for document in documents]) for a in schema)
     return SourceTable(tuple(columns), len(ids))
@@ -134,10 +135,10 @@ def _column(attribute: Attribute, ids: list[int], cells: list[Any]) -> Column:
         values = np.array(cells, float)
         if not (np.abs(values) >= LONG).any():
             return Column(attribute, values)
-    distinct, positions = cells, np.arange(len(cells))
     if types in ({str}, {int}, {bool}):
-        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-        distinct, positions = list(places), np.fromiter(map(places.__getitem__, cells), np.int64)
+        positions, distinct = by_appearance(cells)
+    else:  # lists cannot be hashed, and True would pass for 1
+        positions, distinct = np.arange(len(cells)), cells
     levels = []
     for cell in distinct:
         try:

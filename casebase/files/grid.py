@@ -96,7 +96,7 @@ def _columns(header: list[str], body: Iterator[Line], usual_decimal: str | None)
     named = [
         (name or f"column_{position}", column)
         for position, (name, column) in enumerate(zip(header, columns, strict=True), 1)
-        if name or any(factorize(column)[1])
+        if name or any(factorize(column).levels)
     ]
     lines = np.array(numbers)
     names, kept = [name for name, _ in named], [column for _, column in named]
@@ -104,5 +104,5 @@ def _columns(header: list[str], body: Iterator[Line], usual_decimal: str | None)
 
 
 def _last_is_unique(column: PackedTexts) -> bool:
-    codes, _ = factorize(column)
+    codes = factorize(column).codes
     return codes[-1] not in codes[:-1]

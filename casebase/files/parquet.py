@@ -23,7 +23,8 @@ def read_parquet(path: Path, options: ReadOptions, batch: int | None) -> Iterato
     try:
         frame = pl.scan_parquet(path.absolute(), glob=False)
         rows = frame.select(pl.len()).collect().item()
-        for start in range(0, rows or 1, batch or rows or 1):
+        end = max(rows, 1)  # a file with no rows still gives its columns
+        for start in range(0, end, batch or end):
             yield from_frame(frame.slice(start, batch).collect())
     except pl.exceptions.PolarsError as error:
         raise InputError(f"cannot read the file: {error}") from None
@@ -61,7 +62,7 @@ def _series(attribute: Attribute, cells: list[Any]) -> Any:
         if _first_long(members):
             dtype = pl.List(_whole_type(members) or pl.String)
             if dtype.inner == pl.String:  # a set compares its members as text anyway
-                cells = [cell and list(map(str, cell)) for cell in cells]
+                cells = [None if cell is None else list(map(str, cell)) for cell in cells]
     return pl.Series(attribute.name, cells, dtype, strict=False)
 
 

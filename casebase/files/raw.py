@@ -1,7 +1,7 @@
 """A source before its types are known: named columns of cells."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from attrs import frozen
@@ -29,6 +29,10 @@ class Raw:
     locate: Callable[[int], str] = _row_number
     # The decimal mark to assume where nothing in the table shows it; None asks the user.
     usual_decimal: str | None = "."
+
+    def refuse(self, row: int, name: str, message: str) -> NoReturn:
+        """Raise an error about the cell in this ``row`` of the column ``name``."""
+        raise InputError(f"{self.locate(row)}, column {name}: {message}", name)
 
 
 def from_frame(frame: Any) -> Raw:

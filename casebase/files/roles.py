@@ -23,7 +23,7 @@ def with_roles(table: SourceTable, schema: Schema, stated: Collection[str]) -> S
         attribute = column.attribute
         open_type = attribute.name not in schema or schema[attribute.name].is_open
         if attribute.role == "solution" and open_type and attribute.name not in stated and _is_class(column):
-            codes, positions = np.unique(column.values, return_inverse=True)
+            positions, codes = column.factors()
             attribute = evolve(attribute, type="code")
             notices.warning(
                 f"{attribute.name} holds a few whole numbers, so it is taken for a class. "

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from casebase.factors import Factors, by_size
 from casebase.schema.attributes import Attribute
+from casebase.schema.values import LONG
 
 
 @frozen(eq=False)
@@ -21,11 +23,15 @@ class Column:
     values: np.ndarray
     levels: list[Any] | None = None
 
+    def factors(self) -> Factors:
+        """The column in the form with levels, whichever it has."""
+        return by_size(self.values) if self.levels is None else Factors(self.values, self.levels)
+
     def take(self, rows: slice | np.ndarray) -> "Column":
         values = self.values[rows]
         if self.levels is None or len(self.levels) <= len(values):
             return Column(self.attribute, values, self.levels)
-        used, values = np.unique(values, return_inverse=True)
+        values, used = by_size(values)
         return Column(self.attribute, values, [self.levels[position] for position in used])
 
     def tolist(self, rows: slice = slice(None)) -> list[Any]:
@@ -34,7 +40,7 @@ class Column:
         if self.levels is not None:
             levels = self.levels
             return [levels[position] for position in values.tolist()]
-        whole = (values == np.rint(values)) & (np.abs(values) <= 2**53)
+        whole = (values == np.rint(values)) & (np.abs(values) <= LONG)
         if whole.all():
             return list(values.astype(np.int64).tolist())
         mixed = values.astype(object)

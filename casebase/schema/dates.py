@@ -14,6 +14,7 @@ _SPELLED = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}([-/.]|\.? ){_PART}(?:[-/.]|[.,]? ){_PART}"
     r"(?:,?[ t](\d{1,2}):(\d\d)(?::(\d\d))? ?([ap]m)?)?"
 )
+_DATE_HINT = re.compile(r"\d.*[-/. ].*[-/. ].*\d|[A-Za-z]{3,9}\.? \d.* \d")
 
 
 class AmbiguousDateError(InputError):
@@ -47,8 +48,30 @@ def parse_date(text: str, day_first: bool | None = None) -> date:
     parts = (datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year, _month(month), int(day))
     if hour is None:
         return date(*parts)
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    hours = int(hour)
+    if half:  # 12 am is 0:00, and 12 pm is 12:00
+        hours = hours % 12 + (12 if half == "pm" else 0)
     return datetime(*parts, hours, int(minute), int(seconds or 0))
+
+
+def looks_like_date(text: str, day_first: bool | None = None) -> bool:
+    """Whether a ``text`` of unknown type is a date, be it an ambiguous one. Digits alone, as in 20240331, are not."""
+    if len(text) >= 50 or not _DATE_HINT.search(text):
+        return False
+    try:
+        parse_date(text, day_first)
+    except ValueError as error:
+        return isinstance(error, AmbiguousDateError)
+    return True
+
+
+def is_ambiguous(text: str) -> bool:
+    """Whether `parse_date` must be told the order of day and month to read ``text``."""
+    try:
+        parse_date(text)
+    except ValueError as error:
+        return isinstance(error, AmbiguousDateError)
+    return False
 
 
 def _day_comes_first(text: str, first: int, second: int, mark: str, day_first: bool | None) -> bool:

@@ -105,7 +105,9 @@ def table_at(document: Any, *path: str) -> Any:
 def is_tuned(table: Any, key: str) -> bool:
     """Whether tuning wrote this key of a tomlkit table."""
     item = table.item(key) if hasattr(table, "item") else table[key]
-    return getattr(getattr(item, "trivia", None), "comment", "").lstrip("# ").strip() == TUNED
+    if not hasattr(item, "trivia"):  # tomlkit keeps a comment there
+        return False
+    return item.trivia.comment.lstrip("# ").strip() == TUNED
 
 
 def _require_table(where: str, table: Any) -> Mapping[str, Any]:

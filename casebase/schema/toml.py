@@ -30,9 +30,9 @@ def parse_toml(text: str, what: str) -> dict[str, Any]:
         raise ModelError(f"{what} has a number with thousands of digits") from None
     level: list[Any] = [tables]
     for _ in range(MAX_DEPTH):
-        items = (
-            item for parent in level for item in (parent.values() if isinstance(parent, dict) else parent)
-        )
+        items: list[Any] = []
+        for parent in level:
+            items += parent.values() if isinstance(parent, dict) else parent
         level = [item for item in items if isinstance(item, dict | list)]
         if not level:
             return tables

@@ -9,6 +9,7 @@ import orjson
 
 MAX_TEXT = 1_000_000
 MAX_MAGNITUDE = 1e150  # so that differences and squares stay finite
+LONG = 2.0**53  # from here on, several whole numbers round to one float
 WHOLE_NUMBERS = range(-(2**63), 2**64)  # those that are stored with every digit
 # These mean "no value" wherever they cannot be a category's own text.
 MISSING_WORDS = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"})

@@ -26,7 +26,9 @@ class Entry(NamedTuple):
     @property
     def fingerprint(self) -> int:
         """A hash of the table and the content; 0 for no document."""
-        return xxhash.xxh3_64_intdigest(self.data, self.table) | 1 if self.table else 0
+        if self.table == GONE:
+            return 0
+        return xxhash.xxh3_64_intdigest(self.data, self.table) | 1  # odd, and so never 0
 
 
 Changes = dict[int, Entry]

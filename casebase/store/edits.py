@@ -59,7 +59,8 @@ def merge(
             edited = merged.get(case_id, NOWHERE)
             if edited.fingerprint != record.before[case_id] and edited != entry:
                 on_clash(case_id)
-                strays += [(case_id, edited)] if edited.table else []
+                if edited.table:
+                    strays.append((case_id, edited))
             merged[case_id] = entry
     first = max(highest_id, max(merged, default=0)) + 1
     return merged | {case_id: entry for case_id, (_, entry) in enumerate(strays, first)}

@@ -132,7 +132,8 @@ class FolderStore(Store):
         erasing = draft.erasures != start.erasures
         with failing_clearly("write to", self.folder):
             if transaction.folding or erasing or seen.edited or large or (new_model and changes):
-                self._rewrite(seen, draft._replace(sequence=start.sequence + bool(changes)), new_model)
+                sequence = start.sequence + 1 if changes else start.sequence
+                self._rewrite(seen, draft._replace(sequence=sequence), new_model)
             elif new_model:
                 self._rename_model(seen.meta)
                 durable.write(self.folder / names.MODEL, draft.model.text.encode())

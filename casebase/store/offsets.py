@@ -28,9 +28,8 @@ def intact_snapshot(content: Content, path: Path, modified: int) -> Snapshot | N
         return None
     index = FolderCache(path.parent).load(OFFSETS, _stamp(meta))
     if not snapshot.is_intact(content, meta):
-        if (
-            index is not None and index["modified"][0] == modified
-        ):  # no program saved it, so the disk did this
+        # If no program has saved the file since it was indexed, the disk did this.
+        if index is not None and index["modified"][0] == modified:
             raise damaged(path, "its content no longer matches its checksum, though it was not saved again")
         return None
     if index is None:

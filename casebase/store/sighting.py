@@ -79,7 +79,8 @@ def look(folder: Path, before: Sighting | None = None) -> Sighting:
     """Read the folder, or as much of it as has changed since ``before``."""
     tries, deadline = 0, time.monotonic() + _SECONDS
     while tries < _TRIES or time.monotonic() < deadline:
-        tries, watches = tries + 1, before.watches.renewed() if before else Watches.on(folder)
+        tries += 1
+        watches = before.watches.renewed() if before else Watches.on(folder)
         try:
             seen = _read(folder, watches, before)
         except (CbrError, OSError):
@@ -102,14 +103,14 @@ def _read(folder: Path, watches: Watches, before: Sighting | None) -> Sighting:
     if before is None:
         return _read_whole(folder, watches, Model())
     old = before.contents
-    if watches.snapshot is before.watches.snapshot and (seen := _read_further(folder, watches, before)):
-        rewound = False
-    else:
+    seen, rewinds = None, old.rewinds
+    if watches.snapshot is before.watches.snapshot:
+        seen = _read_further(folder, watches, before)
+    if seen is None:
         seen = _read_whole(folder, watches, old.model)
-        rewound = _is_rewound(old, seen)
-    return seen._replace(
-        contents=seen.contents._replace(version=old.version + 1, rewinds=old.rewinds + rewound)
-    )
+        if _is_rewound(old, seen):
+            rewinds += 1
+    return seen._replace(contents=seen.contents._replace(version=old.version + 1, rewinds=rewinds))
 
 
 def _is_rewound(old: Contents, seen: Sighting) -> bool:

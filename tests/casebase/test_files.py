@@ -255,3 +255,17 @@ def test_public_tables_get_sensible_types(name, solution, expected, ignored):
     schema = cbr.CaseBase.in_memory(data_file(name), solution=solution).schema
     assert {key: schema[key].type for key in expected} == expected
     assert [attribute.name for attribute in schema if attribute.role == "ignored"] == ignored
+
+
+def test_only_an_ambiguous_date_gets_the_advice_on_order():
+    with pytest.raises(
+        cbr.InputError, match="row 1, column day: .*YYYY-MM-DD, or pass --day-first or --month-first$"
+    ):
+        read_table([{"day": "01/02/2024"}])
+    with pytest.raises(cbr.InputError, match="got 'month first'$"):
+        read_table([{"day": "month first"}], types={"day": "date"})
+
+
+def test_a_number_among_dates_is_named_with_its_row():
+    with pytest.raises(cbr.InputError, match="row 3, column day: '5' stands in a column of dates"):
+        read_table([{"day": "2024-01-01"}, {"day": "2024-01-02"}, {"day": 5}])
