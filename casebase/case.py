@@ -15,6 +15,7 @@ from casebase.schema.values import json_bytes, jsonable
 
 
 def now() -> str:
+    """The present moment, as a `History` has its times."""
     return datetime.now(UTC).isoformat()
 
 
@@ -66,17 +67,34 @@ class HistoryKeywords(TypedDict, total=False):
 
 @frozen(kw_only=True)
 class History:
-    """Times are ISO 8601 text in UTC. An imported case has an empty history."""
+    """Where a case came from, and what has happened to it. An imported case has an empty history.
+
+    Times are ISO 8601 text in UTC.
+
+    Args:
+        added: When it was added or retained.
+        confirmed: When a person last confirmed its solution.
+        corrected: Whether that person changed the solution that was proposed.
+        proposed: The solution that was corrected.
+        sources: The ids of the cases that the proposal was made from.
+        edited: When its values were last changed.
+        retired: When it was retired, while it is.
+        reason: Why it was retired.
+        batch: A number shared by the cases that one change retired.
+
+    >>> History(corrected=True, proposed={"illness": "cold"}).to_json()
+    {'corrected': True, 'proposed': {'illness': 'cold'}}
+    """
 
     added: str | None = None
     confirmed: str | None = None
     corrected: bool = False
-    proposed: Mapping[str, Any] | None = None  # the answer that was corrected
+    proposed: Mapping[str, Any] | None = None
     sources: tuple[int, ...] = field(default=(), converter=_ids)
     edited: str | None = None
     retired: str | None = None
-    reason: str | None = None  # why it was retired
-    batch: int | None = None  # shared by the cases that one change retired
+    reason: str | None = None
+    batch: int | None = None
 
     def checked(self) -> "History":
         """This history with its values in their stored form. Raises if one could not be read back."""
@@ -87,16 +105,32 @@ class History:
 
     @classmethod
     def from_json(cls, data: Any) -> "History":
+        """The inverse of `to_json`. Keys of ``data`` that are not fields are passed over."""
         known = fields_dict(cls)
         return cls(**{key: value for key, value in data.items() if key in known})
 
     def to_json(self) -> dict[str, Any]:
+        """The fields that are set, as a document stores them."""
         return {key: value for key, value in asdict(self).items() if value}
 
 
 @frozen(eq=False, repr=False)
 class Case(Mapping[str, Any]):
-    """A read-only mapping of every attribute to its value, or to None where it has none."""
+    """A read-only mapping of every attribute to its value, or to None where it has none.
+
+    A `CaseBase` gives these out. One shows the case as it was then, whatever changes later.
+
+    Args:
+        id: Its number in the case base, which no other case ever gets.
+        values: The parsed value of every attribute, in order.
+        schema: The attributes, which say what is problem and what is solution.
+        history: Its `History`, in the stored form.
+
+    >>> from casebase.base import CaseBase
+    >>> case = CaseBase.in_memory([{"fever": 39.5, "illness": "flu"}], solution="illness")[1]
+    >>> case.id, case["fever"], case.problem, case.solution
+    (1, 39.5, {'fever': 39.5}, {'illness': 'flu'})
+    """
 
     id: int
     _values: dict[str, Any]
@@ -105,6 +139,13 @@ class Case(Mapping[str, Any]):
 
     @classmethod
     def from_document(cls, case_id: int, document: Mapping[str, Any] | bytes, schema: Schema) -> "Case":
+        """Read a stored case. A value that no longer fits its attribute is an error.
+
+        Args:
+            case_id: Its id.
+            document: Its JSON, parsed or not.
+            schema: The attributes to show. Other keys of the document are left out.
+        """
         values = orjson.loads(document) if isinstance(document, bytes) else dict(document)
         history = values.pop(HISTORY_KEY, None)
         # A document that has just the schema's names, in its plain types, is ready as it is.
@@ -130,6 +171,7 @@ class Case(Mapping[str, Any]):
         return len(self._values)
 
     def items(self) -> ItemsView[str, Any]:
+        """Each attribute's name with its value, in the schema's order."""
         return self._values.items()
 
     def __repr__(self) -> str:
@@ -137,26 +179,31 @@ class Case(Mapping[str, Any]):
 
     @property
     def history(self) -> History:
+        """Where it came from, and when it was confirmed, edited or retired."""
         return History.from_json(self._history or {})
 
     @property
     def problem(self) -> dict[str, Any]:
+        """The values of the problem attributes, which can serve as a query."""
         return {attribute.name: self[attribute.name] for attribute in self._schema.problem}
 
     @property
     def solution(self) -> dict[str, Any]:
+        """The values of the solution attributes. It is empty if there are none."""
         return {attribute.name: self[attribute.name] for attribute in self._schema.solution}
 
     def to_json(self) -> dict[str, Any]:
+        """The values as JSON can hold them: dates as text, and sets and vectors as lists."""
         return to_json(self._values) if self._schema.has_rich_values else dict(self._values)
 
 
 def to_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Parsed ``values`` as JSON can hold them."""
     return {name: jsonable(value) for name, value in values.items()}
 
 
 def misfit(case_id: int, error: InputError) -> InputError:
-    """A stored value no longer fits, because the model file or the snapshot was edited."""
+    """The error for a stored value that no longer fits, because the model file or the snapshot was edited."""
     return InputError(
         f"case {case_id}, {error}. Edit the case, or change the attribute's type in model.toml", error.field
     )

@@ -114,7 +114,8 @@ def _share_folder_access(folder: Path, like: Path) -> None:
 def replacing(path: Path, *, durably: bool = True, like: Path | None = None) -> Iterator[BinaryIO]:
     """Write a new file that takes the place of ``path`` only once it is whole.
 
-    It gets the access of the file that it replaces or, where there is none, of ``like``.
+    It gets the access of the file that it replaces or, where there is none, of ``like``. Without ``durably``
+    nothing is synced, so a power cut may lose it.
     """
     partial = path.with_name(_partial_name(path.name))
     try:

@@ -11,7 +11,15 @@ class CbrError(Exception):
 
 
 class InputError(CbrError, ValueError):
-    """A value, option or file cannot be used. ``field`` names the attribute or option at fault."""
+    """A value, option or file cannot be used.
+
+    Args:
+        message: What is wrong, written for the user.
+        field: The attribute or option at fault, where there is one.
+
+    >>> InputError("mass: expected a number, got 'heavy'", "mass").field
+    'mass'
+    """
 
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(message)
@@ -19,11 +27,14 @@ class InputError(CbrError, ValueError):
 
 
 class ModelError(InputError):
-    """The model file, or a setting given in its place, has a mistake."""
+    """The model file, or a setting given in its place, has a mistake.
+
+    ``message`` says what is allowed, and ``field`` is the key at fault, such as ``retrieve.k``.
+    """
 
 
 class UnknownCaseError(CbrError, KeyError):
-    """No case has this id."""
+    """No case has this id, or the case is retired where a current one is needed, or the reverse."""
 
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put the message in quotes
@@ -34,11 +45,11 @@ class StoreError(CbrError):
 
 
 class DamagedStoreError(StoreError):
-    """The stored files are damaged or contradict each other."""
+    """The stored files are damaged or contradict each other. The message names the way out."""
 
 
 class MissingExtraError(CbrError, ImportError):
-    """An optional dependency is not installed."""
+    """An optional dependency is not installed. The message says how to install it."""
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
@@ -58,6 +69,11 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str = "case") -> str:
+    """A ``count`` with its ``noun``, for a message.
+
+    >>> counted(1), counted(1200, "group")
+    ('1 case', '1,200 groups')
+    """
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
@@ -71,7 +87,7 @@ def shown(value: object) -> str:
 
 
 def require(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
+    """Import an optional ``module``, or say how to install the ``extra`` that has it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

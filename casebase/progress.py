@@ -23,12 +23,13 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 def report_progress(label: str, done: int, total: int) -> None:
+    """Tell the listener, if there is one, that the work called ``label`` has ``done`` of its ``total`` steps."""
     if listener := _listener.get():
         listener(label, done, total)
 
 
 def chunks(label: str, total: int, size: int) -> Iterator[slice]:
-    """Cut ``total`` items into slices, and report after each."""
+    """Cut ``total`` items into slices of ``size``, and report progress under ``label`` after each."""
     for start in range(0, total, size):
         yield slice(start, min(start + size, total))
         report_progress(label, min(start + size, total), total)

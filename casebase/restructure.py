@@ -24,7 +24,20 @@ _BY_ATTRIBUTE = ("attributes", "adaptation", "constraints")  # sections with a t
 def add_attribute(
     cases: CaseBase, name: str, type: str = "auto", role: str = "problem", default: Any = None
 ) -> None:
-    """Add an attribute. The stored cases get ``default``, or no value."""
+    """Add an attribute to the model, and to the stored cases.
+
+    Args:
+        cases: The case base to change.
+        name: One that no attribute has.
+        type: The name of its type. With "auto", the first value stored decides.
+        role: "problem", "solution" or "ignored".
+        default: The value that the stored cases get, which needs a type. Otherwise they have none.
+
+    >>> cases = CaseBase.in_memory([{"fever": 39.5, "ward": 3}])
+    >>> add_attribute(cases, "cough", "boolean", default="no")
+    >>> cases[1]
+    Case(1, {'fever': 39.5, 'ward': 3, 'cough': False})
+    """
     with cases.transaction() as transaction:
         _require_free(cases, name)
         attribute = Attribute(name, type, role)
@@ -42,7 +55,18 @@ def add_attribute(
 
 @checks_keywords
 def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
-    """Give an attribute another name, in the model and in every case."""
+    """Give an attribute another name, in the model and in every case.
+
+    Args:
+        cases: The case base to change.
+        name: The attribute's present name.
+        new_name: One that no other attribute has.
+
+    >>> cases = CaseBase.in_memory([{"fever": 39.5, "ward": 3}])
+    >>> rename_attribute(cases, "fever", "temperature")
+    >>> cases[1]
+    Case(1, {'temperature': 39.5, 'ward': 3})
+    """
     with cases.transaction() as transaction:
         old = cases.schema[name].name
         if new_name not in cases.schema or cases.schema[new_name].name != old:
@@ -63,7 +87,19 @@ def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
 
 @checks_keywords
 def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
-    """Give an attribute another type. Nothing changes if a stored value does not fit."""
+    """Give an attribute another type. Nothing changes if a stored value does not fit.
+
+    Args:
+        cases: The case base to change.
+        name: The attribute's name.
+        type: The name of the new type. If only one of the two types is numeric, the measure goes back to the
+            default.
+
+    >>> cases = CaseBase.in_memory([{"fever": 39.5, "ward": 3}])
+    >>> retype_attribute(cases, "ward", "category")
+    >>> cases[1]
+    Case(1, {'fever': 39.5, 'ward': '3'})
+    """
     with cases.transaction() as transaction:
         attribute = evolve(cases.schema[name], type=type)
 
@@ -79,7 +115,13 @@ def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
 
 @checks_keywords
 def drop_attribute(cases: CaseBase, name: str) -> None:
-    """Delete an attribute and its values from every file."""
+    """Delete the attribute ``name``, and its values, from every file of ``cases``. That cannot be undone.
+
+    >>> cases = CaseBase.in_memory([{"fever": 39.5, "ward": 3}])
+    >>> drop_attribute(cases, "ward")
+    >>> cases[1]
+    Case(1, {'fever': 39.5})
+    """
     with cases.transaction() as transaction:
         old = cases.schema[name].name
         for solution, table in cases.model.section("adaptation").items():
@@ -96,9 +138,16 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
 
 @checks_keywords
 def merge(cases: CaseBase, other: CaseBase) -> list[int]:
-    """Add the other base's cases that this one lacks, with their histories, and its later confirmations.
+    """Add another base's cases, with their histories, except for duplicates. Returns the new ids.
 
-    Returns the new ids.
+    Args:
+        cases: The case base to change. It also gets the attributes that it lacks, and for a duplicate the later
+            of the two confirmations.
+        other: The case base to copy from, which is only read.
+
+    >>> cases = CaseBase.in_memory([{"fever": 39.5}])
+    >>> merge(cases, CaseBase.in_memory([{"fever": 39.5}, {"fever": 36.8}]))
+    [2]
     """
     incoming, attributes = list(other), other.schema
     with cases.transaction() as transaction:

@@ -38,7 +38,7 @@ def configure(factory: Callable[..., T], table: Mapping[str, Any], where: str, a
 def check_number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
 ) -> None:
-    """Require a finite number from ``low`` to ``high``."""
+    """Require a finite number from ``low`` to ``high``, which may have to be ``whole``. Errors call it ``name``."""
     typed = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (typed and low <= value <= high and abs(value) < 1e300):
         wanted = "a whole number" if whole else "a number"

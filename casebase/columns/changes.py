@@ -40,6 +40,7 @@ class Follower:
 
     @property
     def behind(self) -> bool:
+        """Whether the feed has published anything since `caught_up`."""
         return self._revision != self.feed.revision
 
     def pending(self) -> np.ndarray:
@@ -59,5 +60,6 @@ class Follower:
         return ids[self.seen[ids] != feed.fingerprints[ids]]
 
     def caught_up(self, ids: np.ndarray) -> None:
+        """Note that the changes to ``ids``, which `pending` gave, have been taken in."""
         self.seen[ids] = self.feed.fingerprints[ids]
         self._revision = self.feed.revision

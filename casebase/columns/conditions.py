@@ -20,7 +20,13 @@ _OPERATORS = {"min": ">=", "max": "<=", "above": ">", "below": "<", "not": "!=",
 @checks_keywords
 @frozen
 class Between:
-    """From ``low`` to ``high``, both included. None leaves that side open."""
+    """A filter for numbers or dates from ``low`` to ``high``, both included. None leaves that side open.
+
+    >>> from casebase.base import CaseBase
+    >>> cases = CaseBase.in_memory([{"year": 2007}, {"year": 2008}, {"year": 2009}])
+    >>> cases.ids({"year": Between(2008)})
+    [2, 3]
+    """
 
     low: Any = None
     high: Any = None
@@ -35,6 +41,7 @@ class Condition:
     missing: bool = False
 
     def holds(self, values: np.ndarray) -> np.ndarray:
+        """For each of these cells of the column, whether it passes."""
         lows, highs = np.array([*self.intervals, (np.inf, np.inf)]).T
         nearest = np.minimum(np.searchsorted(highs, values), len(self.intervals))
         return np.where(np.isnan(values), self.missing, lows[nearest] <= values)

@@ -39,7 +39,13 @@ def _stamp(contents: Contents) -> list[Any]:
 
 
 class Mirror:
-    """``columns`` hold just what ``contents`` do. `Mirrors` makes sure that nobody reads one while it changes."""
+    """``columns`` hold just what ``contents`` do. `Mirrors` makes sure that nobody reads one while it changes.
+
+    Args:
+        contents: The cases to show.
+        cache: Where to look for columns to start from, and to leave fresher ones.
+        imported: Cases whose values are at hand as a table.
+    """
 
     def __init__(self, contents: Contents, cache: Cache | None, imported: Imported | None = None) -> None:
         self.contents, self.cache = contents, cache
@@ -62,7 +68,7 @@ class Mirror:
         return contents.model is old.model or _stamp(contents) == self._stamp
 
     def follow(self, contents: Contents, imported: Imported | None = None) -> None:
-        """Catch up with these contents."""
+        """Catch up with these ``contents``, for which `can_follow` holds. ``imported`` is as for the class."""
         changes = contents.changes_since(self.contents)
         if changes is None:
             ids, fingerprints = self._differences(contents)

@@ -7,7 +7,8 @@ _SPACED = re.compile(r"\A'*\s|\s'*\Z")
 
 
 def escape(text: str) -> str:
-    """
+    """Put a quote mark before a ``text`` that looks like a formula, and two around one that has outer spaces.
+
     >>> print(escape("=1+1"), escape(" a"), escape("plain"))
     '=1+1 ' a' plain
     """
@@ -17,6 +18,7 @@ def escape(text: str) -> str:
 
 
 def unescape(text: str) -> str:
+    """The inverse of `escape`. Quote marks that it would not have added stay."""
     if text.startswith("'") and text.endswith("'") and _SPACED.search(text[1:-1]):
         text = text[1:-1]
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

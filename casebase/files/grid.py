@@ -31,7 +31,14 @@ def usual_width(rows: list[list[str]]) -> tuple[int, int]:
 def to_raw(
     lines: Iterator[Line], header_line: int | None, usual_decimal: str | None, batch: int | None
 ) -> Iterator[Raw]:
-    """Yield the table whole, or ``batch`` rows at a time."""
+    """Yield the table whole, or in batches.
+
+    Args:
+        lines: The rows, with any titles above the header.
+        header_line: The line that has the column names, if the user gave it.
+        usual_decimal: See `Raw`.
+        batch: The number of rows to yield at a time, or None for all.
+    """
     lines = (line for line in lines if line[1] and (line[1][0].strip() or "".join(line[1]).strip()))
     sample = list(islice((line for line in lines if line[0] >= (header_line or 0)), SAMPLE))
     if not sample:

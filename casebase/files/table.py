@@ -28,6 +28,7 @@ class Column:
         return by_size(self.values) if self.levels is None else Factors(self.values, self.levels)
 
     def take(self, rows: slice | np.ndarray) -> "Column":
+        """Some of the ``rows``, by slice or position. Unused levels are dropped if there are more levels than rows."""
         values = self.values[rows]
         if self.levels is None or len(self.levels) <= len(values):
             return Column(self.attribute, values, self.levels)
@@ -51,6 +52,8 @@ class Column:
 
 @frozen(eq=False)
 class SourceTable:
+    """Typed ``columns``, each with this many ``rows``. There may be rows and no columns."""
+
     columns: tuple[Column, ...]
     rows: int
 
@@ -60,6 +63,7 @@ class SourceTable:
         return SourceTable(tuple(column.take(rows) for column in self.columns), count)
 
     def without(self, names: Iterable[str]) -> "SourceTable":
+        """The same rows, without the columns that have these ``names``."""
         dropped = set(names)
         return SourceTable(
             tuple(column for column in self.columns if column.attribute.name not in dropped), self.rows

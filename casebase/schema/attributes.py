@@ -20,7 +20,17 @@ _MEANINGFUL_CASE = re.compile(r"\d|[a-z][A-Z]")
 
 @frozen
 class Attribute:
-    """A column of the case base. ``settings`` holds its other keys from the model file."""
+    """A column of the case base.
+
+    Args:
+        name: Unique in its schema, regardless of letter case.
+        type: The name of an `AttributeType`. With "auto", the first value stored decides.
+        role: "problem", "solution", or "ignored": stored and filtered on, but not compared.
+        settings: Its other keys from the model file, such as ``weight`` and ``measure``.
+
+    >>> Attribute("born", "date").parse("4 March 2024")
+    datetime.date(2024, 3, 4)
+    """
 
     name: str
     type: str = "auto"
@@ -60,7 +70,7 @@ class Attribute:
         return None if value is None else self.kind.compared(value)
 
     def same_answer(self, given: Any, held: Any) -> bool:
-        """Whether a person who gives one parsed value means the other, and so corrects nothing.
+        """Whether a person who has ``given`` one parsed value means the ``held`` one, and so corrects nothing.
 
         A category may be typed in small letters. It may be typed with capitals too, unless those carry meaning,
         as in units and codes. Any other spelling is a correction.
@@ -82,7 +92,7 @@ class Attribute:
         return restyled and not _MEANINGFUL_CASE.search(f"{given} {held}")
 
     def parse(self, value: Any) -> Any:
-        """Check a value and give it in this attribute's type, or None when it is missing.
+        """Check a ``value`` and give it in this attribute's type, or None when it is missing.
 
         >>> Attribute("mass", "number").parse(" 3750 ")
         3750
@@ -103,7 +113,14 @@ def _as_tuple(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
 
 @frozen
 class Schema:
-    """The attributes of a case base, in order. Names are looked up regardless of letter case."""
+    """The ``attributes`` of a case base, in order. Names are looked up regardless of letter case.
+
+    >>> schema = Schema([Attribute("fever", "number"), Attribute("illness", "category", "solution")])
+    >>> schema["Fever"].type, schema.problem_names
+    ('number', ['fever'])
+    >>> schema.parse({"FEVER": "39.5", "illness": ""})
+    {'fever': 39.5, 'illness': None}
+    """
 
     attributes: tuple[Attribute, ...] = field(default=(), converter=_as_tuple)
     _positions: dict[str, int] = field(init=False, eq=False, repr=False, factory=dict)
@@ -129,7 +146,7 @@ class Schema:
         return self.attributes[self.position(name)]
 
     def position(self, name: str) -> int:
-        """The attribute's column number. An unknown name is an error with a suggestion."""
+        """The column number of the attribute with this ``name``. An unknown one is an error with a suggestion."""
         position = self._positions.get(name)
         if position is None:
             position = self._positions.get(caseless(str(name)))
@@ -139,18 +156,22 @@ class Schema:
 
     @cached_property
     def names(self) -> list[str]:
+        """Every attribute's name, in order."""
         return [attribute.name for attribute in self.attributes]
 
     @cached_property
     def problem(self) -> list[Attribute]:
+        """The attributes that a query is compared on."""
         return [attribute for attribute in self.attributes if attribute.role == "problem"]
 
     @cached_property
     def problem_names(self) -> list[str]:
+        """The names of the `problem` attributes, in order."""
         return [attribute.name for attribute in self.problem]
 
     @cached_property
     def solution(self) -> list[Attribute]:
+        """The attributes that a query is to predict. There may be none."""
         return [attribute for attribute in self.attributes if attribute.role == "solution"]
 
     @property
@@ -172,6 +193,7 @@ class Schema:
 
     @cached_property
     def stored_types(self) -> list[tuple[type, ...]]:
+        """For each attribute, the types of JSON value that need no parsing when a case is read."""
         return [(*attribute.kind.stored, type(None)) for attribute in self.attributes]
 
     @cached_property
@@ -180,11 +202,11 @@ class Schema:
         return not all(attribute.kind.stored for attribute in self.attributes)
 
     def same_answers(self, given: Mapping[str, Any], held: Mapping[str, Any]) -> bool:
-        """`Attribute.same_answer`, for every solution attribute."""
+        """Whether the ``given`` solution corrects nothing in the ``held`` one; see `Attribute.same_answer`."""
         return all(a.same_answer(given.get(a.name), held.get(a.name)) for a in self.solution)
 
     def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Check names and values. The result has the schema's spelling and None for missing values."""
+        """Check ``values``, by name. The result has the schema's spelling of names, and None for a missing value."""
         if not hasattr(values, "items"):  # a mapping, or a row of a pandas frame
             raise InputError(f"expected a mapping of attribute names to values, got {shown(values)}")
         parsed, numbers = {}, self.numbers

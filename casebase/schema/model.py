@@ -32,7 +32,21 @@ def _as_text(given: str | Mapping[str, Any]) -> str:
 
 @frozen
 class Model:
-    """The text of ``model.toml`` and what it says."""
+    """The text of ``model.toml`` and what it says. It never changes; an edit gives another.
+
+    Args:
+        text: The TOML, or a mapping with the same structure. A mapping may also hold tuples, sets, NumPy values
+            and whole numbers as keys.
+
+    Attributes:
+        schema: The attributes that it lists.
+
+    >>> model = Model({"attributes": {"price": {"type": "number"}}, "retain": {"capacity": 10}})
+    >>> model.schema.names, model.section("retain")
+    (['price'], {'capacity': 10})
+    >>> Model(model.text) == model
+    True
+    """
 
     text: str = field(default=_HEADING, converter=_as_text)
     schema: Schema = field(init=False, eq=False)
@@ -54,7 +68,7 @@ class Model:
 
     @classmethod
     def read(cls, path: str | PathLike[str], known: "Model | None" = None) -> "Model":
-        """The model in a file. If ``known`` has the same text, it is returned instead."""
+        """The model in the file at ``path``. If ``known`` has the same text, it is returned instead."""
         try:
             with Path(path).open(encoding="utf-8-sig") as file:
                 text = file.read(MAX_LENGTH + 1)
@@ -65,10 +79,16 @@ class Model:
             raise ModelError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
     def section(self, name: str) -> dict[str, Any]:
+        """The keys of the top-level table with this ``name``, such as "retrieve". It is empty if there is none."""
         return dict(self._tables.get(name, {}))
 
     def edited(self, edit: Callable[[Any], None]) -> "Model":
-        """A model changed by ``edit``, which gets a tomlkit document. Comments and layout are kept."""
+        """A model changed by ``edit``, which gets a tomlkit document. Comments and layout are kept.
+
+        >>> model = Model({"retrieve": {"k": 5}})
+        >>> model.edited(lambda document: document["retrieve"].update(k=3)).section("retrieve")
+        {'k': 3}
+        """
         import tomlkit
 
         document = tomlkit.parse(self.text)
@@ -76,7 +96,7 @@ class Model:
         return Model(tomlkit.dumps(document))
 
     def with_attributes(self, attributes: Iterable[Attribute]) -> "Model":
-        """Add these attributes, or set their type and role."""
+        """A model that has these ``attributes``: each is added, or gets its type and role. Settings are not copied."""
         schema = self.schema
         changed = [a for a in attributes if a.name not in schema or schema[a.name] != a]
 

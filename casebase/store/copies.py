@@ -50,8 +50,8 @@ def write_git_files(folder: Path) -> None:
 def accept_older(path: str | PathLike[str]) -> bool:
     """Go on from a ``cases.json`` that was put back from an earlier day, without the changes made since.
 
-    Journal records that do not follow from it are moved to ``journal.torn``. Returns False, and changes
-    nothing, if the case base opens as it is.
+    ``path`` is the case base's folder. Journal records that do not follow from that file are moved to
+    ``journal.torn``. Returns False, and changes nothing, if the case base opens as it is.
     """
     folder = Path(path).absolute()
     lock = FolderLock(folder)

@@ -23,6 +23,7 @@ class _Pairs(dict):
 
 
 def parse(data: bytes, path: Path) -> tuple[Meta, Found]:
+    """The meta table and every document of ``data``, a TinyDB file in any layout. ``path`` is for messages."""
     try:
         tables = json.loads(data, object_pairs_hook=_Pairs)
         meta = Meta.from_table(tables.get("meta"), path)
@@ -41,10 +42,13 @@ def parse(data: bytes, path: Path) -> tuple[Meta, Found]:
 def merge(
     found: Found, highest_id: int, records: Iterable[Record], on_clash: Callable[[int], None]
 ) -> Changes:
-    """Apply the journal to edited documents.
+    """Apply the journal to edited documents. Returns every document, by its final id.
 
-    Documents that the edit added under a taken id get new ids. So does the edited side of a case that
-    both changed, if ``on_clash`` returns.
+    Args:
+        found: The documents of the edited file. Those that it added under a taken id get new ids.
+        highest_id: The last id that had been issued when the file was written.
+        records: The journal's changes since then.
+        on_clash: Called with the id of a case that both changed. If it returns, the edited side gets a new id.
     """
     merged: Changes = {}
     strays: Found = []

@@ -29,7 +29,7 @@ _BRIEFLY = 0.2  # seconds to wait for the lock, for work that can be left undone
 
 @contextmanager
 def failing_clearly(verb: str, folder: Path) -> Iterator[None]:
-    """Turn the system's errors into ours."""
+    """Turn the system's errors into ours: "cannot ``verb`` ``folder``", and why."""
     try:
         yield
     except OSError as error:
@@ -54,13 +54,16 @@ class FolderStore(Store):
                 self._rename_model(self._sighting().meta)
 
     def committed(self) -> Contents:
+        """What the files hold now. They are read again only if they have changed."""
         return self._sighting().contents
 
     def cache_for(self, contents: Contents) -> Cache:
+        """The folder's cache. It stops taking saves once a purge has made ``contents`` out of date."""
         erasures = contents.erasures
         return FolderCache(self.folder, lambda: self._erasures_on_disk() == erasures)
 
     def verify(self) -> list[str]:
+        """Read the folder afresh, and note an edit by another program and any torn records."""
         self._sighting()
         with failing_clearly("read", self.folder):
             seen = look(self.folder)
@@ -74,6 +77,7 @@ class FolderStore(Store):
         return notes
 
     def close(self) -> None:
+        """Fold the journal if this handle wrote and that is quick. Any later use is an error."""
         seen = self._seen
         if seen and self._wrote and seen.position.end and seen.contents.snapshot.bytes < SMALL:
             with suppress(CbrError), self.transaction(_BRIEFLY) as transaction:  # the journal has it all
@@ -82,16 +86,19 @@ class FolderStore(Store):
             self._seen = None
 
     def after_fork(self) -> None:
+        """The folder's lock stays with the parent, as does its transaction."""
         super().after_fork()
         self._looking, self._committing = threading.RLock(), False
         self._folder_lock.after_fork()
 
     def lock_out_others(self, waiting: Waiting) -> None:
+        """Take the folder's lock, for as long as ``waiting`` allows."""
         self._sighting()  # any slow catching up happens first, and a folder that has gone says so
         with failing_clearly("write to", self.folder):
             self._folder_lock.acquire(waiting)
 
     def let_others_in(self) -> None:
+        """Release the folder's lock, and let this handle's readers look at the files again."""
         self._committing = False
         self._folder_lock.release()
 
@@ -114,6 +121,10 @@ class FolderStore(Store):
         return self.committed().erasures
 
     def commit(self, transaction: Transaction) -> Contents | None:
+        """Make the draft durable: as a journal record, as a new model file, or as a new snapshot.
+
+        A snapshot is written for a purge, for a large change, and for a change to both model and cases.
+        """
         with self._looking:
             seen = self._sighting()
             self._committing = True  # until the lock is released, other threads read the last sighting

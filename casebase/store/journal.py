@@ -55,7 +55,14 @@ def _head(body: bytes) -> bytes:
 
 
 def encode(sequence: int, changes: Changes, current: Callable[[int], Entry], at: Position) -> bytes:
-    """The bytes to append for one change."""
+    """The bytes to append for one change.
+
+    Args:
+        sequence: The change's number.
+        changes: The documents as it leaves them.
+        current: Gives a document as it was before.
+        at: The end of the journal.
+    """
     listed = [
         [case_id, _NAMES.get(table), f"{current(case_id).fingerprint:x}", orjson.Fragment(data or b"null")]
         for case_id, (table, data) in changes.items()

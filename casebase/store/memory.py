@@ -15,7 +15,12 @@ from casebase.store.snapshot import EMPTY
 
 
 class Store:
-    """Gives readers the current `Contents`, and lets one writer at a time replace them."""
+    """Gives readers the current `Contents`, and lets one writer at a time replace them.
+
+    Args:
+        start: The first contents, or a model for a store with no cases.
+        cache: Columns and indexes that were built for those contents.
+    """
 
     def __init__(self, start: Model | Contents, cache: Cache | None = None) -> None:
         contents = start if isinstance(start, Contents) else Contents(start, EMPTY)
@@ -37,7 +42,10 @@ class Store:
         return self._contents
 
     def transaction(self, wait: float = WAIT) -> Block["Transaction"]:
-        """Make the block's writes one atomic, durable change. An inner block joins the outer one."""
+        """Make the block's writes one atomic, durable change. An inner block joins the outer one.
+
+        It gives up after waiting ``wait`` seconds for another writer.
+        """
         outer = self.open_transaction
         if outer is not None and outer.thread == threading.get_ident():
             return _Inner(outer)
@@ -115,6 +123,7 @@ class Transaction(Block["Transaction"]):
         return self._issued
 
     def begin(self) -> "Transaction":
+        """Wait for other writers, then start the draft from what they committed."""
         store, waiting = self._store, Waiting(self._wait)
         if store.open_transaction is not None and store.open_transaction.thread == threading.get_ident():
             raise StoreError("this transaction was made outside the one that it is used in")
@@ -129,10 +138,12 @@ class Transaction(Block["Transaction"]):
         return self
 
     def complete(self) -> None:
+        """Commit, unless there is nothing to write."""
         if self._store.open_transaction is self and (self.draft is not self._unchanged or self.folding):
             self.result = self._store.commit(self)
 
     def release(self) -> None:
+        """Let the next writer in. A draft that was not committed is forgotten."""
         store = self._store
         # An interrupt may have come just before or after the lock was taken, so ask the lock itself.
         if self._holding and self._writer is store.writer and self._writer._is_owned():  # type: ignore[attr-defined]

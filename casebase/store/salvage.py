@@ -32,7 +32,12 @@ class Salvaged:
 
 @checks_keywords
 def salvage(folder: str | PathLike[str], target: str | PathLike[str]) -> Salvaged:
-    """Copy every readable case of ``folder`` into a new case base at ``target``."""
+    """Copy every readable case into a new case base. Returns how many, and what could not be read.
+
+    Args:
+        folder: The damaged case base, which is only read.
+        target: A new or empty folder.
+    """
     folder, target = Path(folder), Path(target)
     problems: list[str] = []
     data, log = (

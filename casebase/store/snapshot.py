@@ -133,7 +133,10 @@ def _note(index: Arrays, table: int, ids: list[int], ends: list[int], documents:
 def write(
     file: BinaryIO, tables: np.ndarray, entry: Callable[[int], Entry], meta: Meta
 ) -> tuple[Arrays, Meta]:
-    """Write every document. Returns the new file's index, and its meta with the checksum."""
+    """Write every document. Returns the new file's index, and ``meta`` with the checksum.
+
+    ``tables`` has the table of each id, and ``entry`` gives its document.
+    """
     index = _empty_index(meta.highest_id)
     checksum = xxhash.xxh3_64()
 

@@ -98,6 +98,7 @@ class JournalStorage(Storage):
         self.store = store
 
     def read(self) -> dict[str, Any]:
+        """Every table as it is now. No document is parsed until it is asked for."""
         contents = self.store.current()
         tables: dict[str, Any] = {name: Documents(contents, table) for name, table in TABLES.items()}
         return tables | {"meta": {"1": {"format": FORMAT, "highest_id": contents.highest_id}}}
@@ -118,6 +119,7 @@ class CaseTable(Table):
         super().__init__(storage, name, cache_size=0)  # a query cache would go stale across processes
 
     def insert(self, document: Mapping) -> int:
+        """Store a ``document`` under an id that no case has had, and return that."""
         with self._storage.store.transaction():  # the id must be issued under the lock
             return super().insert(document)
 

@@ -24,12 +24,15 @@ class Label(AttributeType):
     json_schema = {"type": ["string", "null"]}
 
     def convert(self, value: Any) -> Any:
+        """A text stays as it is spelled. A number, date or truth value is written out."""
         return as_text(value)
 
     def key(self, value: Any) -> str:
+        """The text trimmed, case-folded and normalised."""
         return caseless(str(value))
 
     def from_key(self, key: str) -> str:
+        """The key itself, so measures see no letter case."""
         return key
 
 
@@ -45,6 +48,7 @@ class Text(Label):
     name, measure = "text", "tfidf"
 
     def as_solution(self) -> AttributeType:
+        """A text in which letter case counts."""
         return _WrittenAnswer()
 
 
@@ -63,6 +67,7 @@ class Code(Label):
     json_schema = {"type": ["integer", "string", "null"]}
 
     def convert(self, value: Any) -> int | str:
+        """An int for a whole number, and text for a word. A fraction is refused."""
         text = as_text(value)
         whole = text.strip().removesuffix(".0")
         if _FRACTION.fullmatch(whole):
@@ -81,6 +86,7 @@ class Boolean(Label):
     json_schema = {"type": ["boolean", "null"]}
 
     def convert(self, value: Any) -> bool:
+        """Takes true, yes, t, y and 1, and their opposites, in any letter case."""
         word = caseless(as_text(value))
         if word not in _TRUE + _FALSE:
             raise ValueError
@@ -95,6 +101,7 @@ class Auto(Label):
     json_schema = {}
 
     def parse(self, value: Any) -> Any:
+        """``value`` as it is, or None if it is missing."""
         if isinstance(value, str):
             return super().parse(value)
         return None if is_missing(value) else value  # it must still show what type it is

@@ -24,14 +24,17 @@ class Set(AttributeType):
     hint = "a; b; c"
 
     def convert(self, value: Any) -> frozenset[Any]:
+        """The `members`: whole numbers as they are, and any other as text."""
         return frozenset(
             item if type(item) is int and item in WHOLE_NUMBERS else as_text(item) for item in members(value)
         )
 
     def key(self, value: Any) -> str:
+        """A sorted JSON list of the members, as caseless texts."""
         return orjson.dumps(sorted({caseless(str(item)) for item in value})).decode()
 
     def from_key(self, key: str) -> frozenset[str]:
+        """The members as caseless texts."""
         return frozenset(orjson.loads(key))
 
 
@@ -45,15 +48,18 @@ class Vector(AttributeType):
     hint = "0.1, 0.2, …"
 
     def convert(self, value: Any) -> tuple[float, ...]:
+        """The `members` as floats. There must be at least one."""
         numbers = tuple(float(as_number(item)) for item in members(value))
         if not numbers:
             raise ValueError
         return numbers
 
     def key(self, value: Any) -> str:
+        """The floats' bytes in base64, which loses no digit."""
         return base64.b64encode(array("d", value).tobytes()).decode()
 
     def from_key(self, key: str) -> array:
+        """The floats, in an array that NumPy can view without a copy."""
         return array("d", base64.b64decode(key))
 
 
@@ -67,6 +73,7 @@ class Place(Vector):
     hint = "latitude, longitude"
 
     def convert(self, value: Any) -> tuple[float, ...]:
+        """Two numbers: a latitude within ±90, and a longitude within ±180."""
         latitude, longitude = super().convert(value)
         if abs(latitude) > 90 or abs(longitude) > 180:
             raise ValueError

@@ -24,15 +24,19 @@ class Number(AttributeType):
     json_schema = {"type": ["number", "null"]}
 
     def convert(self, value: Any) -> int | float:
+        """Takes a number or its text, but no truth value."""
         return as_number(value)
 
     def to_number(self, value: Any) -> float:
+        """The nearest float. The columns keep long whole numbers apart in other ways."""
         return float(value)
 
     def from_number(self, number: float) -> int | float:
+        """An int where the float is exactly a whole number."""
         return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)
 
     def compared(self, value: Any) -> Any:
+        """The number itself."""
         return value  # Python compares long whole numbers exactly, where their floats may not differ
 
 
@@ -46,12 +50,15 @@ class Date(AttributeType):
     hint = "YYYY-MM-DD"
 
     def convert(self, value: Any) -> date:
+        """Takes a date, or a text in any spelling that `parse_date` reads."""
         return dates.parse_date(value.isoformat() if isinstance(value, date) else as_text(value))
 
     def to_number(self, value: Any) -> float:
+        """Microseconds since 1970."""
         return dates.to_number(value)
 
     def from_number(self, number: float) -> date:
+        """A date with a time, or a plain date at midnight."""
         return dates.from_number(number)
 
 
