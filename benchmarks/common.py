@@ -58,7 +58,7 @@ def jittered(frame, rows, keep=()):
 
 def reasoner_on(frame, solution, retriever=None, **choices):
     reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(frame, solution=solution), retriever, **choices)
-    reasoner.solver()
+    reasoner.assembly.prepare()
     return reasoner
 
 

@@ -117,7 +117,7 @@ def _commands(size):
         yield (
             "`init`",
             (
-                seconds + timed(reasoner.solver)[0],
+                seconds + timed(reasoner.assembly.prepare)[0],
                 command(*CBR, "init", base, data, "--solution", "outcome")[0],
             ),
         )
@@ -143,7 +143,7 @@ def _commands(size):
                 lambda: reasoner.on(cases, retriever="sr").explain(),
                 ["--retriever", "sr"],
             ),
-            ("import, 10,000 rows", lambda: (cases.add_many(more), reasoner.solver()), [more]),
+            ("import, 10,000 rows", lambda: (cases.add_many(more), reasoner.assembly.prepare()), [more]),
             ("compact", cases.compact, []),
         ):
             yield label, (timed(call)[0], command(*CBR, label.split()[0].rstrip(","), base, *arguments)[0])

@@ -19,6 +19,7 @@ from benchmarks.common import (
     verdict,
 )
 from cbr.estimators import BpcClassifier, CloudClassifier, CoverClassifier, PiecewiseClassifier, SrClassifier
+from retrievers.features import Features
 
 STRATEGIES = {
     "cover-route": (CoverClassifier, "1-NN", neighbors.KNeighborsClassifier(1)),
@@ -184,8 +185,8 @@ def fitting():
         ("covtype", 100_000),
     ):
         frame, solution = load(table)[:size], solution_of(table)
-        space = reasoner_on(frame, solution, "scan").solver().space
-        training = space.training(space.columns.ids())
+        with reasoner_on(frame, solution, "scan").workspace() as workspace:
+            training = Features(workspace.space).training()
         ours = [
             timed(lambda e=estimator: e.strategy().fit(training))[0]
             for estimator, _, _ in STRATEGIES.values()

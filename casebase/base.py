@@ -218,17 +218,14 @@ class CaseBase:
         """Read the files again, trusting nothing. Damage raises `DamagedStoreError`; lesser matters are returned."""
         return self.store.verify()
 
-    def reading(
-        self, prepare: Callable[[Mirror], T], *, only_first: bool = False
-    ) -> AbstractContextManager[T]:
+    def reading(self, prepare: Callable[[Mirror], T], *, stay: bool = False) -> AbstractContextManager[T]:
         """A block in which the current cases' columns stay as they are. Every query runs in one.
 
         Args:
             prepare: Makes the block's value from the `Mirror` that holds the columns.
-            only_first: Wait for the first mirror, rather than go on with a further one. It is for a reader whose
-                own state cannot be kept twice.
+            stay: If this thread is inside such a block already, keep to its mirror, current or not.
         """
-        return self._mirrors.reading(prepare, only_first=only_first)
+        return self._mirrors.reading(prepare, stay=stay)
 
     def mirror(self) -> AbstractContextManager[Mirror]:
         """`reading`, with the mirror itself as the value."""

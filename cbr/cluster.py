@@ -8,15 +8,10 @@ from typing import Any
 
 from attrs import evolve
 
-from casebase.base import CaseBase
 from casebase.errors import InputError, require
+from casebase.parcel import Parcel
 from casebase.registry import Registry
-from casebase.schema.model import Model
 from casebase.schema.types import TYPES
-from casebase.store.cache import Cache
-from casebase.store.contents import Contents
-from casebase.store.memory import Store
-from casebase.store.snapshot import EMPTY
 from cbr.assembly import Assembly
 from retrievers.measures.base import FUNCTIONS
 from retrievers.registry import RETRIEVERS
@@ -39,12 +34,9 @@ class _Cargo:
                 "retriever",
             )
         self._choices = evolve(choices, retriever=choices.unbuilt, retain=None)
-        self._cache = Cache()
         with assembly.workspace() as workspace:
-            contents = workspace.contents
-            workspace.save(self._cache)
-        self._entries = {case_id: contents.entry(case_id) for case_id in contents.ids().tolist()}
-        self._text, self._erasures = contents.model.text, contents.erasures
+            self._cases = Parcel(workspace.contents)
+            workspace.save(self._cases.cache)
         self._registered = [dict(registry.entries) for registry in _REGISTRIES]
         self._assembly: Assembly | None = None
 
@@ -56,8 +48,7 @@ class _Cargo:
             if self._assembly is None:
                 for registry, entries in zip(_REGISTRIES, self._registered, strict=True):
                     registry.entries.update(entries)
-                contents = Contents(Model(self._text), EMPTY, erasures=self._erasures).changed(self._entries)
-                self._assembly = Assembly(CaseBase(Store(contents, self._cache)), self._choices)
+                self._assembly = Assembly(self._cases.opened(), self._choices)
             return self._assembly
 
 

@@ -33,6 +33,8 @@ class Workspace:
         tolerance: When one solution will do for another.
     """
 
+    _learned: list[tuple[object, Any]]
+
     def __init__(
         self,
         mirror: Mirror,
@@ -88,5 +90,5 @@ class Workspace:
 
     def _start_learning(self) -> None:
         self.space, self.tolerance = self._synced.space, Tolerance(self.columns, self._allowed)
-        self._learned: list[tuple[object, Any]] = []
+        self._learned = []
         self._learned_at = self._synced.changes

@@ -82,9 +82,12 @@ def show_report(report: "Report") -> None:
     for name, scores in report.to_json()["scores"].items():
         say()
         if "mae" in scores:
+            errors, held = (
+                f"MAE {cell(scores['mae'])}, RMSE {cell(scores['rmse'])}",
+                scores["within_interval"],
+            )
             say(
-                f"{name}: MAE {cell(scores['mae'])}, RMSE {cell(scores['rmse'])}; "
-                f"{scores['within_interval']:.1%} within their interval"
+                f"{name}: {errors}" if held is None else f"{name}: {errors}; {held:.1%} within their interval"
             )
             continue
         say(f"{name}: accuracy {scores['accuracy']:.1%}")

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from casebase.trials import hide
 
 from casebase.arrays import deal_folds
 from casebase.base import CaseBase
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError
+from casebase.trials import hide
 from cbr.assembly import Assembly
 from cbr.evaluation.report import Report, score_answers
 from cbr.reasoner import Reasoner, assembly_of

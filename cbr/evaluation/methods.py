@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
-from casebase.trials import reveal
 
 from casebase.arrays import spread
 from casebase.base import CaseBase
@@ -14,6 +13,7 @@ from casebase.errors import InputError, unknown
 from casebase.keywords import checks_keywords
 from casebase.progress import chunks, notices, report_progress
 from casebase.settings import check_number
+from casebase.trials import reveal
 from cbr.assembly import Assembly
 from cbr.batches import run
 from cbr.evaluation.holdout import deal, on_copy, solved_ids, without

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
-from retrievers.network.network import CoveringNetwork
 
 from casebase.base import CaseBase, cases_of
 from casebase.case import Case, to_json
@@ -19,6 +18,7 @@ from cbr.maintenance.competence import competence_of
 from cbr.matches import Match
 from cbr.reasoner import Reasoner
 from cbr.workspace import Workspace
+from retrievers.network.network import CoveringNetwork
 from retrievers.queries import Queries
 
 _ASKED_FOR_HELP = 2000  # how many of a case's nearest are checked for depending on it

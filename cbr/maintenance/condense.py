@@ -1,7 +1,6 @@
 """Keep few cases that still solve the rest."""
 
 import numpy as np
-from retrievers.network.network import CoveringNetwork
 
 from casebase.errors import InputError
 from casebase.progress import report_progress
@@ -9,6 +8,7 @@ from cbr.maintenance.competence import competence_of, inverted, neighbours
 from cbr.maintenance.denoise import renn
 from cbr.maintenance.job import Job, Removals
 from retrievers.features import Features
+from retrievers.network.network import CoveringNetwork
 from retrievers.queries import Queries
 
 _SOLVED = "the kept cases solve it"

@@ -6,7 +6,6 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from attrs import field, frozen
-from casebase.trials import hide
 
 from casebase.arrays import with_room
 from casebase.base import CaseBase
@@ -14,6 +13,7 @@ from casebase.errors import StoreError
 from casebase.keywords import checks_keywords
 from casebase.registry import Registry
 from casebase.settings import check_number, configure
+from casebase.trials import hide
 from cbr.assembly import Assembly
 from cbr.evaluation.holdout import before_and_after, on_copy, solved_ids
 from cbr.evaluation.report import Report

@@ -102,7 +102,8 @@ class Limits:
 
     def corrections(self, solution: Mapping[str, Any]) -> dict[str, Any]:
         """The values that must replace some in a parsed ``solution``: None for a class that is not allowed."""
-        columns, corrections = self._columns, {}
+        columns = self._columns
+        corrections: dict[str, Any] = {}
         for name, value in solution.items():
             column = columns.schema.position(name)
             constraint, attribute = self._constraints.get(column), columns.schema[name]

@@ -101,7 +101,7 @@ def add_covers(
             trial[last] = label
             bounded = nearest(
                 tree, points, plan, trial, no_one, _ANYWHERE, prune, work, found[:1], losses[:1]
-            )
+            ).found
             rival = losses[0] if bounded else _ANYWHERE
             clash = rival <= 2  # an identical problem has another class
             if clash and size:
@@ -109,7 +109,7 @@ def add_covers(
             trial[last] = math.nan
             inside = nearest(
                 tree, points, plan, trial, no_one, 2.0 if clash else rival - 2, prune, work, found, losses
-            )
+            ).found
             gained, farthest = 0, 0.0
             for place in range(inside):
                 if not owners[found[place]]:

@@ -39,7 +39,7 @@ class Sphere:
         )
         self.plan = Formula(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
         importance = np.append(np.where(lift.categorical, lift.scale, 1.0), [1.0, 0.0])
-        self.layout = Layout(self, lambda _: (self.values, importance), content)
+        self.layout = Layout(self, lambda _: importance, content)
 
     def add(self, ids: np.ndarray, points: np.ndarray) -> None:
         """Store and index further ``points``, a row for each of ``ids``."""

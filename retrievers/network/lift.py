@@ -56,7 +56,8 @@ class Lift:
 
     def lower(self, points: np.ndarray) -> np.ndarray:
         """Turn ``points`` back into [case, attribute], in the user's units."""
-        return np.where(self.categorical, points[:, :-2] - 1, points[:, :-2] / self.scale + self.centre)
+        codes = np.where(points[:, :-2] == 0, np.nan, points[:, :-2] - 1)
+        return np.where(self.categorical, codes, points[:, :-2] / self.scale + self.centre)
 
     def squared_distances(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Between the points ``a`` and ``b``, along the last axis. The spare column and any NaN add nothing."""

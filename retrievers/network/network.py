@@ -9,8 +9,7 @@ from casebase.arrays import spread, with_room
 from casebase.progress import chunks
 from casebase.settings import one_of
 from casebase.store.cache import Arrays, prefixed, within
-from retrievers.indexes.boxes.layout import scratch
-from retrievers.indexes.boxes.screen import SCREENED
+from retrievers.indexes.boxes.running import scratch
 from retrievers.network.covering import POINT, Covering, add_covers
 from retrievers.network.covers import Covers, Sphere
 from retrievers.network.layers import Layers
@@ -56,10 +55,10 @@ class CoveringNetwork:
 
     def search_cost(self) -> float:
         """How many block columns it takes, on average, to find a case's nearest rival."""
-        cases, work = self._cases, scratch(len(self._cases.plan.terms))
-        sample, before = spread(cases.layout.ids(), 64), work.path[SCREENED]
-        self.nearest_rivals(sample)
-        return float((work.path[SCREENED] - before) / len(sample) * len(cases.coded))
+        cases = self._cases
+        sample = spread(cases.layout.ids(), 64)
+        opened = cases.layout.search(cases.plan, cases.values[sample], 1).opened
+        return opened / len(sample) * len(cases.coded)
 
     def cover(self) -> None:
         """The second half of `fit`: make the covers of the cases that `place` indexed."""

@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import cbr
-import cbr.solver
+import cbr.retrieve
 from cbr.server.app import create_app
 from retrievers.measures.base import Pairwise
 
@@ -35,7 +35,7 @@ def others_go_on(client):
 @pytest.mark.parametrize(
     ("body", "owner", "step"),
     [
-        ({"problem": PROBLEM, "k": 1000, "diversity": 0.5}, cbr.solver, "diversify"),
+        ({"problem": PROBLEM, "k": 1000, "diversity": 0.5}, cbr.retrieve, "diversify"),
         ({"problem": {"island": "x" * 300_000}}, Pairwise, "scores"),
     ],
     ids=["diversity", "edit distance"],

@@ -211,16 +211,21 @@ def test_every_measure_is_exact_under_every_aggregation(aggregation):
         World([kind, KINDS[1]], aggregation, 120, seed).run(2, 3)
 
 
+def tree_shape(reasoner):
+    with reasoner.workspace() as workspace:
+        return workspace.space.boxes.layout.tree.shape
+
+
 def test_a_tree_grown_case_by_case_splits_its_nodes_and_stays_exact():
     random = np.random.default_rng(0)
     rows = [{"x": x, "t": float(t), "y": "a"} for t, x in enumerate(random.random(36_000).tolist())]
     cases = cbr.CaseBase.in_memory(rows[:30_000], ignore="y")
     grown = cbr.Reasoner(cases)
-    before = grown.solver().space.index.tree.shape.copy()
+    before = tree_shape(grown).copy()
     for start in range(30_000, 36_000, 500):
         cases.add_many(rows[start : start + 500])
-        grown.solver()
-    assert grown.solver().space.index.tree.shape[3] > before[3]
+        grown.assembly.prepare()
+    assert tree_shape(grown)[3] > before[3]
     points = np.array([[row["x"], row["t"]] for row in rows])
     asked = points[::360] + 0.001
     distances = (np.abs(asked[:, None] - points) / np.ptp(points, axis=0)).sum(axis=2)

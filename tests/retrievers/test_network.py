@@ -9,6 +9,11 @@ from retrievers.training import Training
 from tests.shared_data import data_file
 
 
+def network_of(reasoner):
+    with reasoner.workspace() as workspace:
+        return workspace.retriever.network
+
+
 def mixed(count, seed):
     random = np.random.default_rng(seed)
     values = np.column_stack(
@@ -88,12 +93,12 @@ def test_identical_problems_with_different_classes_do_not_loop():
 
 def test_a_retain_does_not_rebuild_the_network(penguins):
     reasoner = cbr.Reasoner(penguins)
-    network = reasoner.solver().engine.retriever.network
+    network = network_of(reasoner)
     case_id = reasoner.retain({"bill_length_mm": 400, "island": "Ross", "species": "Emperor"})
     assert (
         reasoner.solve({"bill_length_mm": 400, "island": "Ross"}).evidence["cover"] == network.owners[case_id]
     )
-    assert reasoner.solver().engine.retriever.network is network
+    assert network_of(reasoner) is network
 
 
 def test_routing_a_far_problem_is_novel_and_searches_one_class(penguins):

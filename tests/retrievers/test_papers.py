@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cbr
+from retrievers.features import Features
 from retrievers.strategies.bpc.bases import background_base, reach
 from retrievers.strategies.bpc.classifier import BasePoints
 from retrievers.strategies.cloud.clouds import Cloud, elastic_decision, soft_and
@@ -18,8 +19,8 @@ from tests.shared_data import data_file
 
 def accuracy_alone(name, strategy):
     cases = cbr.CaseBase.in_memory(data_file(f"{name}.csv"), solution="class")
-    space = cbr.Reasoner(cases, "scan").solver().space
-    everything, right = space.training(space.columns.ids()), 0
+    with cbr.Reasoner(cases, "scan").workspace() as workspace:
+        everything, right = Features(workspace.space).training(), 0
     fold = np.random.default_rng(0).permutation(len(cases)) % 5
     for number in range(5):
         strategy.fit(everything.take(np.flatnonzero(fold != number)))

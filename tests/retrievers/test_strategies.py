@@ -72,7 +72,7 @@ def test_when_a_strategy_abstains_it_says_so_and_the_plain_search_answers(pengui
 
 def test_refits_are_amortised(penguins, monkeypatch):
     reasoner, fits, fit = cbr.Reasoner(penguins, "cloud"), [], Routed._fit
-    reasoner.solver()
+    reasoner.assembly.prepare()
     monkeypatch.setattr(Routed, "_fit", lambda self: fits.append(fit(self)))
     for mass in range(7000, 7060):
         case_id = reasoner.retain({"body_mass_g": mass, "species": "Giant"})

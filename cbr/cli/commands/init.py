@@ -29,9 +29,9 @@ def init(base: Path, file: Path | None, roles: dict[str, Any], as_json: bool, re
     from cbr.configuration import Choices, Configuration
 
     if "model" in roles:  # a mistake in it should not leave a folder behind
-        Configuration(Model.read(roles["model"]), Choices()).retriever()
+        Configuration(Model.read(roles["model"]), Choices())
     with CaseBase.create(base, file, **roles, **read) as cases:
-        reasoner_on(cases).solver()
+        reasoner_on(cases).assembly.prepare()
         attributes = [{"name": a.name, "type": a.type, "role": a.role} for a in cases.schema]
         done(
             as_json,

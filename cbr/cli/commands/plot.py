@@ -42,6 +42,6 @@ def plot(
     from cbr.plots import plot as draw
 
     reasoner = reasoner_on(open_any(base, roles, read), choices)
-    output = output or Path(f"{reasoner.retriever_name}.png")
+    output = output or Path(f"{reasoner.assembly.configuration.retriever_name}.png")
     draw(reasoner, output, attributes)
     done(as_json, {"plot": str(output)}, f"Wrote {output}.")

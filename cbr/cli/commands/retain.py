@@ -21,7 +21,7 @@ def retain(base: Path, values: dict[str, str], as_json: bool) -> None:
       cbr retain penguins.cbr bill_length_mm=46 island=Dream species=Chinstrap
     """
     cases = open_stored(base)
-    highest = cases.store.current().highest_id
+    highest = cases.contents().highest_id
     case_id = reasoner_on(cases).retain(values)
     if not case_id:
         text = "Not retained: the case base already solves it."

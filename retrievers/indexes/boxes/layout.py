@@ -134,10 +134,8 @@ class Layout:
             return run(queries[rows], skips[rows], Results(*(array[rows] for array in results)))
 
         if is_worth_threads(len(queries)):
-            opened = on_threads(run_rows, len(queries))
-        else:
-            opened = run(queries, skips, results)
-        return Found(*results, opened)
+            return Found(*results, on_threads(run_rows, len(queries)))
+        return Found(*results, run(queries, skips, results))
 
     def score(self, formula: Formula, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Found:
         """The loss of each query to the points in its row of ``ids``, which must be rows of the matrix."""

@@ -158,7 +158,7 @@ def _best_child_left(
             following = lanes.least_lane(lanes.load(work.scores, 2 * WIDTH))
             if work.scores[2, following] <= standing.limit:
                 ahead = np.int64(tree.children[node, following])
-        return _Stop(level - 1, child, ahead), standing
+        return _Stop(level - 1, int(child), int(ahead)), standing
     return _Stop(0, 0, 0), standing
 
 
