@@ -49,6 +49,10 @@ class Assembly:
         """A block with the workspace, up to date. It sees no further change until the block ends."""
         return self.cases.reading(self._workspace_on)
 
+    def reenter(self) -> AbstractContextManager[Workspace]:
+        """`workspace`, or the one that this thread is in. That is where a reuser's matches come from."""
+        return self.cases.reading(self._workspace_on, stay=True)
+
     def prepare(self) -> None:
         """Load or build the index now, and leave it in the cache."""
         with self.workspace():
@@ -92,10 +96,6 @@ class Assembly:
             configuration = self._configuration = Configuration(model, self.choices)
         return configuration
 
-    def _reenter(self) -> AbstractContextManager[Workspace]:
-        """For a reuser that calls `Blend.reuse`: its matches are of the workspace that this thread is in."""
-        return self.cases.reading(self._workspace_on, stay=True)
-
     def _workspace_on(self, mirror: Mirror) -> Workspace:
         model, kept = mirror.contents.model, mirror.derived_for(self)
         workspace = kept.value
@@ -106,9 +106,7 @@ class Assembly:
         def caught_up(workspace: Workspace | None) -> Workspace:
             if workspace is None or workspace.model is not model:
                 retriever, tolerance = steps.new_retriever(), steps.blend.tolerance
-                workspace = Workspace(
-                    mirror, steps.settings, steps.similarity, retriever, tolerance, self._reenter
-                )
+                workspace = Workspace(mirror, steps.settings, steps.similarity, retriever, tolerance, self)
             workspace.catch_up()
             return workspace
 

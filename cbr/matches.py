@@ -1,9 +1,9 @@
 """What retrieval returns."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from attrs import define, field, frozen, setters
@@ -15,14 +15,20 @@ from cbr.options import Options
 from retrievers.queries import Hits
 
 Problem = Mapping[str, Any]
-Reenter = Callable[[], AbstractContextManager[Any]]  # gives a block whose value is a `Workspace`
+
+
+class Finder(Protocol):
+    """What found some matches: an `Assembly`."""
+
+    def reenter(self) -> AbstractContextManager[Any]:
+        """A block whose value is its `Workspace`: the one that this thread is in, if there is one."""
 
 
 class Origin(NamedTuple):
     """Where matches came from: their attributes, and a way back to the reasoner that found them."""
 
     schema: Schema
-    reenter: Reenter | None
+    finder: Finder | None
 
     def __reduce__(self) -> Any:
         return Origin, (self.schema, None)  # a copy or a pickle of a match leaves the reasoner behind
@@ -74,13 +80,14 @@ class Match:
         return f"Match(id={self.id}, similarity={self.similarity:.6g})"
 
 
-class Query(NamedTuple):
+@define(eq=False, on_setattr=setters.NO_OP)
+class Query:
     """What a list of matches was found for."""
 
     problem: Problem
     options: Options
-    abstained: bool | None  # None unless a strategy found them
-    skipped: int  # the case that evaluation was leaving out, or 0
+    abstained: bool | None = None  # None unless a strategy found them
+    skipped: int = 0  # the case that evaluation was leaving out
 
 
 class Matches(list[Match]):
@@ -93,8 +100,8 @@ class Matches(list[Match]):
     __slots__ = ("_found", "_query")
 
     def __init__(self, found: Iterable[Match] = (), query: Query | None = None) -> None:
-        super().__init__(found)
-        self._found, self._query = self[:], query
+        self.extend(found)
+        self._found, self._query = self.copy(), query
 
     def query_for(self, problem: Problem) -> Query | None:
         """Its query, if that was for this parsed ``problem`` and the list is still as it was found."""
@@ -137,15 +144,18 @@ def matches_json(matches: Sequence[Match]) -> dict[str, Any]:
 def as_matches(hits: Hits, contents: Contents, origin: Origin) -> list[list[Match]]:
     """The cases behind ``hits``, as they are in the ``contents`` that were searched."""
     assert hits.local is not None
-    entry = contents.entry
-    return [
-        [
-            Match(i, similarity, local, entry(i).data, origin)
-            for i, similarity, local in zip(*row, strict=True)
-            if i
-        ]
-        for row in zip(hits.ids.tolist(), hits.similarities.tolist(), hits.local.tolist(), strict=True)
-    ]
+    data_of, similarities, local = contents.data_of, hits.similarities.tolist(), hits.local.tolist()
+    lists = []
+    for row, ids in enumerate(hits.ids.tolist()):
+        scores, parts = similarities[row], local[row]
+        lists.append(
+            [
+                Match(case, scores[place], parts[place], data_of(case), origin)
+                for place, case in enumerate(ids)
+                if case
+            ]
+        )
+    return lists
 
 
 def as_hits(rows: Sequence[Sequence[Match]], k: int, attributes: int) -> Hits:

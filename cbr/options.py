@@ -94,9 +94,10 @@ class RetrieveSettings:
         ``problems``, ``skipped`` and ``local`` are as in `Queries`. Its k is at most the number of cases.
         """
         min_similarity, diversity = options.min_similarity, options.diversity
-        for name, share in (("min_similarity", min_similarity), ("diversity", diversity)):
-            if share is not None:
-                check_number(name, share, 0, 1)
+        if min_similarity is not None:
+            check_number("min_similarity", min_similarity, 0, 1)
+        if diversity is not None:
+            check_number("diversity", diversity, 0, 1)
         return Queries(
             problems,
             min(self.k_for(options), columns.count or 1),

@@ -36,12 +36,15 @@ class Retrieved(NamedTuple):
         if self.handpicked:
             return [Matches(found) for found in self.matches()]
         options, skipped, abstained = self.request.options, self.request.queries.skipped, self.hits.abstained
-        verdicts = [None] * len(problems) if abstained is None else abstained.tolist()
-        skips = [0] * len(problems) if skipped is None else skipped.tolist()
-        return [
-            Matches(found, Query(problem, options, verdict, skip))
-            for found, problem, verdict, skip in zip(self.matches(), problems, verdicts, skips, strict=True)
-        ]
+        lists = []
+        for row, found in enumerate(self.matches()):
+            query = Query(problems[row], options)
+            if abstained is not None:
+                query.abstained = bool(abstained[row])
+            if skipped is not None:
+                query.skipped = int(skipped[row])
+            lists.append(Matches(found, query))
+        return lists
 
 
 def retrieve(request: Request) -> Retrieved:

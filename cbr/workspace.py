@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from casebase.columns.mirror import Mirror
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
-from cbr.matches import Match, Origin, Reenter, as_matches
+from cbr.matches import Finder, Match, Origin, as_matches
 from cbr.options import RetrieveSettings
 from cbr.tolerance import Tolerance
 from retrievers.protocol import BaseRetriever
@@ -42,13 +42,13 @@ class Workspace:
         similarity: Similarity,
         retriever: BaseRetriever,
         tolerance: float | None,
-        reenter: Reenter,
+        finder: Finder,
     ) -> None:
         self.model, self.schema = mirror.contents.model, mirror.contents.model.schema
         self.settings, self.columns, self.retriever = settings, mirror.columns, retriever
         self._mirror, self._allowed = mirror, tolerance
-        # The mirror keeps a workspace for as long as its owner lives, so the workspace must not keep the owner.
-        self._reenter = weakref.WeakMethod(reenter)
+        # The mirror keeps a workspace for as long as its finder lives, so the workspace must not keep that.
+        self._finder = weakref.ref(finder)
         self._synced = SyncedRetriever(mirror.columns, similarity, retriever, mirror.cache)
         self._start_learning()
 
@@ -81,7 +81,7 @@ class Workspace:
 
     def matches(self, hits: Hits) -> list[list[Match]]:
         """The cases behind ``hits``, which must have their local similarities."""
-        return as_matches(hits, self._mirror.contents, Origin(self.schema, self._reenter()))
+        return as_matches(hits, self._mirror.contents, Origin(self.schema, self._finder()))
 
     def save(self, cache: Cache) -> None:
         """Put the columns and the index in ``cache``, from which another process can start."""

@@ -15,6 +15,7 @@ from casebase.schema.values import caseless, spelling
 MAX_ATTRIBUTES = 2_000
 ROLES = ("problem", "solution", "ignored")
 HISTORY_KEY = "_cbr"  # the one key of a stored document that is not an attribute
+_PLAIN_NUMBERS = (int, float)
 _MEANINGFUL_CASE = re.compile(r"\d|[a-z][A-Z]")
 
 
@@ -212,7 +213,7 @@ class Schema:
         parsed, numbers = {}, self.numbers
         for name, value in values.items():
             # Most values of most queries are plain numbers under their exact names.
-            if not (name in numbers and type(value) in (int, float) and -1e18 < value < 1e18):
+            if not (name in numbers and type(value) in _PLAIN_NUMBERS and -1e18 < value < 1e18):
                 attribute = self.attributes[self.position(name)]
                 name, value = attribute.name, attribute.parse(value)
             if name in parsed:

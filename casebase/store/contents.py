@@ -38,6 +38,13 @@ class Contents(NamedTuple):
                 return layer[case_id]
         return self.snapshot.entry(case_id)
 
+    def data_of(self, case_id: int) -> bytes:
+        """The JSON of the document with this id, which must exist. Quicker than `entry`, for each match of a query."""
+        for layer in self.layers:
+            if case_id in layer:
+                return layer[case_id].data
+        return self.snapshot.data_of(case_id)
+
     def table_of(self, case_id: int) -> int:
         """As ``entry(case_id).table``, without reading the document."""
         for layer in self.layers:

@@ -95,6 +95,14 @@ class Snapshot:
                 self.take_into_memory()
         return entry
 
+    def data_of(self, case_id: int) -> bytes:
+        """The JSON of the document with this id."""
+        content = self._content
+        if isinstance(content, HeldFile) or not 0 < case_id < self._rows:
+            return self.entry(case_id).data
+        _, start, end = _SPAN.unpack_from(self._spans, case_id * _SPAN.size)
+        return content[start:end]
+
     def take_into_memory(self) -> None:
         """From here on, nothing that happens to the file matters."""
         content = self._content

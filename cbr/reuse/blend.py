@@ -50,13 +50,13 @@ class Blend(ReuseSettings):
         """The proposal for ``problem`` from its ``matches``, which a reasoner in this process must have found."""
         if not matches:
             return Proposal(problem=problem, solution=None, confidence=0.0, novel=True, matches=[])
-        reenter = origin_of(matches[0]).reenter if isinstance(matches[0], Match) else None
-        if reenter is None:
+        finder = origin_of(matches[0]).finder if isinstance(matches[0], Match) else None
+        if finder is None:
             raise InputError(
                 f"{shown(matches[0])} does not come straight from a reasoner; pass it to reasoner.reuse",
                 "matches",
             )
-        with reenter() as workspace:
+        with finder.reenter() as workspace:
             return Blend.reuse_many(self, as_retrieved(workspace, problem, matches))[0]
 
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:

@@ -56,9 +56,9 @@ class CoveringNetwork:
     def search_cost(self) -> float:
         """How many block columns it takes, on average, to find a case's nearest rival."""
         cases = self._cases
-        sample = spread(cases.layout.ids(), 64)
-        opened = cases.layout.search(cases.plan, cases.values[sample], 1).opened
-        return opened / len(sample) * len(cases.coded)
+        sample, before = spread(cases.layout.ids(), 64), cases.layout.opened
+        self.nearest_rivals(sample)
+        return (cases.layout.opened - before) / len(sample) * len(cases.coded)
 
     def cover(self) -> None:
         """The second half of `fit`: make the covers of the cases that `place` indexed."""

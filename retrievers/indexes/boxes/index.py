@@ -1,6 +1,5 @@
 """The tree of boxes as an index of the cases under one similarity."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,7 @@ from casebase.store.cache import Arrays
 from retrievers import terms
 from retrievers.indexes.boxes.layout import Layout
 from retrievers.indexes.boxes.planning import Deferred, Planner
-from retrievers.indexes.boxes.running import Found
+from retrievers.indexes.boxes.walk import Results
 from retrievers.indexes.protocol import Candidates
 from retrievers.measures.curves import Linear
 from retrievers.queries import Hits, Queries, joined
@@ -44,7 +43,6 @@ class BoxIndex:
         self._columns, self._parts, self._fixed_ranges = columns, similarity.parts, ranges
         self.layout = Layout(columns, self._importance, saved or columns.ids(), groups)
         self._planner, self._planned_revision = Planner(similarity, columns), -1
-        self.groups_opened = 0  # by all searches so far: a measure of work that no clock disturbs
 
     def candidates(self, queries: Queries, count: int) -> Candidates:
         """See `Index`. A deferred attribute counts as a perfect match wherever a case has a value."""
@@ -52,8 +50,8 @@ class BoxIndex:
         if deferred:
             hits = self._search(queries._replace(k=count, local=False), deferred, prune=True)
             return Candidates(hits.ids, hits.similarities)
-        hits = self._search(queries, deferred, prune=True)
-        return Candidates(hits.ids, hits.similarities, True, hits.local)
+        ids, similarities, local, _ = self._search(queries, deferred, prune=True)
+        return Candidates(ids, similarities, True, local)
 
     def scan(self, queries: Queries) -> Hits:
         """The best matches for ``queries``, found by scoring every block."""
@@ -67,18 +65,13 @@ class BoxIndex:
             raise ValueError("not the id of a case")
         deferred = planner.deferred(queries.problems, ids.shape[1])
 
-        def score_rows(part: Queries, rows: slice) -> Hits:
-            formula, values = planner.plan(part, deferred)
-            if not deferred:
-                return _hits(self.layout.score(formula, values, ids[rows], self._local(part)), part)
-            pairs = planner.pairs(part.problems, values, ids[rows], deferred)
-            found = self.layout.score(formula, pairs, ids[rows].reshape(-1, 1), self._local(part))
-            return _regrouped(_hits(found, part), ids[rows].shape)
-
         size = planner.batch_size(queries.problems, deferred)
         if deferred:
             size = min(size, max(1, _SCORED_PAIRS // max(ids.shape[1], 1)))
-        return _in_batches(queries, size, score_rows)
+        if queries.size <= size:
+            return self._score_at_once(queries, ids, deferred)
+        parts = chunks("Scoring", queries.size, size)
+        return joined([self._score_at_once(queries.take(rows), ids[rows], deferred) for rows in parts])
 
     def twins(self, problems: Problems, k: int, solved_alike: bool, skipped: np.ndarray | None) -> np.ndarray:
         """See `Space.twins`."""
@@ -109,25 +102,29 @@ class BoxIndex:
         return self._planner
 
     def _search(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
-        def search_rows(part: Queries, _: slice) -> Hits:
-            formula, values = self._planner.plan(part, deferred)
-            ceiling = 1 - part.min_similarity
-            found = self.layout.search(
-                formula,
-                values,
-                part.k,
-                skipped=part.skipped,
-                ceiling=ceiling,
-                prune=prune,
-                local=self._local(part),
-            )
-            self.groups_opened += found.opened
-            return _hits(found, part)
+        size = self._planner.batch_size(queries.problems, deferred)
+        if queries.size <= size:
+            return self._search_at_once(queries, deferred, prune)
+        parts = chunks("Searching", queries.size, size)
+        return joined([self._search_at_once(queries.take(rows), deferred, prune) for rows in parts])
 
-        return _in_batches(queries, self._planner.batch_size(queries.problems, deferred), search_rows)
+    def _search_at_once(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
+        formula, values = self._planner.plan(queries, deferred)
+        ceiling, local = 1 - queries.min_similarity, len(self._parts) if queries.local else None
+        found = self.layout.search(
+            formula, values, queries.k, skipped=queries.skipped, ceiling=ceiling, prune=prune, local=local
+        )
+        return _hits(found, queries)
 
-    def _local(self, queries: Queries) -> int | None:
-        return len(self._parts) if queries.local else None
+    def _score_at_once(self, queries: Queries, ids: np.ndarray, deferred: Deferred) -> Hits:
+        formula, values = self._planner.plan(queries, deferred)
+        local = len(self._parts) if queries.local else None
+        if not deferred:
+            return _hits(self.layout.score(formula, values, ids, local), queries)
+        pairs = self._planner.pairs(queries.problems, values, ids, deferred)
+        return _regrouped(
+            _hits(self.layout.score(formula, pairs, ids.reshape(-1, 1), local), queries), ids.shape
+        )
 
     @cached_property
     def _same_problem(self) -> Formula:
@@ -160,13 +157,7 @@ class BoxIndex:
         return importance
 
 
-def _in_batches(queries: Queries, size: int, find: Callable[[Queries, slice], Hits]) -> Hits:
-    if queries.size <= size:
-        return find(queries, slice(None))
-    return joined([find(queries.take(rows), rows) for rows in chunks("Searching", queries.size, size)])
-
-
-def _hits(found: Found, queries: Queries) -> Hits:
+def _hits(found: Results, queries: Queries) -> Hits:
     return Hits(found.ids, (PARTS - found.losses) / PARTS, found.local if queries.local else None)
 
 

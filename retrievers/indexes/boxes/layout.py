@@ -9,7 +9,7 @@ from casebase.store.cache import Arrays
 from retrievers.indexes.boxes import walk
 from retrievers.indexes.boxes.cutting import cut
 from retrievers.indexes.boxes.packing import Points, anchors_of, empty_tree, levels_of
-from retrievers.indexes.boxes.running import Found, is_worth_threads, on_threads, results_for, scratch
+from retrievers.indexes.boxes.running import is_worth_threads, on_threads, results_for, scratch
 from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, NO_ID, NODES, ROOT, Tree, best_block, refit
 from retrievers.indexes.boxes.verifying import is_sound
 from retrievers.indexes.boxes.walk import Results
@@ -39,6 +39,7 @@ class Layout:
     ) -> None:
         self.points, self._importance = points, importance
         self.revision = 0  # rises whenever a bound may have moved
+        self.opened = 0  # blocks and nodes, by all searches so far: a measure of work that no clock disturbs
         if isinstance(content, np.ndarray):
             self._groups = np.zeros(0, np.int32) if groups is None else groups.astype(np.int32)
             self.repack(content)
@@ -117,36 +118,49 @@ class Layout:
         ceiling: float = ANY_LOSS,
         prune: bool = True,
         local: int | None = None,
-    ) -> Found:
+    ) -> Results:
         """The k cases of least loss for each query, none above ``ceiling``. Large batches use all threads.
 
         ``local`` is the number of attributes to give similarities for.
         """
         results = results_for(np.empty((len(queries), k), np.int64), local)
         skips = _NO_SKIPS if skipped is None else skipped
-        tree, points, ceiling = self.tree, self.points.values, float(round(ceiling * PARTS))
+        ceiling = float(round(ceiling * PARTS))
+        if not is_worth_threads(len(queries)):
+            self.opened += self._walk(formula, queries, skips, ceiling, prune, results)
+            return results
 
-        def run(some: np.ndarray, their_skips: np.ndarray, theirs: Results) -> int:
-            work = scratch(len(formula.terms))
-            return walk.search(tree, points, formula, some, their_skips, ceiling, prune, work, theirs)
+        def walk_rows(rows: slice) -> int:
+            theirs = Results(*(array[rows] for array in results))
+            return self._walk(formula, queries[rows], skips[rows], ceiling, prune, theirs)
 
-        def run_rows(rows: slice) -> int:
-            return run(queries[rows], skips[rows], Results(*(array[rows] for array in results)))
+        self.opened += on_threads(walk_rows, len(queries))
+        return results
 
-        if is_worth_threads(len(queries)):
-            return Found(*results, on_threads(run_rows, len(queries)))
-        return Found(*results, run(queries, skips, results))
-
-    def score(self, formula: Formula, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Found:
+    def score(self, formula: Formula, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Results:
         """The loss of each query to the points in its row of ``ids``, which must be rows of the matrix."""
         results = results_for(ids, local)
         walk.score(self.tree, self.points.values, formula, queries, scratch(len(formula.terms)), results)
-        return Found(*results, 0)
+        return results
 
     def sample(self, size: int, seed: int) -> np.ndarray:
         """About this many ids at random, in time that does not grow with the layout."""
         slots = np.random.default_rng(seed).integers(WIDTH, self.tree.shape[BLOCKS] * WIDTH, 2 * size)
         return np.setdiff1d(self.tree.members.reshape(-1)[slots], [0]).astype(np.int64)
+
+    def _walk(
+        self,
+        formula: Formula,
+        queries: np.ndarray,
+        skips: np.ndarray,
+        ceiling: float,
+        prune: bool,
+        results: Results,
+    ) -> int:
+        work = scratch(len(formula.terms))
+        return walk.search(
+            self.tree, self.points.values, formula, queries, skips, ceiling, prune, work, results
+        )
 
     def _worn(self, changes: int) -> bool:
         self._tally[1] += changes

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
-from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -16,15 +15,6 @@ from retrievers.indexes.boxes.walk import Results
 _NO_LOCAL = np.zeros((0, 0, 0))
 _THREAD_BATCH = 128
 _scratches = threading.local()
-
-
-class Found(NamedTuple):
-    """`Results`, and how many blocks and nodes were opened to find them."""
-
-    ids: np.ndarray
-    losses: np.ndarray
-    local: np.ndarray
-    opened: int
 
 
 def scratch(terms: int) -> Scratch:
