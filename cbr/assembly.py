@@ -36,9 +36,7 @@ class Assembly:
 
     def using(self, retriever: str) -> "Assembly":
         """The same cases and choices, but with the ``retriever`` of this name as the model sets it up."""
-        return Assembly(
-            self.cases, evolve(self.choices, retriever=retriever, parameters=None, unbuilt=retriever)
-        )
+        return Assembly(self.cases, evolve(self.choices, retriever=retriever, parameters=None))
 
     @property
     def configuration(self) -> Configuration:

@@ -26,14 +26,8 @@ class _Cargo:
     """The cases, their columns and their index, as they travel to a worker."""
 
     def __init__(self, assembly: Assembly) -> None:
-        choices = assembly.choices
-        if choices.has_retriever_object and choices.unbuilt is None:
-            raise InputError(
-                "this retriever cannot be copied to a cluster; name it with register_retriever, "
-                "so that each worker makes its own",
-                "retriever",
-            )
-        self._choices = evolve(choices, retriever=choices.unbuilt, retain=None)
+        self._choices = evolve(assembly.choices, retain=None)
+        _require_pickling(self._choices.retriever)
         with assembly.workspace() as workspace:
             self._cases = Parcel(workspace.contents)
             workspace.save(self._cases.cache)
@@ -50,6 +44,17 @@ class _Cargo:
                     registry.entries.update(entries)
                 self._assembly = Assembly(self._cases.opened(), self._choices)
             return self._assembly
+
+
+def _require_pickling(retriever: object) -> None:
+    try:
+        require("cloudpickle", "dask").dumps(retriever)
+    except Exception as error:  # each library refuses in its own way
+        raise InputError(
+            f"this retriever cannot be sent to a cluster ({error}). Name it with cbr.register_retriever, "
+            "so that each worker makes its own",
+            "retriever",
+        ) from None
 
 
 def _delivered(cargo: _Cargo) -> _Cargo:

@@ -30,8 +30,6 @@ class Choices:
     measures: Mapping[str, Any] | None = None
     weights: Mapping[str, float] | None = None
     retrieve: Mapping[str, Any] = field(factory=dict)
-    # The retriever as it was before it was built, which can travel to a cluster. None if it has no copy.
-    unbuilt: Any = None
 
     @property
     def has_retriever_object(self) -> bool:

@@ -20,7 +20,6 @@ from cbr.revise import Accept, Reviser, Verdict, revision, revision_of
 from cbr.workspace import Workspace
 from retrievers.protocol import Retriever
 from retrievers.queries import Evidence
-from retrievers.registry import copy_of
 from retrievers.strategies.classifier import Classifier
 
 
@@ -70,7 +69,6 @@ class Reasoner:
             )
         choices = Choices(
             retriever=retriever,
-            unbuilt=copy_of(retriever),
             parameters=parameters,
             reuse=reuse,
             retain=retain,

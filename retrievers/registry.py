@@ -66,14 +66,9 @@ def as_retriever(given: object, name: str = "", make: Callable[[], Any] | None =
     return PlugIn(given, given, name)
 
 
-def copy_of(plug_in: Any) -> Any:
-    """A deep copy of ``plug_in``, or None if it holds something like a connection."""
-    try:
-        return copy.deepcopy(plug_in)
-    except Exception:  # each library refuses in its own way
-        return None
-
-
 def _fresh(classifier: Classifier) -> Classifier:
-    copied = copy_of(classifier)
-    return classifier if copied is None else copied
+    """A copy, or the object itself if it holds something like a connection."""
+    try:
+        return copy.deepcopy(classifier)
+    except Exception:  # each library refuses in its own way
+        return classifier

@@ -1,6 +1,6 @@
 """What every retriever works in: the cases as columns, their similarity, and the exact search."""
 
-from typing import NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -111,5 +111,7 @@ class Space:
         """The arrays to cache."""
         return self.boxes.layout.state()
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a space belongs to one case base in one process, and cannot be copied")
+    def __reduce__(self) -> Any:
+        return type(
+            None
+        ), ()  # a retriever that is sent to another process is built anew there, on another space

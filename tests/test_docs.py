@@ -9,7 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 import cbr
+from casebase.schema.types import TYPES
 from cbr.cli import main
+from retrievers.registry import RETRIEVERS
 from tests.shared_data import ROOT, data_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -72,12 +74,12 @@ def test_the_command_reference_is_current_and_every_command_has_an_example():
         ("estimate", "for flipper_length_mm"),
         ("learning", "The next one: {'species': 'Gentoo'}"),
         ("own_strategy", "median Gentoo"),
+        ("own_type", "clear the cache"),
     ],
 )
 def test_the_examples_run(name, expected, capsys, monkeypatch):
-    from retrievers import registry
-
-    monkeypatch.setattr(registry, "_known", dict(registry._known))
+    for registry in (RETRIEVERS, TYPES):
+        monkeypatch.setattr(registry, "entries", dict(registry.entries))
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
     assert expected in capsys.readouterr().out
 

@@ -18,9 +18,11 @@ from casebase.store.cache import Arrays
 
 
 class Problems(NamedTuple):
-    """Queries in the columns' terms: ``values[query, position]`` is a cell, or NaN where nothing is asked.
+    """Queries in the columns' terms.
 
-    A value that no case has gets the cell -1 - i, and is number i in ``unseen[position]``.
+    Attributes:
+        values: [query, position] a cell, or NaN where nothing is asked.
+        unseen: By position, the values that no case has. Number i among them gets the cell -1 - i.
     """
 
     values: np.ndarray
@@ -91,7 +93,7 @@ class Columns:
         )
 
     def subset(self, ids: np.ndarray) -> "Columns":
-        """A view in which only these cases exist, for evaluation."""
+        """A view in which only the cases with these ``ids`` exist, for evaluation."""
         view = copy.copy(self)
         view.feed = Feed()
         view.feed.publish(ids, self.feed.fingerprints[ids])
@@ -111,7 +113,7 @@ class Columns:
         self._set(ids, self._codec.rows_of_table(table, None), confirmed)
 
     def put_each(self, ids: np.ndarray, cases: Sequence[Mapping[str, Any]], confirmed: Any) -> None:
-        """`put` for a few ``cases``, which are not worth a table."""
+        """`put` for a few ``cases``, which are not worth a table. ``ids`` and ``confirmed`` are as there."""
         long_names = {
             name
             for case in cases
@@ -132,7 +134,7 @@ class Columns:
     # Queries
 
     def problems(self, ids: np.ndarray) -> Problems:
-        """Stored cases as queries."""
+        """The stored cases with these ``ids``, as queries."""
         return Problems(self.values[ids])
 
     def encode(self, table: SourceTable) -> Problems:
@@ -141,7 +143,7 @@ class Columns:
         return Problems(self._codec.rows_of_table(table, unseen), unseen)
 
     def encode_one(self, parsed: Mapping[str, Any]) -> Problems:
-        """One problem, as `Schema.parse` gives it, as a batch of one query."""
+        """One problem, ``parsed`` by `Schema.parse`, as a batch of one query."""
         return self.encode_each([parsed])
 
     def encode_each(self, problems: Sequence[Mapping[str, Any]]) -> Problems:
@@ -150,7 +152,7 @@ class Columns:
         return Problems(self._codec.rows_of_mappings(problems, unseen), unseen)
 
     def decode(self, problems: Problems, positions: list[int]) -> list[Mapping[str, Any]]:
-        """The values that each problem gives for the attributes at these ``positions``, by name."""
+        """The values that each of ``problems`` gives for the attributes at these ``positions``, by name."""
         names, value = self.schema.names, self._codec.value
         return [
             {names[p]: value(p, row[p], problems.unseen) for p in positions if row[p] == row[p]}  # not NaN
@@ -160,13 +162,16 @@ class Columns:
     # Single cells
 
     def number(self, position: int, value: Any, unseen: Unseen | None) -> float:
-        """The cell for a parsed ``value``. If it is new it is noted in ``unseen``, or else joins the vocabulary."""
+        """The cell for a parsed ``value`` of the attribute at ``position``.
+
+        A new value is noted in ``unseen``. With None there, it joins the vocabulary.
+        """
         return self._codec.cell(position, value, unseen)
 
     def value(self, position: int, number: float, unseen: Mapping[int, list[Any]] | None = None) -> Any:
-        """The inverse of `number`."""
+        """The value that a cell, ``number``, stands for at ``position``. ``unseen`` is as in `Problems`."""
         return self._codec.value(position, number, unseen)
 
     def sort_keys(self, position: int, cells: np.ndarray) -> np.ndarray:
-        """Numbers that sort as the values of these ``cells`` do. NaN stays NaN."""
+        """Numbers that sort as the values of these ``cells`` at ``position`` do. NaN stays NaN."""
         return self._codec.sort_keys(position, cells)

@@ -59,7 +59,12 @@ class OwnReuser:
             is_close = workspace.tolerance.agree(held.solution, proposal.solution or {})
             held = held if is_close else evolve(held, confidence=None)  # that was for another answer
         stand_ins = (match.case.solution for match in held.matches)
-        return checked(held, self._settings.checks, stand_ins, limits)
+        passing = checked(held, self._settings.checks, stand_ins, limits)
+        if (
+            passing.solution and passing is not held
+        ):  # a case stands in, and no figure was made for its answer
+            return evolve(passing, confidence=None, intervals={})
+        return passing
 
 
 def _filled(blank: Proposal, result: Reused, schema: Schema) -> Proposal:

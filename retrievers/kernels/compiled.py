@@ -26,12 +26,25 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Make a function that only kernels call."""
-    return _jit(function, no_cpython_wrapper=True)
+    return _compiled_once(_jit(function, no_cpython_wrapper=True))
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Make a small helper for inner loops."""
-    return _jit(function, no_cpython_wrapper=True, forceinline=True)
+    return _compiled_once(_jit(function, no_cpython_wrapper=True, forceinline=True))
+
+
+def _compiled_once(dispatcher: Any) -> Any:
+    """numba would compile a helper again for each constant that is passed to it. LLVM folds those anyway."""
+    if numba.config.DISABLE_JIT:
+        return dispatcher
+    template_for = dispatcher.get_call_template
+
+    def without_constants(arguments: Any, keywords: Any) -> Any:
+        return template_for(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+    dispatcher.get_call_template = without_constants
+    return dispatcher
 
 
 def _jit(function: Callable[..., Any], **options: bool) -> Any:

@@ -27,7 +27,7 @@ class _Listed(ValueMeasure):
     _places: dict[str, int]
 
     def row(self, place: int) -> np.ndarray:
-        """The similarity of one listed value, as the query, to every listed value."""
+        """The similarity of the listed value at ``place``, as the query, to every listed value."""
         raise NotImplementedError
 
     def knows(self, key: str) -> bool:

@@ -82,8 +82,7 @@ def add_covers(
     owners, turns = state.owners, state.turns
     trial, found, losses, kept = state.trial, state.found, state.losses, state.kept
     cover, turn, classes, covered = state.progress[0], state.progress[1], state.progress[2], state.progress[3]
-    # Plain constants would have numba compile the search again for those values.
-    last, no_one, prune = len(trial) - 1, cover * 0, classes > 0
+    last, no_one, prune = len(trial) - 1, 0, True
     while classes and covered < until:
         turn %= classes
         while turns[turn, 0] < turns[turn, 1] and owners[state.seeds[turns[turn, 0]]]:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -47,6 +48,20 @@ def test_results_equal_the_local_ones(client, penguins, problems):
     ).all()
     for method in ("loo", "kfold"):
         assert cbr.evaluate(penguins, method, client=client).scores == cbr.evaluate(penguins, method).scores
+
+
+def test_a_retriever_object_travels_even_when_built_unless_it_cannot_be_pickled(client, penguins, problems):
+    class Plain(cbr.BaseRetriever):
+        def retrieve(self, queries):
+            return self.space.search(queries)
+
+    retriever = Plain()
+    reasoner = cbr.Reasoner(penguins, retriever)
+    assert reasoner.solve_many(problems) == reasoner.solve_many(problems, client=client)
+    assert cbr.evaluate(reasoner, client=client).scores == cbr.evaluate(reasoner).scores
+    retriever.lock = threading.Lock()
+    with pytest.raises(cbr.InputError, match="cannot be sent to a cluster"):
+        reasoner.solve_many(problems, client=client)
 
 
 def test_the_command_line_takes_a_cluster(client, stored, problems):

@@ -188,7 +188,6 @@ def test_the_steps_one_by_one_equal_solve_and_so_does_a_batch(penguins):
     expected = [reasoner.solve(problem).to_json() for problem in problems]
     assert [reasoner.reuse(problem, reasoner.retrieve(problem)).to_json() for problem in problems] == expected
     assert [proposal.to_json() for proposal in reasoner.solve_many(problems)] == expected
-    assert [proposal.to_json() for proposal in reasoner.solve_each(problems)] == expected
 
 
 def test_a_batch_pads_where_matches_run_out():

@@ -3,7 +3,6 @@ import pytest
 from sklearn import datasets, metrics, model_selection, neighbors, preprocessing
 
 import cbr
-from cbr.evaluation.holdout import answer
 from tests.shared_data import PENGUINS
 
 
@@ -51,7 +50,7 @@ def test_a_left_out_cases_solution_does_not_reach_its_own_adapted_answer():
             cbr.Reasoner(cases, reuse=cbr.Blend(adaptation={"body_mass_g": cbr.Differences()})),
             np.array([7]),
         )
-        return answer(reasoner, cases.columns().problems(own), own).values[0, 0]
+        return reasoner.assembly.answers(cases.columns().problems(own), own).values[0, 0]
 
     assert own_answer(3000) == own_answer(90_000)
 

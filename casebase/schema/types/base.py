@@ -1,6 +1,8 @@
 """The class that each attribute type extends."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import orjson
@@ -21,7 +23,8 @@ class AttributeType:
         family: Which built-in measures suit it, besides ``equal`` and ``function``. With ``"number"`` its values lie
             on a line, and it needs `to_number` and `from_number`. With ``"label"`` they are texts.
         categorical: Whether a few values repeat, so that strategies learn from them and forms suggest them.
-        compound: Whether a value is itself a list. A filter then takes a list for one value.
+        compound: Whether a value is itself a list. A filter then takes a list for one value, and a text that
+            is a JSON list is read as one.
         uniform: Whether all values of an attribute must have one length.
         keeps_words: Whether words such as "none" and "n/a" are values. Otherwise they mean that there is none.
         stored: The JSON types that need no parsing when a case is read.
@@ -66,6 +69,9 @@ class AttributeType:
         if isinstance(value, str):
             if not value.strip() or (not self.keeps_words and value.strip().lower() in MISSING_WORDS):
                 return None
+            if self.compound and value.lstrip().startswith("["):  # as a CSV file holds a list
+                with suppress(ValueError):
+                    value = json.loads(value)  # orjson would round a whole number beyond 64 bits
         elif is_missing(value):
             return None
         return self.convert(value)

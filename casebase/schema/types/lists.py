@@ -1,7 +1,6 @@
 """The types whose values have several members."""
 
 import base64
-import json
 from array import array
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -81,11 +80,11 @@ class Place(Vector):
 
 
 def members(value: Any) -> list[Any]:
-    """The members of ``value``: a collection, or a text that lists them as JSON or with ; or , between."""
+    """The members of ``value``: a collection, or a text that lists them with ; or , between."""
     if isinstance(value, str):
         text = value.strip()
         if text.startswith("["):
-            return list(json.loads(text))  # orjson would round a whole number beyond 64 bits
+            raise ValueError  # it was meant for JSON, and `AttributeType.parse` could not read it
         return [part.strip() for part in text.split(";" if ";" in text else ",") if part.strip()]
     if isinstance(value, Mapping | bytes) or not isinstance(value, Iterable):
         raise TypeError
