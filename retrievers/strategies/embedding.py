@@ -12,6 +12,8 @@ from retrievers.training import Training
 
 _MAX_LEVELS = 48  # of one category; rarer values get no dimension of their own
 _MAX_DIMENSIONS = 400
+# A matrix product rounds differently in batches of different sizes. That must not be what decides a tie.
+NOISE = 1e-9
 
 
 @frozen(eq=False)
@@ -67,6 +69,12 @@ def squared_distances(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:
     given = ~np.isnan(vectors)
     known = np.where(given, vectors, 0)
     return np.maximum((known**2).sum(axis=1)[:, None] - 2 * known @ centres.T + given @ centres.T**2, 0)
+
+
+def first_least(values: np.ndarray) -> np.ndarray:
+    """For each row of ``values``, the first column that is the least but for `NOISE`."""
+    least = values.min(axis=1, keepdims=True)
+    return (values <= least + NOISE * (1 + np.abs(least))).argmax(axis=1)
 
 
 @cache

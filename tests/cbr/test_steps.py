@@ -7,7 +7,7 @@ import random
 import weakref
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import cbr
@@ -42,6 +42,8 @@ def small_world(r, numeric):
 @pytest.mark.parametrize("retriever", RETRIEVERS)
 @settings(max_examples=15)
 @given(st.integers(0, 10**6), st.booleans())
+@example(5190, False)  # exact ties between two classes, for bpc and for piecewise
+@example(22059, False)
 def test_solve_equals_the_two_steps_and_a_batch(retriever, seed, numeric):
     r = random.Random(seed)
     cases, problem, solution = small_world(r, numeric)

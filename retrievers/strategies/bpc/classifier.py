@@ -15,7 +15,7 @@ from retrievers.queries import Evidence
 from retrievers.strategies import pictures
 from retrievers.strategies.bpc.bases import background_base, grown, reach
 from retrievers.strategies.classifier import Classifier, Verdicts
-from retrievers.strategies.embedding import Embedding, clusters, squared_distances
+from retrievers.strategies.embedding import Embedding, clusters, first_least, squared_distances
 from retrievers.training import Names, Training
 
 _PART_CHOICES = (1, 2, 4, 8, 16)
@@ -133,9 +133,9 @@ class BasePoints(Classifier):
             g = reach(vectors, self._centroids, self._bases)
             # Where no scaling reaches the query, the nearest centroid is the best guess.
             unreached = 1e9 * (1 + squared_distances(vectors, self._centroids))
-            winners[rows] = np.minimum(g / scales, unreached).argmin(axis=1)
+            winners[rows] = first_least(np.minimum(g / scales, unreached))
             needed[rows] = g[np.arange(len(g)), winners[rows]]
-        return winners, needed
+        return winners, needed.round(9)  # so that a case on the very edge is inside in any batch
 
     def classify(self, values: np.ndarray) -> Verdicts:
         parts, needed = self._nearest_parts(values)

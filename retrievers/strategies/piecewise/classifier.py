@@ -13,7 +13,7 @@ from casebase.store.cache import Arrays, prefixed, within
 from retrievers.queries import Evidence
 from retrievers.strategies import pictures
 from retrievers.strategies.classifier import Classifier, Verdicts
-from retrievers.strategies.embedding import Embedding, clusters, squared_distances
+from retrievers.strategies.embedding import NOISE, Embedding, clusters, first_least, squared_distances
 from retrievers.strategies.piecewise.regions import DuelBuilder, Duels, locate
 from retrievers.training import Names, Training
 
@@ -89,15 +89,16 @@ class Piecewise(Classifier):
         for start in range(0, len(values), 256):
             vectors = self._embedding(values[start : start + 256])
             if np.isnan(vectors).any():  # a partial query borrows the rest from its nearest prototype
-                nearest = self._prototypes[squared_distances(vectors, self._prototypes).argmin(axis=1)]
+                nearest = self._prototypes[first_least(squared_distances(vectors, self._prototypes))]
                 vectors = np.where(np.isnan(vectors), nearest, vectors)
             sides = _with_ones(vectors) @ self.duels.planes.T
+            sides[np.abs(sides) <= NOISE] = 0
             found = np.zeros((len(vectors), len(pairs), 2), np.int64)
             locate(self.duels, sides, found)
             shares = regions[found[..., 1], 1] / regions[found[..., 1], 2]
             votes = 0.5 + 0.5 * np.sign(shares - 0.5) + 0.01 * shares
             totals = votes @ members[pairs[:, 0]] + (1.01 - votes) @ members[pairs[:, 1]]
-            winners = totals.argmax(axis=1)
+            winners = first_least(-totals)
             own = np.where(pairs[:, 1] == winners[:, None], 1 - shares, np.inf)  # inf in others' duels
             own = np.where(pairs[:, 0] == winners[:, None], shares, own)
             yield sides, found, winners, own

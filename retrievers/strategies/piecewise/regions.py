@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retrievers.kernels.compiled import helper, kernel
-from retrievers.strategies.embedding import clusters
+from retrievers.strategies.embedding import NOISE, clusters
 from retrievers.strategies.piecewise.local_training import Clusters, hyperplanes
 
 _MAX_PLANES, _MAX_DEPTH = 12, 2
@@ -47,7 +47,7 @@ class DuelBuilder:
         planes = hyperplanes(ours, theirs, self._neighbours, _MAX_PLANES)
         # Only local cases shaped the planes, but all cases judge the regions.
         bits = 1 << np.arange(len(planes))
-        codes = [[(cluster @ planes.T > 0) @ bits for cluster in side] for side in (ours, theirs)]
+        codes = [[(cluster @ planes.T > NOISE) @ bits for cluster in side] for side in (ours, theirs)]
         firsts, seconds = (np.bincount(np.concatenate(side), minlength=1 << len(planes)) for side in codes)
         regions = []
         for code in np.flatnonzero(firsts + seconds).tolist():
