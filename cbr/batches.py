@@ -92,7 +92,7 @@ def _hits(assembly: Assembly, table: SourceTable, options: Options) -> Hits:
     with assembly.workspace() as workspace:
         ids, similarities, _, _ = retrieve(request_for_table(workspace, table, options, local=False)).hits
         lacking = workspace.settings.k_for(options) - ids.shape[1]
-    if lacking:  # there are fewer than k cases
+    if lacking > 0:  # there are fewer than k cases
         ids = np.pad(ids, ((0, 0), (0, lacking)))
         similarities = np.pad(similarities, ((0, 0), (0, lacking)), constant_values=np.nan)
     return Hits(ids, similarities)

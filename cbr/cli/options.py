@@ -64,7 +64,7 @@ def _attribute_names(context: click.Context, _: click.Parameter, typed: str) -> 
     return [f"{name}=" for name in model.get("attributes", ()) if name.startswith(typed)]
 
 
-def gathered(into: str, names: tuple[str, ...], *options: Decorator) -> Decorator:
+def as_one_dict(into: str, names: tuple[str, ...], *options: Decorator) -> Decorator:
     """Hand a group of options to the command as one dict, without those that were not given.
 
     Args:
@@ -112,7 +112,7 @@ parameters = click.option(
     callback=_as_pairs(typed_pairs),
     help="A parameter of the retriever.",
 )
-retriever = gathered(
+retriever = as_one_dict(
     "choices",
     ("retriever", "parameters"),
     click.option(
@@ -122,14 +122,14 @@ retriever = gathered(
     ),
     parameters,
 )
-roles = gathered(
+roles = as_one_dict(
     "roles",
     ("solution", "ignore", "model"),
     click.option("--solution", multiple=True, metavar="COL", help="The column that holds the solution."),
     click.option("--ignore", multiple=True, metavar="COL", help="A column to store but not compare."),
     click.option("--model", type=PATH, help="A model file to start from."),
 )
-reading = gathered(
+reading = as_one_dict(
     "read",
     ("types", "missing", "encoding", "separator", "decimal", "day_first", "header_line", "sheet"),
     click.option(
@@ -148,7 +148,7 @@ reading = gathered(
     click.option("--header-line", type=int, metavar="N", help="The line with the column names."),
     click.option("--sheet", metavar="NAME", help="The worksheet, or the table of a TinyDB file."),
 )
-query = gathered(
+query = as_one_dict(
     "query",
     ("k", "weights", "where", "min_similarity", "diversity"),
     click.option("-k", type=int, help="How many cases to retrieve."),

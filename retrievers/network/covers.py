@@ -37,7 +37,7 @@ class Sphere:
             if last_is_class
             else term(terms.LINEAR, len(distance), cap=np.inf)
         )
-        self.plan = Formula(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
+        self.formula = Formula(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
         importance = np.append(np.where(lift.categorical, lift.scale, 1.0), [1.0, 0.0])
         self.layout = Layout(self, lambda _: importance, content)
 
@@ -114,7 +114,9 @@ class Covers:
     def first_firing(self, points: np.ndarray, k: int = _CANDIDATES) -> np.ndarray:
         """For each point the first cover that holds it, or 0. The search starts with ``k`` candidates, and widens."""
         sphere = self.centres
-        near = sphere.layout.search(sphere.plan, points, k, ceiling=float(np.sqrt(self._reach[0])) + 1e-9).ids
+        near = sphere.layout.search(
+            sphere.formula, points, k, ceiling=float(np.sqrt(self._reach[0])) + 1e-9
+        ).ids
         rows, places = near.nonzero()
         covers = near[rows, places]
         # The search's rounding is too coarse for the smallest covers, so each candidate is checked.
@@ -133,7 +135,7 @@ class Covers:
         Coordinates may be NaN. The nearest covers vote, each by the inverse square of the gap to its edge.
         """
         sphere = self.centres
-        near = sphere.layout.search(sphere.plan, points, 2 * _CANDIDATES).ids
+        near = sphere.layout.search(sphere.formula, points, 2 * _CANDIDATES).ids
         distances = np.sqrt(self._lift.squared_distances(sphere.values[near], points[:, None]))
         radii = np.sqrt(self.squared_radii[near])
         inside = (distances < radii) & (near > 0)

@@ -84,10 +84,10 @@ class CoveringNetwork:
         places = cases.layout.state()["places"]
         if self.rivals == "all":
             places = places[:0]  # with no places, covered cases stay in the tree and bound later covers
-        work = scratch(len(cases.plan.terms))
+        work = scratch(len(cases.formula.terms))
         for part in chunks("Building covers", count, 20_000):
             add_covers(
-                cases.layout.tree, points, cases.plan, work, state, self.lift.radius[0], places, part.stop
+                cases.layout.tree, points, cases.formula, work, state, self.lift.radius[0], places, part.stop
             )
         if len(places):
             cases.layout.repack(ids)
@@ -137,7 +137,7 @@ class CoveringNetwork:
 
     def nearest_rivals(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of ``ids``, the nearest case of another class and its distance on the sphere; or 0 and NaN."""
-        found = self._cases.layout.search(self._cases.plan, self._cases.values[ids], 1)
+        found = self._cases.layout.search(self._cases.formula, self._cases.values[ids], 1)
         return found.ids[:, 0], found.losses[:, 0] / PARTS
 
     def route(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from retrievers.kernels.compiled import kernel
 from retrievers.queries import Evidence
 from retrievers.strategies import pictures
 from retrievers.strategies.classifier import Classifier, Verdicts
-from retrievers.strategies.sr.induction import MAX_ORDER, Induction, Rules
+from retrievers.strategies.sr.induction import MAX_ORDER, ExactRules, Induction
 from retrievers.training import Names, Training
 
 _SWEEP_FROM = 4000  # cases
@@ -20,7 +20,7 @@ _SWEEP_FROM = 4000  # cases
 
 @kernel
 def _first_rules(
-    rules: Rules, gaps: np.ndarray, values: np.ndarray, firsts: np.ndarray, doubts: np.ndarray
+    rules: ExactRules, gaps: np.ndarray, values: np.ndarray, firsts: np.ndarray, doubts: np.ndarray
 ) -> None:
     """A rule on an attribute that no case lacks, but the query does, can be neither passed nor applied."""
     for row in range(len(values)):
@@ -138,7 +138,7 @@ class SetRules(Classifier):
         return words
 
     def _entry(self, rules: list[int], names: Names) -> Evidence:
-        """Rules of one round and class, as one."""
+        """ExactRules of one round and class, as one."""
         options = [self._conditions(rule, names) for rule in rules]
         condition = " or ".join(" and ".join(map(" ".join, option)) for option in options)
         if len(options) > 1 and all(len(option) == 1 and option[0][1] == "is" for option in options):
@@ -178,7 +178,7 @@ class SetRules(Classifier):
         }
 
     def restore(self, state: Arrays) -> None:
-        self.rules = Rules(*(state[name] for name in Rules._fields))
+        self.rules = ExactRules(*(state[name] for name in ExactRules._fields))
         self._default, self._gaps, self._categorical = state["default"], state["gaps"], state["categorical"]
 
 

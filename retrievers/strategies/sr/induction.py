@@ -16,7 +16,7 @@ _FINE, _COARSE, _LAST = 1024, 4, 32  # intervals of a number: alone, leading a j
 _WORK = 4000  # how often, on average, the search may look at a case
 
 
-class Rules(NamedTuple):
+class ExactRules(NamedTuple):
     """A row for each rule, in order. A condition is low ≤ value ≤ high; with NaN ends, "is missing"."""
 
     columns: np.ndarray  # [rule, MAX_ORDER], -1 where unused
@@ -81,7 +81,7 @@ class Induction:
         self._count, self._max_order = len(columns), min(max_order, len(columns))
         self._max_candidates = max_candidates
         self._work = max(_WORK * len(training.ids), 30_000_000)
-        self._rounds: list[Rules] = []
+        self._rounds: list[ExactRules] = []
         self.labels = training.labels.astype(np.int32)  # of the cases that no rule has taken yet
 
     def run(self, support: int) -> None:
@@ -123,13 +123,13 @@ class Induction:
                 settled[candidate] = found[:, 3].sum()
         return sorted(settled, key=lambda candidate: -settled[candidate])
 
-    def rules(self) -> Rules:
+    def rules(self) -> ExactRules:
         """The rules of all rounds so far, in order."""
         shape = (0, MAX_ORDER)
-        empty = Rules(
+        empty = ExactRules(
             np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), *np.zeros((3, 0), np.int64)
         )
-        return Rules(*map(np.concatenate, zip(empty, *self._rounds, strict=True)))
+        return ExactRules(*map(np.concatenate, zip(empty, *self._rounds, strict=True)))
 
     def _candidates(self, order: int) -> list[tuple[int, ...]]:
         """Places in the list of factors. Joins are tried among the most telling attributes first."""
@@ -173,7 +173,7 @@ class Induction:
                 scale.highs[lasts[place]],
             )
         number = np.full(len(found), len(self._rounds))
-        self._rounds.append(Rules(columns, lows, highs, found[:, 2].copy(), found[:, 3].copy(), number))
+        self._rounds.append(ExactRules(columns, lows, highs, found[:, 2].copy(), found[:, 3].copy(), number))
         run = np.minimum(np.searchsorted(found[:, 1], np.arange(factor.size)), len(found) - 1)
         taken = (found[run, 0] <= np.arange(factor.size)) & (np.arange(factor.size) <= found[run, 1])
         left = np.flatnonzero(~taken[factor.values])
