@@ -169,9 +169,8 @@ def _used_cars():
         searches[0](queries[0]), [match.similarity for match in reasoner.retrieve(queries[0])], atol=1e-6
     )
     reasoner.retrieve(queries[0])
-    ours = (
-        timed(lambda: [reasoner.retrieve(query) for query in queries[1:]])[0] / 19
-    )  # once, so no table is cached
+    # Once, so no table is cached.
+    ours = timed(lambda: [reasoner.retrieve(query) for query in queries[1:]])[0] / 19
     theirs = race(*(lambda search=search: search(queries[1]) for search in searches), rounds=2).min()
     yield "one query on 100,000 used cars, against cbrkit", ours * 1e3, theirs * 1e3, "ms", 2000
 

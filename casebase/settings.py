@@ -81,3 +81,10 @@ def positive(_: Any, attribute: Any, value: Any) -> None:
 def as_tuple(given: Any) -> tuple[Any, ...]:
     """For a key that takes one item or a list of them."""
     return tuple(given) if isinstance(given, list | tuple) else (given,)
+
+
+def by_name(name: str, given: Any) -> Mapping[str, Any]:
+    """What was ``given`` for the option with this ``name``, which must be a mapping. None is an empty one."""
+    if given is not None and not isinstance(given, Mapping):
+        raise ModelError(f"{name}: expected a mapping by name, got {shown(given)}", name)
+    return given or {}

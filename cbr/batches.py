@@ -58,9 +58,8 @@ class Partitioned:
         source, options = self._source, self._options
         with self._assembly.workspace() as workspace:
             schema, settings, columns = workspace.schema, workspace.settings, workspace.columns
-            settings.queries(
-                columns, Problems(columns.values[:0]), options, None, False
-            )  # check before reading
+            # Check before reading.
+            settings.queries(columns, Problems(columns.values[:0]), options, None, False)
         tables = read_batches(source, schema, max(1, matches // settings.k_for(options)), **self._read)
         is_counted = isinstance(source, Sized) and not isinstance(source, str | os.PathLike)
         done, total = 0, len(source) if is_counted else 0

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import evolve, field, fields, frozen
+from attrs import field, frozen
 
 from casebase.errors import InputError
 from casebase.schema.model import Model
-from casebase.settings import configure
+from casebase.settings import by_name, configure
 from cbr.options import RetrieveSettings
 from cbr.retain import policy_from
 from cbr.reuse.blend import Blend
 from cbr.reuse.own import OwnReuser
 from cbr.reuse.protocol import BatchReuser
-from cbr.reuse.settings import constraints_in, keywords_in
+from cbr.reuse.settings import keywords_in
 from retrievers.protocol import BaseRetriever
 from retrievers.registry import as_retriever, make_retriever
 from retrievers.similarity import Similarity
@@ -76,7 +76,7 @@ class Configuration:
         if choices.has_retriever_object:
             return as_retriever(choices.retriever)
         in_model = self.model.section("retrievers").get(str(name), {})
-        return make_retriever(name, {**in_model, **(choices.parameters or {})})
+        return make_retriever(name, {**in_model, **by_name("parameters", choices.parameters)})
 
 
 def step(given: Any, name: str) -> Callable[..., Any]:
@@ -88,15 +88,10 @@ def step(given: Any, name: str) -> Callable[..., Any]:
 
 
 def _blend(model: Model, given: Any) -> Blend:
-    if not isinstance(given, Blend):
-        method = {"method": given} if isinstance(given, str) else {}
-        return configure(Blend, keywords_in(model) | method, "reuse")
-    # The model's constraints hold for any reuser, unless it has its own for that attribute.
-    constraints = constraints_in(model)
-    if not constraints and type(given) is Blend:
-        return given
-    keywords = {each.name: getattr(given, each.name) for each in fields(Blend)}
-    return evolve(Blend(**keywords), constraints={**constraints, **given.constraints})
+    if isinstance(given, Blend):
+        return given.under(model)
+    method = {"method": given} if isinstance(given, str) else {}
+    return configure(Blend, keywords_in(model) | method, "reuse")
 
 
 def _reuser(given: Any, blend: Blend) -> BatchReuser:

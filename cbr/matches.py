@@ -9,6 +9,7 @@ import numpy as np
 from attrs import define, field, frozen, setters
 
 from casebase.case import Case
+from casebase.errors import InputError, shown
 from casebase.schema.attributes import Schema
 from casebase.store.contents import Contents
 from cbr.options import Options
@@ -129,6 +130,16 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+
+def listed(matches: Any) -> list[Match]:
+    """``matches`` as a list, each case once. Anything but matches is an error."""
+    items: list[Any] = list(matches) if isinstance(matches, Iterable) else [None]
+    if not all(isinstance(item, Match) for item in items):
+        raise InputError(
+            f"expected a list of the matches that retrieve gives, got {shown(matches)}", "matches"
+        )
+    return list({match.id: match for match in items}.values())
 
 
 def origin_of(match: Match) -> Origin:

@@ -144,6 +144,8 @@ class Reasoner:
         self, proposal: Proposal, solution: Problem | None = None, *, reject: bool = False
     ) -> Revision:
         """Correct ``proposal`` to ``solution``, or ``reject`` it. With neither, the reviser decides."""
+        if not isinstance(proposal, Proposal):
+            raise InputError(f"expected a proposal from solve or reuse, got {shown(proposal)}", "proposal")
         verdict: Verdict = solution
         if reject:
             verdict = False
@@ -159,9 +161,8 @@ class Reasoner:
         """
         if isinstance(confirmed, Proposal):
             raise InputError("only a confirmed answer is retained; pass the proposal through revise first")
-        with (
-            self.workspace() as workspace
-        ):  # any slow catching up happens before other writers are locked out
+        # Any slow catching up happens before other writers are locked out.
+        with self.workspace() as workspace:
             schema = workspace.schema
         if not isinstance(confirmed, Revision):
             confirmed = revision_of(schema, confirmed)

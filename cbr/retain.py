@@ -9,6 +9,7 @@ from attrs import field, fields_dict, frozen
 
 from casebase.base import CaseBase, cases_of
 from casebase.case import History, now, to_json
+from casebase.errors import ModelError
 from casebase.intake import is_open
 from casebase.keywords import checks_keywords
 from casebase.registry import Registry
@@ -190,4 +191,8 @@ def policy_from(section: Mapping[str, Any], name: str | None = None) -> Retainer
     if name is not None:
         own_keys = fields_dict(_POLICIES.find(name, "retain"))
         section = {key: value for key, value in section.items() if key in own_keys} | {"policy": name}
+        if name == "capacity" and "capacity" not in section:
+            raise ModelError(
+                "retain.capacity is required; set it in the model, or pass KeepWithin(n)", "retain.capacity"
+            )
     return _POLICIES.build(section, "retain", "policy", "capacity" if "capacity" in section else "all")

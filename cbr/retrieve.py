@@ -1,14 +1,14 @@
 """Retrieve, the first R: the retriever's matches, and the second stages that reorder them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from casebase.columns.matrix import Problems
-from casebase.errors import InputError, UnknownCaseError, shown
+from casebase.errors import InputError, UnknownCaseError
 from casebase.store.documents import CASES
-from cbr.matches import Match, Matches, Problem, Query, as_hits, origin_of
+from cbr.matches import Match, Matches, Problem, Query, as_hits, listed, origin_of
 from cbr.options import Options
 from cbr.request import Request, decoded, parsed_problem, request_for
 from cbr.workspace import Workspace
@@ -65,8 +65,14 @@ def find(workspace: Workspace, queries: Queries) -> Hits:
     if queries.diversity:
         pool = diversify(workspace.space, queries._replace(k=max(k, pool.ids.shape[1] // 2)), pool)
     pairs = zip(decoded(workspace, queries.problems), workspace.matches(pool), strict=True)
-    ranked = [list(settings.rerank(problem, matches)) for problem, matches in pairs]
+    ranked = [_reranked(settings.rerank(problem, matches)) for problem, matches in pairs]
     return as_hits(ranked, k, len(workspace.schema.problem))._replace(abstained=pool.abstained)
+
+
+def _reranked(result: Any) -> list[Match]:
+    if result is None:
+        raise InputError("rerank must return the matches in their new order, and returned None", "rerank")
+    return listed(result)
 
 
 def diversify(space: Space, queries: Queries, pool: Hits) -> Hits:
@@ -87,32 +93,45 @@ def diversify(space: Space, queries: Queries, pool: Hits) -> Hits:
 
 
 def as_retrieved(workspace: Workspace, problem: Problem, matches: Sequence[Match]) -> Retrieved:
-    """``matches`` that a caller hands back with their ``problem``, as a batch of one."""
-    parsed, listed = parsed_problem(workspace.schema, problem), _current(workspace, matches)
+    """``matches`` that a caller hands back with their ``problem``, as a batch of one.
+
+    They may have been found for another problem, or before their cases changed. Then their scores are not used.
+    """
+    parsed, given = parsed_problem(workspace.schema, problem), _current(workspace, matches)
     query = matches.query_for(parsed) if isinstance(matches, Matches) else None
     if query is None:
-        request = request_for(workspace, [parsed], Options(k=len(listed) or 1))
+        request = request_for(workspace, [parsed], Options(k=len(given) or 1))
         # A strategy's matches share a class whoever hands them back, so they must still be judged as its own are.
         abstained = None if workspace.retriever.exact else False
     else:
         skipped = np.array([query.skipped]) if query.skipped else None
         request, abstained = request_for(workspace, [parsed], query.options, skipped), query.abstained
-    hits = as_hits([listed], max(request.queries.k, len(listed)), len(workspace.schema.problem))
+    hits = as_hits([given], max(request.queries.k, len(given)), len(workspace.schema.problem))
+    now = workspace.space.score(request.queries, hits.ids)
+    if not _still_holds(hits, now):
+        if query is not None:
+            return retrieve(request)
+        hits = now.reordered(np.argsort(-now.similarities, kind="stable"))
     if abstained is not None:
         hits = hits._replace(abstained=np.array([abstained]))
     return Retrieved(workspace, request, hits, handpicked=query is None)
 
 
+def _still_holds(then: Hits, now: Hits) -> bool:
+    """Only the scores on each attribute are compared, since a plain list does not say what its weights were."""
+    assert then.local is not None and now.local is not None
+    passes_filters = not np.isinf(now.similarities).any()
+    return passes_filters and np.allclose(then.local, now.local, rtol=0, atol=1e-9, equal_nan=True)
+
+
 def _current(workspace: Workspace, matches: Sequence[Match]) -> list[Match]:
     """``matches`` as a list, if all of them can still be used."""
-    listed = list(matches)
-    for match in listed:
-        if not isinstance(match, Match):
-            raise InputError(f"expected the matches that retrieve gives, got {shown(match)}", "matches")
+    given = listed(matches)
+    for match in given:
         if workspace.contents.table_of(match.id) != CASES:
             raise UnknownCaseError(f"case {match.id} was removed after it was retrieved; retrieve again")
         if origin_of(match).schema.problem_names != workspace.schema.problem_names:
             raise InputError(
                 f"case {match.id} was retrieved under other attributes; retrieve again", "matches"
             )
-    return listed
+    return given

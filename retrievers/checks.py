@@ -8,6 +8,7 @@ import numpy as np
 
 from casebase.base import CaseBase
 from casebase.columns.conditions import conditions
+from casebase.errors import InputError
 from casebase.store.cache import Cache
 from retrievers.plug_ins import PlugIn
 from retrievers.queries import Hits, Queries
@@ -177,5 +178,9 @@ def check_retriever(retriever: str | Factory) -> None:
 
     ``retriever`` is a registered name, or a function or class that makes a retriever or a classifier.
     """
+    if not (isinstance(retriever, str) or callable(retriever)):
+        raise InputError(
+            "the checks need several of it, so pass its class, or a function that makes one", "retriever"
+        )
     for check in CHECKS:
         check(partial(make_retriever, retriever) if isinstance(retriever, str) else retriever)

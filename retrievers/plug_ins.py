@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from casebase.errors import InputError, shown
 from casebase.forking import reset_after_fork
 from casebase.interrupts import Block
 from casebase.stamps import stamp_of
@@ -84,7 +85,10 @@ class PlugIn(BaseRetriever):
         self._tell("remove", ids)
 
     def retrieve(self, queries: Queries) -> Hits:
-        return self.space.with_local(queries, self._ask("retrieve", queries))
+        hits = self._ask("retrieve", queries)
+        if not isinstance(hits, Hits) or np.shape(hits.ids)[:-1] != (queries.size,):
+            raise InputError(f"{self.name} must return Hits with a row for each query, got {shown(hits)}")
+        return self.space.with_local(queries, hits)
 
     def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
         return self._ask("evidence", queries, hits, witnesses)

@@ -5,10 +5,10 @@ from typing import Any
 
 from attrs import frozen
 
-from casebase.errors import InputError, ModelError, shown
+from casebase.errors import InputError, ModelError
 from casebase.registry import Registry
 from casebase.schema.attributes import Attribute, Schema
-from casebase.settings import check_number
+from casebase.settings import by_name, check_number
 from retrievers import terms
 from retrievers.measures import Function, Measure, measure_for
 
@@ -47,7 +47,9 @@ class Similarity:
     ) -> "Similarity":
         """Read the model's attributes. ``measures`` and ``weights`` replace those that they name."""
         AGGREGATIONS.find(aggregation, "retrieve.aggregation")
-        given = {problem_column(schema, name): measure for name, measure in (measures or {}).items()}
+        given = {
+            problem_column(schema, name): measure for name, measure in by_name("measures", measures).items()
+        }
         weighted = dict(checked_weights(schema, weights))
         parts = []
         for attribute in schema:
@@ -66,6 +68,10 @@ class Similarity:
 def _as_measure(attribute: Attribute, given: Any) -> Measure:
     if isinstance(given, str | Mapping):
         measure = measure_for(attribute, {"measure": given} if isinstance(given, str) else given)
+    elif isinstance(given, type) and issubclass(given, Measure):
+        raise ModelError(
+            f"measures: {given.__name__} is a class; write {given.__name__}(...)", attribute.name
+        )
     else:
         measure = given if isinstance(given, Measure) else Function(given)
     measure.check(attribute)
@@ -85,11 +91,7 @@ def checked_weights(schema: Schema, weights: Mapping[str, float] | None) -> tupl
     """``weights`` as `Queries` holds them: pairs of a column and its weight."""
     if not weights:
         return ()
-    if not isinstance(weights, Mapping):
-        raise InputError(
-            f"weights: expected a mapping of attribute names to numbers, got {shown(weights)}", "weights"
-        )
-    for name, weight in weights.items():
+    for name, weight in by_name("weights", weights).items():
         try:
             check_number(name, weight, 0, MAX_WEIGHT)
         except ModelError as error:

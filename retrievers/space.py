@@ -1,5 +1,6 @@
 """What every retriever works in: the cases as columns, their similarity, and the exact search."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -89,9 +90,13 @@ class Space:
         """About ``size`` ids, chosen by ``seed``, in a time that does not grow with the cases."""
         return self.boxes.layout.sample(size, seed)
 
-    def affordable(self, wanted: int) -> int:
-        """How many of the ``wanted`` trial queries are worth running. Each may cost a table over a vocabulary."""
-        return min(wanted, max(100, 8 * self.boxes.batch_size()))
+    def affordable(self, wanted: int, comparisons: float = math.inf) -> int:
+        """How many of the ``wanted`` trial queries are worth running, though never fewer than 100.
+
+        Each may cost a table over a vocabulary. ``comparisons`` limits what all may cost, as `Scorer.cost` counts.
+        """
+        most = min(8 * self.boxes.batch_size(), self.boxes.queries_within(comparisons))
+        return int(min(wanted, max(100, most)))
 
     def subset(self, ids: np.ndarray) -> "Space":
         """A space of only these ``ids`` that keeps this one's ranges, so that its scores stay the same."""

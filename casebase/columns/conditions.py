@@ -52,6 +52,10 @@ def conditions(where: Where, columns: Columns) -> tuple[Condition, ...]:
     if not where:
         return ()
     tests: list[tuple[str, str, Any]] = []  # a name, an operator and what is wanted
+    if not isinstance(where, Iterable):
+        raise InputError(
+            f"where: expected a mapping, or conditions such as year>=2008, got {shown(where)}", "where"
+        )
     if isinstance(where, Mapping):
         for name, wanted in where.items():
             tests += [(name, *test) for test in _tests(name, wanted)]

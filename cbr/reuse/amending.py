@@ -61,6 +61,11 @@ def checked(
     return _unanswered(proposal, "No match passes the checks.")
 
 
+def without_figures(proposal: Proposal, why: str) -> Proposal:
+    """``proposal`` without the figures and evidence that were made for another answer. ``why`` is its text."""
+    return evolve(proposal, confidence=None, intervals={}, evidence=_only_text(proposal, why))
+
+
 def _changed(proposal: Proposal, changes: Mapping[str, Any], reason: str) -> Proposal:
     """With each change listed as an adjustment. An interval moves with its number."""
     if not changes:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import fields, frozen
 
 from casebase.errors import InputError, shown
 from casebase.keywords import checks_keywords
-from cbr.matches import Match, Problem, origin_of
+from casebase.schema.model import Model
+from casebase.settings import configure
+from cbr.matches import Match, Problem, listed, origin_of
 from cbr.proposal import Proposal
 from cbr.retrieve import Retrieved, as_retrieved
 from cbr.reuse.amending import checked, ruled
@@ -16,7 +18,7 @@ from cbr.reuse.blender import Blender
 from cbr.reuse.blending import WITNESS
 from cbr.reuse.confidence import Judge
 from cbr.reuse.gathering import gathered
-from cbr.reuse.settings import ReuseSettings
+from cbr.reuse.settings import ReuseSettings, keywords_in
 from cbr.reuse.wording import Blended, adapted_solutions, propose
 from cbr.workspace import Workspace
 from retrievers.queries import Evidence
@@ -48,16 +50,31 @@ class Blend(ReuseSettings):
 
     def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
         """The proposal for ``problem`` from its ``matches``, which a reasoner in this process must have found."""
-        if not matches:
+        if not listed(matches):
             return Proposal(problem=problem, solution=None, confidence=0.0, novel=True, matches=[])
-        finder = origin_of(matches[0]).finder if isinstance(matches[0], Match) else None
+        finder = origin_of(matches[0]).finder
         if finder is None:
             raise InputError(
                 f"{shown(matches[0])} does not come straight from a reasoner; pass it to reasoner.reuse",
                 "matches",
             )
         with finder.reenter() as workspace:
-            return Blend.reuse_many(self, as_retrieved(workspace, problem, matches))[0]
+            return self.under(workspace.model).reuse_many(as_retrieved(workspace, problem, matches))[0]
+
+    def under(self, model: Model) -> "Blend":
+        """These settings with the checks and constraints of ``model``, which hold for any reuser.
+
+        A constraint that is given here goes before the model's for that attribute.
+        """
+        stated = configure(Blend, keywords_in(model), "reuse")
+        if type(self) is Blend and not (stated.checks or stated.constraints):
+            return self
+        keywords = {each.name: getattr(self, each.name) for each in fields(Blend)}
+        keywords["checks"] = [check for check in stated.checks if check not in self.checks] + list(
+            self.checks
+        )
+        keywords["constraints"] = {**stated.constraints, **self.constraints}
+        return Blend(**keywords)
 
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
         """`reuse` for all the problems of ``retrieved`` at once."""
@@ -95,7 +112,9 @@ class Blend(ReuseSettings):
         queries, hits = retrieved.request.queries, retrieved.hits
         estimates = blender.estimate(queries, hits)
         judgement = judge.judge(queries, hits, estimates)
-        return retrieved, Blended(blender, queries.problems.values, estimates, judgement)
+        return retrieved, Blended(
+            blender, queries.problems.values, estimates, judgement, retrieved.handpicked
+        )
 
     def _amended(self, batch: Blended, row: int, proposal: Proposal) -> Proposal:
         limits, schema = batch.blender.limits, batch.blender.columns.schema
@@ -106,9 +125,8 @@ class Blend(ReuseSettings):
 def _evidence(retrieved: Retrieved, batch: Blended) -> list[Evidence]:
     """What the retriever has to say of each answer."""
     workspace, request, hits, handpicked = retrieved
-    if (
-        handpicked and not workspace.retriever.exact
-    ):  # its reasons are for the cases that it would have picked
+    # Its reasons are for the cases that it would have picked.
+    if handpicked and not workspace.retriever.exact:
         return [{} for _ in hits.ids]
     witnesses = batch.estimates[0].blends[:, WITNESS].astype(np.int64) if batch.estimates else hits.ids[:, 0]
     return workspace.retriever.evidence(request.queries, hits, witnesses)

@@ -8,7 +8,7 @@ import numpy as np
 from casebase.arrays import spread
 from casebase.columns.matrix import Problems
 from cbr.reuse.blender import Blender, Estimate
-from cbr.reuse.blending import VALUE
+from cbr.reuse.blending import TWINS, VALUE
 from cbr.reuse.calibration import ClassCalibration, NumberCalibration, novelty_threshold
 from cbr.tolerance import Tolerance
 from retrievers.queries import Hits, Queries
@@ -16,6 +16,7 @@ from retrievers.queries import Hits, Queries
 _SAMPLE, _PARTIAL_SAMPLE, _KEPT = 1000, 300, 256
 _NEARLY_WHOLE = 0.75  # a query that gives this share of the attributes is judged as a whole one
 _MAX_K = 100
+_COMPARISONS = 300_000  # calls of a costly measure that the sample may need
 
 Absent = tuple[int, ...]  # the columns that a query leaves out
 
@@ -49,7 +50,11 @@ class Judge:
         if hits.abstained is not None:
             # A strategy's matches all share a class, so their agreement says nothing. The plain neighbours' does.
             hits = self._space.search(queries._replace(local=False))
-            estimates = estimates and self.blender.estimate(queries, hits, given=estimates)
+            own, estimates = estimates, estimates and self.blender.estimate(queries, hits, given=estimates)
+            for theirs, plain in zip(own, estimates, strict=True):
+                # A person's word on this very problem needs no support.
+                is_confirmed = theirs.blends[:, TWINS] < 0
+                plain.blends[is_confirmed] = theirs.blends[is_confirmed]
         best, blends = hits.similarities[:, 0].copy(), [estimate.blends for estimate in estimates]
         absent = np.isnan(queries.problems.values.take(self.blender.compared, axis=1))
         if np.count_nonzero(absent):
@@ -112,7 +117,7 @@ class Judge:
 
     @cached_property
     def _sample(self) -> np.ndarray:
-        return spread(self._columns.ids(), self._space.affordable(_SAMPLE))
+        return spread(self._columns.ids(), self._space.affordable(_SAMPLE, _COMPARISONS))
 
 
 def _equal_rows(flags: np.ndarray) -> list[np.ndarray]:

@@ -1,16 +1,17 @@
 """A user's reuser in the batch form: called once for each problem, and then held to the constraints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from attrs import evolve
 
 from casebase.errors import InputError, shown
 from casebase.schema.attributes import Schema
+from casebase.settings import by_name, check_number
 from cbr.matches import Match, Problem
 from cbr.proposal import Proposal, parsed_solution
 from cbr.retrieve import Retrieved
-from cbr.reuse.amending import checked, constrained
+from cbr.reuse.amending import checked, constrained, without_figures
 from cbr.reuse.answers import Answers, answers_of
 from cbr.reuse.blend import Blend
 from cbr.reuse.constraints import Limits
@@ -19,6 +20,7 @@ from cbr.reuse.protocol import Reused
 from cbr.workspace import Workspace
 
 _TEXT = "The answer comes from the program's own reuser."
+_NO_ANSWER = "The program's own reuser gave no answer."
 
 
 class OwnReuser:
@@ -55,15 +57,13 @@ class OwnReuser:
 
     def _within_limits(self, proposal: Proposal, workspace: Workspace, limits: Limits) -> Proposal:
         held = constrained(proposal, limits)
-        if held.solution and held.solution != proposal.solution:
-            is_close = workspace.tolerance.agree(held.solution, proposal.solution or {})
-            held = held if is_close else evolve(held, confidence=None)  # that was for another answer
+        before, after = proposal.solution, held.solution
+        if before and after and before != after and not workspace.tolerance.agree(after, before):
+            held = without_figures(held, "The constraints changed the reuser's answer.")
         stand_ins = (match.case.solution for match in held.matches)
         passing = checked(held, self._settings.checks, stand_ins, limits)
-        if (
-            passing.solution and passing is not held
-        ):  # a case stands in, and no figure was made for its answer
-            return evolve(passing, confidence=None, intervals={})
+        if passing.solution and passing is not held:  # a case stands in
+            return without_figures(passing, passing.evidence["text"])
         return passing
 
 
@@ -82,11 +82,28 @@ def _filled(blank: Proposal, result: Reused, schema: Schema) -> Proposal:
         result, matches=result.matches or blank.matches, evidence=result.evidence or blank.evidence
     )
     if all(value is None for value in solution.values()):
-        return evolve(result, solution=None, confidence=0.0, intervals={})
+        evidence = result.evidence
+        if evidence is blank.evidence:
+            evidence = evidence | {"text": _NO_ANSWER}
+        return evolve(result, solution=None, confidence=0.0, intervals={}, evidence=evidence)
+    if result.confidence is not None:
+        check_number("confidence", result.confidence, 0, 1)
+        result = evolve(result, confidence=float(result.confidence))
     return evolve(result, solution=solution, intervals=_parsed_intervals(schema, result))
 
 
 def _parsed_intervals(schema: Schema, proposal: Proposal) -> dict[str, tuple[Any, Any]]:
-    lows = parsed_solution(schema, {name: low for name, (low, _) in proposal.intervals.items()})
-    highs = parsed_solution(schema, {name: high for name, (_, high) in proposal.intervals.items()})
-    return {name: (low, highs[name]) for name, low in lows.items()}
+    intervals = {}
+    for name, ends in by_name("intervals", proposal.intervals).items():
+        attribute = schema[name]
+        parsed = [attribute.parse(end) for end in ends] if isinstance(ends, Iterable) else []
+        is_pair = (
+            attribute.role == "solution" and attribute.numeric and len(parsed) == 2 and None not in parsed
+        )
+        if not is_pair or attribute.compared(parsed[0]) > attribute.compared(parsed[1]):
+            raise InputError(
+                f"intervals: expected the low and high end of a numeric solution, got {shown(ends)} for {name}",
+                "intervals",
+            )
+        intervals[attribute.name] = parsed[0], parsed[1]
+    return intervals

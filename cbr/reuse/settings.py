@@ -7,7 +7,7 @@ from attrs import Converter, field, frozen
 
 from casebase.errors import ModelError
 from casebase.schema.model import Model
-from casebase.settings import as_tuple, configure, number, one_of
+from casebase.settings import as_tuple, by_name, configure, number, one_of
 from cbr.reuse.adaptation import ADAPTATIONS
 from cbr.reuse.constraints import Constraint
 from retrievers.measures.base import registered
@@ -15,6 +15,21 @@ from retrievers.measures.base import registered
 
 def _functions(given: Any, attribute: Any) -> tuple[Any, ...]:
     return tuple(registered(attribute.name, item) for item in as_tuple(given))
+
+
+def _adaptations(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Each is an object, or a table as in the model file."""
+    return {
+        name: each if hasattr(each, "fit") else ADAPTATIONS.build(each, f"adaptation.{name}", "method")
+        for name, each in by_name("adaptation", given).items()
+    }
+
+
+def _constraints(given: Mapping[str, Any]) -> dict[str, Constraint]:
+    return {
+        name: each if isinstance(each, Constraint) else configure(Constraint, each, f"constraints.{name}")
+        for name, each in by_name("constraints", given).items()
+    }
 
 
 @frozen(kw_only=True)
@@ -27,8 +42,8 @@ class ReuseSettings:
     level: float = field(default=0.9, validator=number(0.01, 0.999))
     rules: Any = field(default=(), converter=Converter(_functions, takes_field=True))  # type: ignore[misc]
     checks: Any = field(default=(), converter=Converter(_functions, takes_field=True))  # type: ignore[misc]
-    adaptation: Mapping[str, Any] = field(factory=dict)
-    constraints: Mapping[str, Constraint] = field(factory=dict)
+    adaptation: Mapping[str, Any] = field(factory=dict, converter=_adaptations)
+    constraints: Mapping[str, Any] = field(factory=dict, converter=_constraints)
 
 
 def keywords_in(model: Model) -> dict[str, Any]:
@@ -36,14 +51,8 @@ def keywords_in(model: Model) -> dict[str, Any]:
     section = model.section("reuse")
     for key in {"adaptation", "constraints"} & section.keys():
         raise ModelError(f"reuse.{key}: write this as its own section, [{key}.NAME]", key)
-    adaptation = {
-        name: ADAPTATIONS.build(table, f"adaptation.{name}", "method")
-        for name, table in model.section("adaptation").items()
+    # Converted here, since a mistake in them is not one in the section [reuse].
+    return section | {
+        "adaptation": _adaptations(model.section("adaptation")),
+        "constraints": _constraints(model.section("constraints")),
     }
-    return section | {"adaptation": adaptation, "constraints": constraints_in(model)}
-
-
-def constraints_in(model: Model) -> dict[str, Constraint]:
-    """The constraints of ``model``, by attribute name."""
-    tables = model.section("constraints")
-    return {name: configure(Constraint, table, f"constraints.{name}") for name, table in tables.items()}

@@ -19,6 +19,7 @@ class Blended(NamedTuple):
     asked: np.ndarray  # the problems as rows of the columns
     estimates: list[Estimate]
     judgement: Judgement
+    handpicked: bool  # the caller chose the cases, so they need not be the most similar
 
 
 def propose(batch: Blended, row: int, problem: Problem, matches: list[Match], evidence: Evidence) -> Proposal:
@@ -37,7 +38,7 @@ def propose(batch: Blended, row: int, problem: Problem, matches: list[Match], ev
             continue
         adapted = estimate.adapted[row].tolist()
         if place == 0:
-            evidence = _with_summary(evidence, blender, solution[name], blend, adapted)
+            evidence = _with_summary(evidence, batch, solution[name], blend, adapted)
         if column in blender.adapters and not blend[TWINS]:
             adjustments += _adaptations(blender, column, batch.asked[row], matches, adapted)
         if value != blend[VALUE]:
@@ -72,9 +73,10 @@ def adapted_solutions(batch: Blended, row: int, matches: list[Match]) -> list[di
 
 
 def _with_summary(
-    evidence: Evidence, blender: Blender, answer: Any, blend: list[float], solutions: list[float]
+    evidence: Evidence, batch: Blended, answer: Any, blend: list[float], solutions: list[float]
 ) -> Evidence:
     """Add how the matches gave the first solution to what the retriever has to say."""
+    blender, cases = batch.blender, "given cases" if batch.handpicked else "most similar cases"
     is_class, method = blender.columns.coded[blender.solutions[0]], blender.settings.method
     witness, voters, own = int(blend[WITNESS]), sum(value == value for value in solutions), {}
     if blend[TWINS]:
@@ -85,10 +87,10 @@ def _with_summary(
         text = f"The answer comes from case {witness}."
     elif is_class:
         votes, tied = solutions.count(blend[VALUE]), ", in a tied vote" if blend[TIED] else ""
-        text = f"{votes} of the {voters} most similar cases say {answer}{tied}."
+        text = f"{votes} of the {voters} {cases} say {answer}{tied}."
     else:
         average = "median" if method == "median" else "mean"
-        text = f"The answer is the weighted {average} of the {voters} most similar cases."
+        text = f"The answer is the weighted {average} of the {voters} {cases}."
     if theirs := evidence.get("text"):
         text = f"{theirs} {text}" if evidence.get("abstained") else f"{text} {theirs}"
     return evidence | own | {"text": text}

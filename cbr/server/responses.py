@@ -29,7 +29,9 @@ _EXPECTED = {
 
 def json_response(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """An answer in JSON."""
-    return Response(orjson.dumps(content), status, headers, media_type="application/json")
+    # A plug-in's evidence may hold such numbers.
+    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, status, headers, media_type="application/json")
 
 
 def refusal(

@@ -10,10 +10,11 @@ import numpy as np
 
 _ITERATIONS = 40
 _SOFT, _SOFT_PULL = 3.0, 3.0
+# Toward equal weights and the plain measure, in cases' worth of evidence.
 _WEIGHT_PULL, _SHAPE_PULL = (
     0.5,
     2.0,
-)  # toward equal weights and the plain measure, in cases' worth of evidence
+)
 
 
 class Pairs(NamedTuple):

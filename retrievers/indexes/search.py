@@ -11,7 +11,8 @@ from retrievers.terms import PARTS
 Score = Callable[[Queries, np.ndarray], Hits]
 
 _WIDENING = 4
-_MAX_CANDIDATES = 1 << 18  # of all queries together, which bounds the working memory
+# Of all queries together. It bounds the working memory, and lets a measure remember the pairs of a narrower look.
+_MAX_CANDIDATES = 1 << 15
 
 
 def best_matches(index: Index, score: Score, queries: Queries) -> Hits:

@@ -64,9 +64,8 @@ class _KernelCache:
         folders = _folders(self._file)
         for folder in folders:
             saved_signature, parts = _read(folder / name)
-            if (
-                saved_signature == signature
-            ):  # the name cannot tell apart two classes that are called the same
+            # The name cannot tell apart two classes that are called the same.
+            if saved_signature == signature:
                 return CompileResult._rebuild(context, *parts)
         if any(map(_is_writable, folders)):
             _say_once(logging.INFO, _COMPILING)

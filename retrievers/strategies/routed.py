@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from casebase.errors import InputError
+from casebase.errors import InputError, shown
 from casebase.store.cache import Arrays, prefixed, within
 from retrievers.features import Features
 from retrievers.protocol import BaseRetriever, Fitted
@@ -81,6 +81,8 @@ class Routed(BaseRetriever):
             return [{} for _ in hits.ids]
         features, overruled = self._features.of(queries.problems), self._overruling(queries)
         reasons = classifier.evidence(features, self._features.names)
+        if not all(isinstance(reason, dict) for reason in reasons):
+            raise InputError(f'the evidence of {self.name} must be a dict with "text" for each query')
         if (rows := np.flatnonzero(overruled)).size:
             labels, unsure = classifier.classify(features[rows])
             overruled[rows] *= unsure | (labels != self._features.classes.of(overruled[rows]))
@@ -140,7 +142,11 @@ class Routed(BaseRetriever):
         self._stale, self._size = 0, len(training.ids)
 
     def _verdicts(self, classifier: Classifier, queries: Queries) -> Verdicts:
-        labels, abstained = classifier.classify(self._features.of(queries.problems))
+        labels, abstained = map(np.asarray, classifier.classify(self._features.of(queries.problems)))
+        if labels.dtype.kind not in "iuf" or labels.shape != (queries.size,):
+            raise InputError(
+                f"{self.name} must give each query one of the training's labels, got {shown(labels)}"
+            )
         known = self._features.classes.of(self._overruling(queries))
         return Verdicts(np.where(known >= 0, known, labels), abstained & (known < 0))
 

@@ -1,9 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
 import cbr
+from cbr.server.app import create_app
 from tests.cbr.serving import PROBLEM, client_for
 
 WRITES = [
@@ -14,6 +17,15 @@ WRITES = [
     ("POST", "/api/restore", {}),
     ("POST", "/api/maintain/apply", {"plan": "x"}),
 ]
+
+
+def test_an_own_reusers_answer_is_served_with_its_numpy_evidence_and_no_confidence(penguins):
+    def reuse(problem, matches):
+        return cbr.Proposal(problem=problem, solution={"species": "King"}, evidence={"votes": np.int64(3)})
+
+    with TestClient(create_app(cbr.Reasoner(penguins, reuse=reuse)), base_url="http://127.0.0.1") as client:
+        answer = client.post("/api/solve", json={"problem": PROBLEM}).json()
+    assert (answer["evidence"], answer["confidence"]) == ({"votes": 3}, None)
 
 
 def test_answers_are_the_librarys(client, penguins):

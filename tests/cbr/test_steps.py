@@ -88,10 +88,31 @@ def test_any_other_list_is_just_the_cases_to_use(penguins):
     for chosen in (list(matches), matches[:2], shortened):
         proposal = reasoner.reuse(problem, chosen)
         assert (proposal.solution, proposal.matches) == ({"species": "Adelie"}, chosen)
-    assert reasoner.reuse({"island": "Biscoe"}, matches).matches == matches
+    assert reasoner.reuse(problem, matches[:2] * 3).evidence["text"].startswith("2 of the 2 given cases")
     assert reasoner.reuse(problem, []).solution is None
     with pytest.raises(cbr.InputError, match="the matches that retrieve gives"):
         reasoner.reuse(problem, [1, 2])
+
+
+def test_matches_of_another_problem_or_of_changed_cases_are_scored_again(penguins):
+    reasoner, other = cbr.Reasoner(penguins), {"body_mass_g": 6000, "island": "Biscoe"}
+    matches = reasoner.retrieve(PROBLEM)
+    proposal = reasoner.reuse(other, matches)
+    ids = {match.id for match in matches}
+    assert proposal.novel and proposal.matches == [m for m in reasoner.retrieve(other, 344) if m.id in ids]
+    penguins.update(matches[0].id, {"bill_length_mm": 55, "species": "King"})
+    assert reasoner.reuse(PROBLEM, matches) == reasoner.solve(PROBLEM)
+    assert reasoner.reuse(PROBLEM, matches[:]).matches[-1].id == matches[0].id
+    weighted = reasoner.retrieve(PROBLEM, weights={"island": 9})[:3]
+    assert reasoner.reuse(PROBLEM, weighted).matches == weighted
+
+
+def test_a_confirmed_twin_is_as_sure_under_a_strategy():
+    cases = cbr.CaseBase.in_memory([{"x": x, "y": "ab"[x > 2]} for x in (1.5, 2.5) * 9], solution="y")
+    reasoner = cbr.Reasoner(cases, "sr", k=1)
+    reasoner.retain({"x": 1.5, "y": "b"})
+    proposal = reasoner.solve({"x": 1.5})
+    assert (proposal.solution, proposal.confidence) == ({"y": "b"}, 1)
 
 
 def test_a_strategy_gives_no_reason_for_cases_that_it_did_not_pick(penguins):
@@ -117,6 +138,16 @@ def test_the_default_reuser_is_an_ordinary_one(penguins):
     ours, theirs = cbr.evaluate(plain), cbr.evaluate(wrapping)
     assert (theirs.scores, theirs.confidence) == (ours.scores, pytest.approx(ours.confidence))
     assert ours.accuracy < 1  # so a left-out case did not come back to answer itself
+
+
+def test_a_wrapped_blend_knows_the_models_constraints():
+    model = {"constraints": {"species": {"allowed": ["Adelie", "Gentoo"]}}}
+    cases = cbr.CaseBase.in_memory(PENGUINS, solution="species", model=model)
+    plain = cbr.Reasoner(cases)
+    wrapping = cbr.Reasoner(cases, reuse=lambda problem, matches: cbr.Blend().reuse(problem, matches))
+    forbidden = cases[cases.ids("species=Chinstrap")[0]].problem
+    assert wrapping.solve(forbidden) == plain.solve(forbidden)
+    assert cbr.evaluate(wrapping).confidence == pytest.approx(cbr.evaluate(plain).confidence)
 
 
 def test_a_subclass_of_blend_is_called(penguins):
@@ -206,6 +237,8 @@ def test_checks_hold_after_any_reuser():
         and "fails a check" in proposal.evidence["text"]
     )
     assert (proposal.confidence, proposal.intervals) == (None, {})
+    blending = cbr.Reasoner(by_mass(reuse={"checks": ["light"]}), reuse=cbr.Blend(method="median"))
+    assert blending.solve({"flipper_length_mm": 230}).solution is None
 
 
 @pytest.mark.parametrize(
@@ -215,6 +248,35 @@ def test_checks_hold_after_any_reuser():
 def test_a_reusers_bad_result_is_named(penguins, result, message):
     with pytest.raises(cbr.InputError, match=message):
         cbr.Reasoner(penguins, reuse=lambda *_: result).solve(PROBLEM)
+
+
+def answering(**figures):
+    return {"reuse": lambda problem, _: cbr.Proposal(problem=problem, solution={"body_mass_g": 1}, **figures)}
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        (answering(confidence=90), "confidence: expected a number from 0 to 1"),
+        (answering(intervals={"body_mass_g": (700, 500)}), "low and high end"),
+        (answering(intervals={"body_mass_g": 5}), "low and high end"),
+        ({"measures": {"year": cbr.Linear}}, "Linear is a class"),
+        ({"measures": ["year"]}, "measures: expected a mapping"),
+        ({"parameters": 3}, "parameters: expected a mapping"),
+        ({"rerank": lambda problem, matches: matches.reverse()}, "rerank must return"),
+        ({"retain": "capacity"}, "KeepWithin"),
+    ],
+)
+def test_a_step_of_the_wrong_kind_is_named(choices, message):
+    with pytest.raises(cbr.InputError, match=message):
+        cbr.Reasoner(by_mass(), **choices).solve(PROBLEM)
+
+
+def test_blend_takes_tables_as_the_model_file_has_them():
+    tables = cbr.Blend(constraints={"price": {"max": 5}}, adaptation={"price": "differences"})
+    assert tables == cbr.Blend(
+        constraints={"price": cbr.Constraint(max=5)}, adaptation={"price": cbr.Differences()}
+    )
 
 
 def test_a_named_policy_takes_its_keys_from_the_model():

@@ -93,6 +93,13 @@ def test_a_costly_measure_sees_only_the_cases_that_are_in_the_running(make):
     assert len(pairs) <= len(reasoner.cases.ids("x<0.01"))
 
 
+def test_calibration_keeps_to_a_budget_of_calls():
+    measure, rows = Counted(), scattered(1500, own=int)
+    cases = cbr.CaseBase.in_memory(rows, solution="kind", model={"attributes": {"own": {"weight": 50}}})
+    cbr.Reasoner(cases, measures={"own": lambda *pair: measure(*pair) / 2}).solve(rows[0])
+    assert len(measure.pairs) < 500_000  # a thousand left-out cases would take 1,500,000
+
+
 @pytest.mark.parametrize("aggregation", ["mean", "euclidean", "min", "max"])
 def test_a_deferred_measure_gives_what_a_scan_does(aggregation):
     def name(row):

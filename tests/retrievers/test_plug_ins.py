@@ -158,6 +158,24 @@ def test_one_object_serves_two_case_bases_from_several_threads(shareable):
         assert [(p.solution["y"], len(p.matches)) for p in proposals] == [("a", 2), ("b", 3)] * 40
 
 
+def test_a_result_of_the_wrong_kind_is_named():
+    class Listing(cbr.BaseRetriever):
+        def retrieve(self, queries):
+            return [1, 2]
+
+    naming, telling = Majority(), Majority()
+    naming.classify = lambda values: cbr.Verdicts(["Adelie"], [False])
+    telling.evidence = lambda values, names: ["It is the commonest."]
+    cases = cbr.CaseBase.in_memory(PENGUINS, solution="species")
+    for plug_in, message in [
+        (Listing(), "must return Hits"),
+        (naming, "training's labels"),
+        (telling, "a dict"),
+    ]:
+        with pytest.raises(cbr.InputError, match=message):
+            cbr.Reasoner(cases, plug_in).solve(PROBLEM)
+
+
 def test_a_class_in_place_of_an_object_is_named():
     with pytest.raises(cbr.InputError, match="an object with build"):
         cbr.Reasoner(cbr.CaseBase.in_memory(PENGUINS), Always)

@@ -95,6 +95,10 @@ class BoxIndex:
         """How many queries have their tables made at once. It is small where vocabularies are large."""
         return self._planner.batch_size(Problems(self._columns.values[:0]), ())
 
+    def queries_within(self, comparisons: float) -> float:
+        """How many queries are sure to cost the costly measures no more than these ``comparisons``."""
+        return self._planner.queries_within(comparisons)
+
     def _current_planner(self) -> Planner:
         if self._planned_revision != self.layout.revision:
             self._planner.set_ranges(self.ranges())

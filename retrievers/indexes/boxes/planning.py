@@ -56,6 +56,12 @@ class Planner:
             if source.current().cost(problems.values[:, column]) > budget
         )
 
+    def queries_within(self, comparisons: float) -> float:
+        """See `BoxIndex.queries_within`. Where every table together costs less, there is no limit."""
+        sources = [source.current() for source in self._tables.values()]
+        each = sum(tables.table_cost for tables in sources if tables.table_cost * tables.size > comparisons)
+        return comparisons / each if each else np.inf
+
     def batch_size(self, problems: Problems, deferred: Deferred) -> int:
         """How many of ``problems`` to plan at once. The ``deferred`` columns need no tables."""
         cells = 0

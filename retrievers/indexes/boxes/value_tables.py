@@ -76,12 +76,17 @@ class ValueTables:
             self._cached.clear()
         self._revision = columns.feed.revision
 
+    @property
+    def table_cost(self) -> float:
+        """What one table costs, in the units of `Scorer.cost`."""
+        return self.size * self._scorer.cost
+
     def cost(self, asked: np.ndarray) -> float:
-        """What the tables for the cells ``asked`` would cost, in the units of `Scorer.cost`."""
+        """What the tables for the cells ``asked`` would cost, apart from those at hand."""
         if not self._scorer.cost:
             return 0.0
         new = {number for number in asked.tolist() if number == number and number not in self._cached}
-        return len(new) * self.size * self._scorer.cost
+        return len(new) * self.table_cost
 
     def losses(self, asked: np.ndarray, unseen: Sequence[Any], held: np.ndarray) -> np.ndarray:
         """The loss of each query's cell in ``asked`` against the cells in its row of ``held``, with no table.

@@ -138,7 +138,7 @@ class SetRules(Classifier):
         return words
 
     def _entry(self, rules: list[int], names: Names) -> Evidence:
-        """ExactRules of one round and class, as one."""
+        """Rules of one round and class, as one."""
         options = [self._conditions(rule, names) for rule in rules]
         condition = " or ".join(" and ".join(map(" ".join, option)) for option in options)
         if len(options) > 1 and all(len(option) == 1 and option[0][1] == "is" for option in options):
