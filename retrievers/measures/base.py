@@ -61,7 +61,7 @@ class Pairwise(Scorer):
     ``compare(queries, values)`` gives the scores as [query, value], and ``cost`` is as in `Scorer`.
     """
 
-    def __init__(self, compare: Callable[[list[Any], list[Any]], np.ndarray], cost: float) -> None:
+    def __init__(self, compare: Callable[[list[Any], list[Any]], np.ndarray], cost: float = 0.0) -> None:
         self._compare, self.cost = compare, cost
         self._values: list[Any] = []
 

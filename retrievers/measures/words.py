@@ -21,8 +21,7 @@ def _string_scorer(distance: str) -> Scorer:
 
     compare = getattr(rapidfuzz.distance, distance).normalized_similarity
     return Pairwise(
-        lambda queries, values: rapidfuzz.process.cdist(queries, values, scorer=compare, dtype=np.float64),
-        cost=1 / 128,
+        lambda queries, values: rapidfuzz.process.cdist(queries, values, scorer=compare, dtype=np.float64)
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cbr
+from retrievers.measures.base import Pairwise, ValueMeasure
 
 
 def scattered(count, **more):
@@ -114,11 +115,18 @@ def test_a_deferred_measure_gives_what_a_scan_does(aggregation):
         assert [ranking(cover.retrieve(problem, **options)) for problem in problems] == expected
 
 
-def test_long_lists_of_names_are_deferred_too_and_stay_exact():
-    cases = cbr.CaseBase.in_memory(
-        scattered(12_000, name="name {}".format), model={"attributes": {"name": {"measure": "edit-distance"}}}
-    )
-    cover, scan = cbr.Reasoner(cases), cbr.Reasoner(cases, "scan")
+def test_equal_values_score_one_under_a_deferred_measure_of_folded_text():
+    def by_ending(queries, values):
+        return np.array([[0.5 * (query[-1] == value[-1]) for value in values] for query in queries])
+
+    class Endings(ValueMeasure):
+        def scorer(self):
+            return Pairwise(by_ending, cost=1.0)
+
+    model = {"attributes": {"name": {"type": "category"}}}
+    cases = cbr.CaseBase.in_memory(scattered(2000, name="name {}".format), model=model)
+    cover, scan = (cbr.Reasoner(cases, each, measures={"name": Endings()}) for each in ("cover", "scan"))
+    assert cover.retrieve(cases[9].problem)[0].similarity == 1
     for problem in ({"x": 0.3, "y": 0.3, "name": "Name 717"}, {"name": "nam 11"}, cases[9].problem):
         assert ranking(cover.retrieve(problem)) == ranking(scan.retrieve(problem))
 
