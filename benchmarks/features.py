@@ -62,19 +62,19 @@ def _queries(size):
     yield (
         "shops, sigmoid and edit distance",
         _per_query(
-            reasoner.on(reasoner.cases, measures={"price": cbr.Sigmoid(30), "shop": "edit-distance"}), asked
+            cbr.Reasoner(reasoner.cases, measures={"price": cbr.Sigmoid(30), "shop": "edit-distance"}), asked
         ),
     )
     for aggregation in ("euclidean", "min", "max"):
         yield (
             f"shops, `{aggregation}`",
-            _per_query(reasoner.on(reasoner.cases, aggregation=aggregation), asked[:200]),
+            _per_query(cbr.Reasoner(reasoner.cases, aggregation=aggregation), asked[:200]),
         )
     yield "shops, `solve_many`", _per_query(reasoner, asked, "solve_many")
     for name in ("cover-route", "bpc", "sr", "cloud", "piecewise"):
         yield (
             f"shops, `solve_many` with `{name}`",
-            _per_query(reasoner.on(reasoner.cases, retriever=name), asked, "solve_many"),
+            _per_query(cbr.Reasoner(reasoner.cases, retriever=name), asked, "solve_many"),
         )
     for label, frame, solution, count in (
         (
@@ -140,7 +140,7 @@ def _commands(size):
             ("maintain denoise", lambda: cbr.maintain(reasoner, "denoise"), ["denoise"]),
             (
                 "explain, fitting sr",
-                lambda: reasoner.on(cases, retriever="sr").explain(),
+                lambda: cbr.Reasoner(cases, retriever="sr").explain(),
                 ["--retriever", "sr"],
             ),
             ("import, 10,000 rows", lambda: (cases.add_many(more), reasoner.assembly.prepare()), [more]),

@@ -122,7 +122,7 @@ def targets():
 def _covertype():
     cases, queries, solution = split("covtype")
     reasoner, frame = reasoner_on(cases, solution), queries.to_pandas()
-    euclidean = reasoner.on(reasoner.cases, aggregation="euclidean")
+    euclidean = cbr.Reasoner(reasoner.cases, aggregation="euclidean")
     farthest = (1 - euclidean.retrieve_many(frame).similarities[:, -1]) * queries.width**0.5
     search, recall = peers.hnsw(*peers.vectors(cases.drop(solution), queries, 2), farthest)
     yield (
@@ -180,7 +180,7 @@ def _uniform():
     frame = pl.DataFrame(points).with_columns(y=pl.Series(["a", "b"] * 25_100))
     cover, asked = reasoner_on(frame[200:], "y"), frame[:200].drop("y").to_pandas()
     scan, flat, single = (
-        cover.on(cover.cases, retriever="scan"),
+        cbr.Reasoner(cover.cases, retriever="scan"),
         peers.faiss_flat(points[200:]),
         points[:200].astype(np.float32),
     )
