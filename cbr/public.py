@@ -23,8 +23,9 @@ from casebase.store.salvage import salvage
 from cbr.discovery import discover
 from cbr.evaluation.methods import compare, evaluate
 from cbr.evaluation.report import Report
-from cbr.maintenance.browse import page, profile, stats
+from cbr.maintenance.browse import profile, stats
 from cbr.maintenance.health import check
+from cbr.maintenance.pages import page
 from cbr.maintenance.plan import competence, maintain
 from cbr.matches import Batch, Match, Matches
 from cbr.plots import plot

@@ -12,8 +12,9 @@ from fastapi.concurrency import run_in_threadpool
 from casebase.errors import InputError, shown
 from casebase.keywords import checks_keywords
 from casebase.store.documents import MAX_ID
-from cbr.maintenance.browse import page, profile, stats
+from cbr.maintenance.browse import profile, stats
 from cbr.maintenance.health import check
+from cbr.maintenance.pages import page
 from cbr.reasoner import Reasoner
 from cbr.server import bodies
 from cbr.server.access import Access

@@ -13,7 +13,7 @@ from casebase.errors import InputError, StoreError
 from cbr.assembly import Assembly
 from cbr.batches import Partitioned
 from cbr.evaluation.methods import compare, evaluated
-from cbr.maintenance.browse import record
+from cbr.maintenance.pages import record
 from cbr.maintenance.plan import TASKS, Plan, maintain
 from cbr.matches import matches_json
 from cbr.options import Options

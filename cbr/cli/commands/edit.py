@@ -22,7 +22,7 @@ def edit(base: Path, case_id: int, values: dict[str, str], as_json: bool) -> Non
     Example:
       cbr edit penguins.cbr 12 sex=female year=
     """
-    from cbr.maintenance.browse import record
+    from cbr.maintenance.pages import record
 
     if not values:
         raise InputError("give the values to change, as ATTR=VALUE")

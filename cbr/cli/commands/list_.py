@@ -28,7 +28,7 @@ def list_(base: Path, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
     Example:
       cbr list penguins.cbr --where "body_mass_g>6000" --sort=-body_mass_g
     """
-    from cbr.maintenance.browse import page
+    from cbr.maintenance.pages import page
 
     cases = open_any(base, roles, read)
     found = page(cases, **paging)
