@@ -18,7 +18,7 @@ _WHY_NOT = {GONE: "does not exist", CASES: "is not retired", RETIRED: "is retire
 def cases_of(contents: Contents, ids: int | Iterable[int], table: int = CASES) -> list[Case]:
     """The cases with these ``ids``, as they are in ``contents``. Each must be in ``table``."""
     schema = contents.model.schema
-    return [Case.from_document(i, contents.entry(i).data, schema) for i in existing(contents, ids, table)]
+    return [Case.from_document(i, contents.data_of(i), schema) for i in existing(contents, ids, table)]
 
 
 def retired_cases(contents: Contents) -> list[Case]:
@@ -29,7 +29,7 @@ def retired_cases(contents: Contents) -> list[Case]:
 def documents_of(contents: Contents, ids: list[int]) -> list[tuple[int, bytes]]:
     """Each id with its JSON. All are read at once, so that nothing done to the file later can end a long pass."""
     require_a_model(contents)
-    return [(case_id, contents.entry(case_id).data) for case_id in ids]
+    return [(case_id, contents.data_of(case_id)) for case_id in ids]
 
 
 def table_of(contents: Contents, case_id: Any) -> int:

@@ -10,7 +10,7 @@ from attrs import field, frozen
 from casebase.columns.conditions import Where, conditions
 from casebase.columns.matrix import Columns, Problems
 from casebase.settings import check_number, number
-from retrievers.measures.base import registered
+from retrievers.measures.base import FUNCTION_OR_NAME
 from retrievers.queries import Queries
 from retrievers.similarity import checked_weights
 
@@ -61,10 +61,6 @@ class RetrieveKeywords(TypedDict, total=False):
     pool: int
 
 
-def _rerank_function(given: Any) -> Any:
-    return registered("rerank", given)
-
-
 @frozen(kw_only=True)
 class RetrieveSettings:
     """The section ``[retrieve]``. A second stage chooses its k from ``pool`` times as many matches."""
@@ -74,7 +70,7 @@ class RetrieveSettings:
     aggregation: str = "mean"
     min_similarity: float = field(default=0.0, validator=number(0, 1))
     diversity: float = field(default=0.0, validator=number(0, 1))
-    rerank: Any = field(default=None, converter=_rerank_function)
+    rerank: Any = field(default=None, converter=FUNCTION_OR_NAME)  # type: ignore[misc]
     pool: int = field(default=4, validator=number(1, 1000, whole=True))
 
     def k_for(self, options: Options) -> int:

@@ -65,5 +65,4 @@ def request_for_rows(workspace: Workspace, encoded: Problems, skipped: np.ndarra
 
 def decoded(workspace: Workspace, encoded: Problems) -> list[Problem]:
     """The ``encoded`` problems in the user's terms."""
-    schema = workspace.schema
-    return workspace.columns.decode(encoded, [schema.position(name) for name in schema.problem_names])
+    return workspace.columns.decode(encoded, workspace.schema.problem_positions)

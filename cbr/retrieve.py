@@ -19,10 +19,14 @@ from retrievers.space import Space
 class Retrieved(NamedTuple):
     """What retrieve hands to reuse, for a batch."""
 
-    workspace: Workspace
     request: Request
     hits: Hits
     handpicked: bool = False  # the caller chose these cases, so no other may be used
+
+    @property
+    def workspace(self) -> Workspace:
+        """Where they were found."""
+        return self.request.workspace
 
     def matches(self) -> list[list[Match]]:
         """Each problem's matches."""
@@ -49,7 +53,7 @@ class Retrieved(NamedTuple):
 
 def retrieve(request: Request) -> Retrieved:
     """Find the matches of a ``request``."""
-    return Retrieved(request.workspace, request, find(request.workspace, request.queries))
+    return Retrieved(request, find(request.workspace, request.queries))
 
 
 def find(workspace: Workspace, queries: Queries) -> Hits:
@@ -114,7 +118,7 @@ def as_retrieved(workspace: Workspace, problem: Problem, matches: Sequence[Match
         hits = now.reordered(np.argsort(-now.similarities, kind="stable"))
     if abstained is not None:
         hits = hits._replace(abstained=np.array([abstained]))
-    return Retrieved(workspace, request, hits, handpicked=query is None)
+    return Retrieved(request, hits, handpicked=query is None)
 
 
 def _still_holds(then: Hits, now: Hits) -> bool:

@@ -20,7 +20,7 @@ class Tolerance:
 
     def __init__(self, columns: Columns, allowed: float | None) -> None:
         self._columns, self._allowed = columns, allowed
-        self._solutions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]
+        self._solutions = columns.schema.solution_positions
 
     def of(self, column: int) -> float:
         """How far apart two cells of this ``column`` may be and still count as the same."""

@@ -44,9 +44,8 @@ class Space:
 
     def search(self, queries: Queries, index: Index | None = None) -> Hits:
         """The most similar cases for ``queries``, exactly. An ``index`` of your own may offer the candidates."""
-        if index is None:
-            return best_matches(self.boxes, self.score, queries)
-        return self.with_local(queries, best_matches(index, self.score, queries))
+        hits = best_matches(self.boxes if index is None else index, self.score, queries)
+        return self.with_local(queries, hits)
 
     def scan(self, queries: Queries) -> Hits:
         """What `search` gives for ``queries``, found by scoring every case."""
@@ -95,8 +94,7 @@ class Space:
 
         Each may cost a table over a vocabulary. ``comparisons`` limits what all may cost, as `Scorer.cost` counts.
         """
-        most = min(8 * self.boxes.batch_size(), self.boxes.queries_within(comparisons))
-        return int(min(wanted, max(100, most)))
+        return int(min(wanted, max(100, self.boxes.affordable(comparisons))))
 
     def subset(self, ids: np.ndarray) -> "Space":
         """A space of only these ``ids`` that keeps this one's ranges, so that its scores stay the same."""
@@ -117,6 +115,5 @@ class Space:
         return self.boxes.layout.state()
 
     def __reduce__(self) -> Any:
-        return type(
-            None
-        ), ()  # a retriever that is sent to another process is built anew there, on another space
+        # A retriever that is sent to another process is built anew there, on another space.
+        return type(None), ()

@@ -175,6 +175,16 @@ class Schema:
         """The attributes that a query is to predict. There may be none."""
         return [attribute for attribute in self.attributes if attribute.role == "solution"]
 
+    @cached_property
+    def problem_positions(self) -> list[int]:
+        """The column numbers of the problem attributes."""
+        return [self.position(attribute.name) for attribute in self.problem]
+
+    @cached_property
+    def solution_positions(self) -> list[int]:
+        """The column numbers of the solution attributes."""
+        return [self.position(attribute.name) for attribute in self.solution]
+
     @property
     def main_solution(self) -> Attribute:
         """The first solution attribute, for work that cannot do without one."""

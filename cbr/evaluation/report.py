@@ -105,7 +105,7 @@ def score_answers(
     columns: Columns, truth: Problems, answers: Answers, method: str, retriever: str, seconds: float
 ) -> Report:
     """Compare ``answers`` with the ``truth``, both in the terms of ``columns``. The rest is for the report."""
-    positions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]
+    positions = columns.schema.solution_positions
 
     def scores(place: int, rows: Any) -> Scores:
         column, known = positions[place], truth.take(rows)

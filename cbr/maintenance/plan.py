@@ -177,8 +177,7 @@ def _job(assembly: Assembly, k: int | None, tolerance: float | None, solved: boo
 def _sparing_classes(job: Job, removals: Removals) -> Removals:
     """No class loses its last case, and no case base does."""
     columns = job.space.columns
-    solutions = [columns.schema.position(attribute.name) for attribute in columns.schema.solution]
-    for column in [*(column for column in solutions if columns.coded[column]), None]:
+    for column in [*(column for column in columns.schema.solution_positions if columns.coded[column]), None]:
         classes = (
             np.zeros(len(job.ids))
             if column is None

@@ -59,7 +59,9 @@ class Blend(ReuseSettings):
                 "matches",
             )
         with finder.reenter() as workspace:
-            return self.under(workspace.model).reuse_many(as_retrieved(workspace, problem, matches))[0]
+            # A reuser that builds on this one calls it for each problem, and the model need be read only once.
+            blend = workspace.learned((Blend.under, self), lambda own: self.under(own.model))
+            return blend.reuse_many(as_retrieved(workspace, problem, matches))[0]
 
     def under(self, model: Model) -> "Blend":
         """These settings with the checks and constraints of ``model``, which hold for any reuser.
@@ -70,9 +72,8 @@ class Blend(ReuseSettings):
         if type(self) is Blend and not (stated.checks or stated.constraints):
             return self
         keywords = {each.name: getattr(self, each.name) for each in fields(Blend)}
-        keywords["checks"] = [check for check in stated.checks if check not in self.checks] + list(
-            self.checks
-        )
+        further = [check for check in stated.checks if check not in self.checks]
+        keywords["checks"] = [*further, *self.checks]
         keywords["constraints"] = {**stated.constraints, **self.constraints}
         return Blend(**keywords)
 
@@ -124,9 +125,10 @@ class Blend(ReuseSettings):
 
 def _evidence(retrieved: Retrieved, batch: Blended) -> list[Evidence]:
     """What the retriever has to say of each answer."""
-    workspace, request, hits, handpicked = retrieved
+    request, hits, handpicked = retrieved
+    retriever = request.workspace.retriever
     # Its reasons are for the cases that it would have picked.
-    if handpicked and not workspace.retriever.exact:
+    if handpicked and not retriever.exact:
         return [{} for _ in hits.ids]
     witnesses = batch.estimates[0].blends[:, WITNESS].astype(np.int64) if batch.estimates else hits.ids[:, 0]
-    return workspace.retriever.evidence(request.queries, hits, witnesses)
+    return retriever.evidence(request.queries, hits, witnesses)

@@ -37,8 +37,8 @@ class Blender:
     def __init__(self, space: Space, settings: ReuseSettings) -> None:
         self.space, self.columns, self.settings = space, space.columns, settings
         schema = space.columns.schema
-        self.solutions = [schema.position(attribute.name) for attribute in schema.solution]
-        self.compared = np.array([part.column for part in space.similarity.parts], np.int64)
+        self.solutions = schema.solution_positions
+        self.compared = np.array(schema.problem_positions, np.int64)
         self._adaptation = {
             solution_column(schema, "adaptation", name, numeric=True): method
             for name, method in settings.adaptation.items()

@@ -62,7 +62,7 @@ class Limits:
 
     def __init__(self, columns: Columns, constraints: Mapping[str, Constraint]) -> None:
         self._columns, schema = columns, columns.schema
-        self._solutions = [schema.position(attribute.name) for attribute in schema.solution]
+        self._solutions = schema.solution_positions
         self._constraints = {
             solution_column(schema, "constraints", name): limit for name, limit in constraints.items()
         }

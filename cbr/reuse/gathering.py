@@ -18,7 +18,8 @@ _TWINS = 8  # how many identical cases are tried against the filters
 
 def gathered(retrieved: Retrieved, limits: Limits) -> Retrieved:
     """``retrieved`` with usable cases in place of those that ``limits`` rule out, and any identical case."""
-    workspace, request, hits, handpicked = retrieved
+    request, hits, handpicked = retrieved
+    workspace = request.workspace
     usable = limits.usable(workspace.space)
     if usable:
         queries = request.queries._replace(conditions=request.queries.conditions + usable)

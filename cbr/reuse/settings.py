@@ -14,7 +14,7 @@ from retrievers.measures.base import registered
 
 
 def _functions(given: Any, attribute: Any) -> tuple[Any, ...]:
-    return tuple(registered(attribute.name, item) for item in as_tuple(given))
+    return tuple(registered(item, attribute) for item in as_tuple(given))
 
 
 def _adaptations(given: Mapping[str, Any]) -> dict[str, Any]:

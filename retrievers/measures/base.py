@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
+from attrs import Converter
 
 from casebase.errors import ModelError
 from casebase.registry import Registry
@@ -97,6 +98,9 @@ def register_function(name: str, function: Callable[..., Any]) -> None:
     FUNCTIONS.register(name, function)
 
 
-def registered(key: str, function: Any) -> Any:
-    """``function`` itself, or the one that has this name. ``key`` is the setting that gave it."""
-    return function if function is None or callable(function) else FUNCTIONS.find(function, key)
+def registered(function: Any, field: Any) -> Any:
+    """``function`` itself, or the one that has this name. ``field`` is the attrs field that it was given for."""
+    return function if function is None or callable(function) else FUNCTIONS.find(function, field.name)
+
+
+FUNCTION_OR_NAME: Any = Converter(registered, takes_field=True)

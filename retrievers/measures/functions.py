@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from casebase.errors import InputError, shown
 from casebase.keywords import checks_keywords
-from retrievers.measures.base import Pairwise, Scorer, ValueMeasure, registered
+from retrievers.measures.base import FUNCTION_OR_NAME, Pairwise, Scorer, ValueMeasure
 
 _REMEMBERED_PAIRS = 1 << 16
 
@@ -45,10 +45,6 @@ class PairMeasure(ValueMeasure):
         return score
 
 
-def _function(given: Any) -> Any:
-    return registered("function", given)
-
-
 @checks_keywords
 @frozen
 class Function(PairMeasure):
@@ -59,7 +55,7 @@ class Function(PairMeasure):
             `register_function` will do.
     """
 
-    function: Any = field(converter=_function)
+    function: Any = field(converter=FUNCTION_OR_NAME)  # type: ignore[misc]
 
     def compare(self, query: Any, case: Any) -> float:
         return self.function(query, case)

@@ -12,7 +12,7 @@ from casebase.keywords import checks_keywords
 from casebase.schema.attributes import Attribute
 from casebase.schema.types.base import LABELS
 from casebase.settings import positive
-from retrievers.measures.base import Scorer, ValueMeasure, registered
+from retrievers.measures.base import FUNCTION_OR_NAME, Scorer, ValueMeasure
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -121,10 +121,6 @@ def _unit_vectors(vectors: Any, width: int) -> np.ndarray:
     return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-300)
 
 
-def _embed_function(given: Any) -> Any:
-    return registered("embed", given)
-
-
 @checks_keywords
 @frozen
 class Cosine(ValueMeasure):
@@ -136,7 +132,7 @@ class Cosine(ValueMeasure):
     """
 
     families = ("vector", LABELS)
-    embed: Any = field(default=None, converter=_embed_function)
+    embed: Any = field(default=None, converter=FUNCTION_OR_NAME)  # type: ignore[misc]
 
     def check(self, attribute: Attribute) -> None:
         super().check(attribute)

@@ -91,13 +91,10 @@ class BoxIndex:
         """Whether some case has no value in this ``column``."""
         return bool(int(self.layout.extent()[column, 2]) & terms.MISSING)
 
-    def batch_size(self) -> int:
-        """How many queries have their tables made at once. It is small where vocabularies are large."""
-        return self._planner.batch_size(Problems(self._columns.values[:0]), ())
-
-    def queries_within(self, comparisons: float) -> float:
-        """How many queries are sure to cost the costly measures no more than these ``comparisons``."""
-        return self._planner.queries_within(comparisons)
+    def affordable(self, comparisons: float) -> float:
+        """How many trial queries fit in a few batches of tables, and within these ``comparisons``."""
+        batch = self._planner.batch_size(Problems(self._columns.values[:0]), ())
+        return min(8 * batch, self._planner.queries_within(comparisons))
 
     def _current_planner(self) -> Planner:
         if self._planned_revision != self.layout.revision:
@@ -132,12 +129,12 @@ class BoxIndex:
 
     @cached_property
     def _same_problem(self) -> Formula:
-        return self._equal_in([part.column for part in self._parts])
+        return self._equal_in(self._columns.schema.problem_positions)
 
     @cached_property
     def _same_case(self) -> Formula:
         schema = self._columns.schema
-        return self._equal_in([schema.position(a.name) for a in schema.problem + schema.solution])
+        return self._equal_in(schema.problem_positions + schema.solution_positions)
 
     def _equal_in(self, columns: list[int]) -> Formula:
         """Only cases that equal the query in these columns pass, and the latest confirmed loses least."""

@@ -57,7 +57,7 @@ class Planner:
         )
 
     def queries_within(self, comparisons: float) -> float:
-        """See `BoxIndex.queries_within`. Where every table together costs less, there is no limit."""
+        """How many queries are sure to cost no more than these ``comparisons``: any, if all tables together do."""
         sources = [source.current() for source in self._tables.values()]
         each = sum(tables.table_cost for tables in sources if tables.table_cost * tables.size > comparisons)
         return comparisons / each if each else np.inf
