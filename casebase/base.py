@@ -292,7 +292,8 @@ class CaseBase:
         Args:
             case_id: A case that is not retired.
             values: The new values, by attribute name. None deletes one, and those left out stay.
-            **history: Fields of its `History` to set. If none is given a value, ``edited`` is set to now.
+            **history: Fields of its `History` to set, such as ``weight``. If no other than that is given a value,
+                a change of values sets ``edited`` to now.
 
         >>> cases = CaseBase.in_memory([{"fever": 39.5, "cough": "dry"}])
         >>> cases.update(1, {"fever": 38.5, "cough": None})

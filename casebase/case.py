@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from numbers import Integral
+from numbers import Integral, Real
 from operator import contains
 from typing import Any, TypedDict
 
 import orjson
-from attrs import asdict, evolve, field, fields_dict, frozen
+from attrs import asdict, evolve, field, fields, frozen
 
 from casebase.errors import InputError, shown
 from casebase.schema.attributes import HISTORY_KEY, Schema
 from casebase.schema.values import json_bytes, jsonable
+
+MAX_WEIGHT = 1_000_000
+_MAX_COUNT = 2**53
 
 
 def now() -> str:
@@ -35,6 +38,10 @@ def _is_id(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and 0 < int(value) < 2**63
 
 
+def _is_amount(value: Any, most: float = _MAX_COUNT) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and not value < 0 and value <= most
+
+
 def _is_json_object(value: Any) -> bool:
     try:
         return json_bytes(value).startswith(b"{")
@@ -42,8 +49,21 @@ def _is_json_object(value: Any) -> bool:
         return False
 
 
+def check_weight(weight: Any) -> None:
+    """Refuse a ``weight`` that a case cannot have."""
+    if not _is_amount(weight, MAX_WEIGHT):
+        raise InputError(f"weight: expected a number from 0 to {MAX_WEIGHT:,}, got {shown(weight)}", "weight")
+
+
+_COUNT_TESTS: dict[str, Callable[[Any], bool]] = {  # the fields that support is computed from
+    "confirmations": lambda value: isinstance(value, Integral) and _is_amount(value),
+    "weight": lambda value: _is_amount(value, MAX_WEIGHT),
+}
 _HISTORY_TESTS: dict[str, Callable[[Any], bool]] = {  # the other fields are times
+    **_COUNT_TESTS,
+    "retained": lambda value: isinstance(value, bool),
     "corrected": lambda value: isinstance(value, bool),
+    "last_corrected": lambda value: isinstance(value, bool),
     "proposed": _is_json_object,
     "sources": lambda ids: all(map(_is_id, ids)),
     "reason": lambda value: isinstance(value, str) and _is_json_object({"reason": value}),
@@ -55,8 +75,12 @@ class HistoryKeywords(TypedDict, total=False):
     """The fields of `History`, for annotating ``**history``."""
 
     added: str | None
+    retained: bool
     confirmed: str | None
+    confirmations: int
+    weight: float
     corrected: bool
+    last_corrected: bool
     proposed: Mapping[str, Any] | None
     sources: Iterable[int]
     edited: str | None
@@ -73,8 +97,12 @@ class History:
 
     Args:
         added: When it was added or retained.
+        retained: Whether it began as a confirmation. Otherwise it was imported or added.
         confirmed: When a person last confirmed its solution.
-        corrected: Whether that person changed the solution that was proposed.
+        confirmations: How many times this very case was confirmed.
+        weight: What each observation of it counts for, from 0 to 1,000,000.
+        corrected: Whether it began as a correction of the solution that was proposed.
+        last_corrected: Whether it was confirmed again since, and the last time by a correction.
         proposed: The solution that was corrected.
         sources: The ids of the cases that the proposal was made from.
         edited: When its values were last changed.
@@ -84,11 +112,17 @@ class History:
 
     >>> History(corrected=True, proposed={"illness": "cold"}).to_json()
     {'corrected': True, 'proposed': {'illness': 'cold'}}
+    >>> History(confirmations=2).support, History(retained=True, confirmations=2, weight=0.5).support
+    (3.0, 1.0)
     """
 
     added: str | None = None
+    retained: bool = False
     confirmed: str | None = None
+    confirmations: int = 0
+    weight: float = 1
     corrected: bool = False
+    last_corrected: bool = False
     proposed: Mapping[str, Any] | None = None
     sources: tuple[int, ...] = field(default=(), converter=_ids)
     edited: str | None = None
@@ -96,22 +130,55 @@ class History:
     reason: str | None = None
     batch: int | None = None
 
+    @property
+    def observations(self) -> float:
+        """How often the case was seen: at each confirmation, and once more if it was imported or added."""
+        return max(self.confirmations, 1) if self.retained else self.confirmations + 1
+
+    @property
+    def support(self) -> float:
+        """The evidence for the case: its weight times its observations."""
+        return float(self.weight * self.observations)
+
     def checked(self) -> "History":
         """This history with its values in their stored form. Raises if one could not be read back."""
+        check_weight(self.weight)
         for name, value in asdict(self, recurse=False).items():
-            if value is not None and not _HISTORY_TESTS.get(name, _is_time)(value):
+            is_unset = value is None and name not in _COUNT_TESTS
+            if not is_unset and not _HISTORY_TESTS.get(name, _is_time)(value):
                 raise InputError(f"a case's history cannot have {shown(value)} as {name}", name)
-        return evolve(self, sources=map(int, self.sources))
+        return evolve(
+            self,
+            sources=map(int, self.sources),
+            confirmations=int(self.confirmations),
+            weight=_plain_number(self.weight),
+        )
 
     @classmethod
     def from_json(cls, data: Any) -> "History":
-        """The inverse of `to_json`. Keys of ``data`` that are not fields are passed over."""
-        known = fields_dict(cls)
-        return cls(**{key: value for key, value in data.items() if key in known})
+        """The inverse of `to_json`. Keys of ``data`` that are not fields are passed over, as are unusable counts."""
+        given = {key: value for key, value in data.items() if key in _FIELDS}
+        for name, is_usable in _COUNT_TESTS.items():
+            if name in given and not is_usable(given[name]):
+                del given[name]
+        if given.get("confirmed") and "confirmations" not in given:  # it was stored without a count
+            given = {"confirmations": 1, "retained": "added" in given} | given
+        return cls(**given)
 
     def to_json(self) -> dict[str, Any]:
         """The fields that are set, as a document stores them."""
-        return {key: value for key, value in asdict(self).items() if value}
+        return {key: value for key, value in asdict(self).items() if _is_set(key, value)}
+
+
+_FIELDS = frozenset(each.name for each in fields(History))
+
+
+def _is_set(name: str, value: Any) -> bool:
+    return value != 1 if name == "weight" else bool(value)
+
+
+def _plain_number(number: float) -> float:
+    return int(number) if number == int(number) else float(number)
 
 
 @frozen(eq=False, repr=False)

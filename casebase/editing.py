@@ -74,7 +74,10 @@ class Editor:
             raise InputError(
                 f"{name} is not part of a case's history. To change a value, pass {{{name!r}: ...}}", name
             )
-        noted = History(**history).checked().to_json() or {"edited": now()}
+        noted = History(**history).checked().to_json()
+        only_weighs = "weight" in history and not values
+        if noted.keys() <= {"weight"} and not only_weighs:
+            noted["edited"] = now()
         with self._store.transaction() as transaction:
             ids = existing(transaction.draft, [case_id], CASES)
             parsed = self._admitted(transaction, values, ids)
@@ -84,7 +87,9 @@ class Editor:
                 for name in parsed:
                     if parsed[name] is None:
                         del document[name]
-                document[HISTORY_KEY] = _without(document.get(HISTORY_KEY, {}), history) | noted
+                stored = document.get(HISTORY_KEY, {})
+                stored |= History.from_json(stored).to_json()  # spells out a count that was only implied
+                document[HISTORY_KEY] = _without(stored, history) | noted
 
             self._cases.update(change, doc_ids=ids)
 

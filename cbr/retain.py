@@ -71,7 +71,9 @@ def _history(confirmed: Revision, contents: Contents) -> History:
     if any(contents.table_of(case_id) == GONE for case_id in sources):
         proposed = None  # it may be the answer of a case that was purged while this one was under review
     return History(
+        retained=True,
         confirmed=now(),
+        confirmations=1,
         corrected=confirmed.corrected,
         proposed=proposed and to_json(proposed),
         sources=sources,

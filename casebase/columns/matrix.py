@@ -45,6 +45,8 @@ class Columns:
     Attributes:
         values: ``values[id, position]`` is a cell. It has spare rows, and a removed case's row stays; see `ids`.
         confirmed: The position of one more column, which holds when a person last confirmed the case.
+        support: ``support[id]`` is the case's weight times its observations: 1 for an ordinary case.
+        corrected: ``corrected[id]`` is whether the case came from a correction, or was last confirmed by one.
         coded: For each column, whether its cells are codes of a vocabulary.
         vocabularies: Those of the coded columns, by position.
         long_columns: The columns that have whole numbers too long for a float.
@@ -55,6 +57,8 @@ class Columns:
         self.schema = schema
         self.values = saved["values"] if saved else np.full((1, len(schema) + 1), np.nan)
         self.confirmed = len(schema)
+        self.support = saved["support"] if saved else np.ones(1)
+        self.corrected = saved["corrected"] if saved else np.zeros(1, bool)
         self.coded = np.array([not attribute.numeric for attribute in schema] + [False])
         self.feed = Feed(saved["fingerprints"] if saved else None)
         self._codec = Codec(schema, saved)
@@ -63,7 +67,8 @@ class Columns:
     def state(self) -> Arrays:
         """The arrays to cache."""
         ledgers = {name: ledger.state() for name, ledger in self.ledgers().items()}
-        return {"values": self.values, "fingerprints": self.feed.fingerprints, **ledgers}
+        by_id = {"values": self.values, "support": self.support, "corrected": self.corrected}
+        return {**by_id, "fingerprints": self.feed.fingerprints, **ledgers}
 
     def ledgers(self) -> dict[str, Ledger]:
         """Everything that says what a cell stands for, by name."""
@@ -127,7 +132,11 @@ class Columns:
         self._set(ids, self._codec.rows_of_mappings(cases, None), confirmed)
 
     def _set(self, ids: np.ndarray, rows: np.ndarray, confirmed: Any) -> None:
-        self.values = with_room(self.values, int(ids.max(initial=0)) + 1, np.nan)
+        length = int(ids.max(initial=0)) + 1
+        self.values = with_room(self.values, length, np.nan)
+        self.support = with_room(self.support, length, 1)
+        self.corrected = with_room(self.corrected, length)
+        self.support[ids], self.corrected[ids] = 1, False
         rows[:, self.confirmed] = confirmed
         self.values[ids] = rows
 

@@ -2,13 +2,14 @@
 
 import secrets
 import weakref
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 import orjson
 
-from casebase.case import Case, misfit
+from casebase.case import Case, History, misfit
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError
 from casebase.factors import by_appearance
@@ -120,6 +121,15 @@ class Mirror:
         else:
             cases = [Case.from_document(*pair, schema) for pair in zip(listed, documents, strict=True)]
             self.columns.put_each(ids, cases, confirmed)
+        for case_id, document in zip(listed, documents, strict=True):
+            if HISTORY_KEY in document:
+                self._weigh(case_id, document[HISTORY_KEY])
+
+    def _weigh(self, case_id: int, stored: Any) -> None:
+        with suppress(AttributeError, TypeError):  # a history that an editor has mangled counts as none
+            history = History.from_json(stored)
+            self.columns.support[case_id] = history.support
+            self.columns.corrected[case_id] = bool(history.corrected or history.last_corrected)
 
 
 def _confirmed(history: Any) -> float:
