@@ -8,9 +8,9 @@ import orjson
 
 from casebase.schema.model import Model
 from casebase.store.documents import CASES, RETIRED, Changes, Entry
+from casebase.store.layers import Layers, difference, stacked
+from casebase.store.notes import Notes
 from casebase.store.snapshot import Meta, Snapshot
-
-_LAYER_RATIO = 8
 
 
 class Contents(NamedTuple):
@@ -22,7 +22,7 @@ class Contents(NamedTuple):
 
     model: Model
     snapshot: Snapshot
-    layers: tuple[Changes, ...] = ()
+    layers: Layers = ()
     size: int = 0  # cases that are not retired
     highest_id: int = 0
     sequence: int = 0  # the number of the last change
@@ -30,6 +30,7 @@ class Contents(NamedTuple):
     # The next two are of one handle. The first rises with each new Contents, and is 0 inside a transaction.
     version: int = 0
     rewinds: int = 0  # how often the folder has gone back to an earlier state, or across to a sibling
+    notes: Notes = Notes()
 
     def entry(self, case_id: int) -> Entry:
         """The document with this id, in whichever table."""
@@ -80,6 +81,7 @@ class Contents(NamedTuple):
         """The meta table for a snapshot of these contents."""
         return Meta(
             highest_id=self.highest_id,
+            highest_rejection=self.notes.highest_id,
             sequence=self.sequence,
             erasures=self.erasures,
             last_record=last_record,
@@ -92,30 +94,18 @@ class Contents(NamedTuple):
             return self
         size = self.size + sum(entry.table == CASES for entry in changes.values())
         size -= sum(self.table_of(case_id) == CASES for case_id in changes if case_id <= self.highest_id)
-        top, below = changes, self.layers
-        # Each layer stays several times the size of the one above, so there are few, and merging is rare.
-        while below and len(below[0]) < _LAYER_RATIO * len(top):
-            top, below = below[0] | top, below[1:]
-        return self._replace(layers=(top, *below), size=size, highest_id=max(self.highest_id, max(changes)))
+        layers = stacked(changes, self.layers)
+        return self._replace(layers=layers, size=size, highest_id=max(self.highest_id, max(changes)))
+
+    def noted(self, changes: Changes) -> "Contents":
+        """These contents after ``changes`` to their notes."""
+        return self._replace(notes=self.notes.changed(changes)) if changes else self
 
     def changes_since(self, other: "Contents") -> Changes | None:
         """What would turn ``other`` into this, found without a pass over all cases. None if snapshots differ."""
         if other.snapshot is not self.snapshot:
             return None
-        ours, theirs = self._own_layers(other), other._own_layers(self)
-        if not theirs:
-            return ours
-        changes = {case_id: entry for case_id, entry in ours.items() if theirs.get(case_id) is not entry}
-        return changes | {case_id: self.entry(case_id) for case_id in theirs.keys() - ours.keys()}
-
-    def _own_layers(self, other: "Contents") -> Changes:
-        """The layers that ``other`` does not share, as one."""
-        shared = set(map(id, other.layers))
-        merged: Changes = {}
-        for layer in reversed(self.layers):
-            if id(layer) not in shared:
-                merged = merged | layer if merged else layer
-        return merged
+        return difference(self.layers, other.layers, self.entry)
 
     def _by_id(self, of_snapshot: np.ndarray) -> np.ndarray:
         array = np.zeros(self.highest_id + 1, of_snapshot.dtype)

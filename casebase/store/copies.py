@@ -37,7 +37,7 @@ def write_contents(folder: Path, contents: Contents, like: Path | None = None) -
     durable.write(folder / names.JOURNAL, b"", durably=False, like=like)
     durable.write(folder / names.FOLDED, b"%d\n" % contents.sequence, durably=False, like=like)
     with durable.replacing(folder / names.SNAPSHOT, like=like) as file:
-        return snapshot.write(file, contents.tables(), contents.entry, contents.meta())
+        return snapshot.write(file, contents.tables(), contents.entry, contents.notes, contents.meta())
 
 
 def write_git_files(folder: Path) -> None:

@@ -7,8 +7,9 @@ from typing import Any
 
 import orjson
 
-from casebase.store.documents import NOWHERE, TABLES, Changes, Entry
+from casebase.store.documents import MAX_ID, NOWHERE, TABLES, Changes, Entry
 from casebase.store.journal import Record
+from casebase.store.notes import NOTE_TABLES, Notes
 from casebase.store.snapshot import Meta, damaged
 
 Found = list[tuple[int, Entry]]
@@ -22,21 +23,26 @@ class _Pairs(dict):
         self.pairs = pairs if len(pairs) > len(self) else self.items()
 
 
-def parse(data: bytes, path: Path) -> tuple[Meta, Found]:
-    """The meta table and every document of ``data``, a TinyDB file in any layout. ``path`` is for messages."""
+def parse(data: bytes, path: Path) -> tuple[Meta, Found, Notes]:
+    """The meta table, cases and notes of ``data``, a TinyDB file in any layout. ``path`` is for messages."""
     try:
         tables = json.loads(data, object_pairs_hook=_Pairs)
         meta = Meta.from_table(tables.get("meta"), path)
-        for name in tables.keys() - {*TABLES, "meta"}:
+        for name in tables.keys() - {*TABLES, *NOTE_TABLES, "meta"}:
             if tables[name]:
                 raise damaged(path, f"it has a table {name!r}; move those documents to the table 'cases'")
-        return meta, [
-            (int(key), Entry(table, orjson.dumps({**document})))
-            for name, table in TABLES.items()
-            for key, document in tables.get(name, _Pairs([])).pairs
-        ]
+        notes = {key: entry for key, entry in _documents(tables, NOTE_TABLES) if 0 <= key <= MAX_ID}
+        return meta, _documents(tables, TABLES), Notes(highest_id=meta.highest_rejection).changed(notes)
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(path, f"it is not a TinyDB database ({error})") from None
+
+
+def _documents(tables: dict[str, Any], wanted: dict[str, int]) -> Found:
+    return [
+        (int(key), Entry(table, orjson.dumps({**document})))
+        for name, table in wanted.items()
+        for key, document in tables.get(name, _Pairs([])).pairs
+    ]
 
 
 def merge(

@@ -133,24 +133,26 @@ class FolderStore(Store):
         if seen.contents is not start and (new_model or not _same_cases(seen.contents, start)):
             raise self._interference()
         changes = draft.changes_since(start) or {}
-        if changes and not start.model.text.strip():
+        notes = draft.notes.changes_since(start.notes)
+        written = [*changes.values(), *notes.values()]
+        if written and not start.model.text.strip():
             raise ModelError(f"{self.folder / names.MODEL} is empty. If it is being saved, try again")
         if not new_model:  # an edit that was saved meanwhile stands
             draft = draft._replace(model=seen.contents.model)
         self._wrote, old_version = True, seen.contents.version
         limit = max(_MIN_JOURNAL, start.snapshot.bytes // _JOURNAL_SHARE)
-        large = sum(len(entry.data) + 32 for entry in changes.values()) > limit
+        large = sum(len(entry.data) + 32 for entry in written) > limit
         erasing = draft.erasures != start.erasures
         with failing_clearly("write to", self.folder):
-            if transaction.folding or erasing or seen.edited or large or (new_model and changes):
-                sequence = start.sequence + 1 if changes else start.sequence
+            if transaction.folding or erasing or seen.edited or large or (new_model and written):
+                sequence = start.sequence + 1 if written else start.sequence
                 self._rewrite(seen, draft._replace(sequence=sequence), new_model)
             elif new_model:
                 self._rename_model(seen.meta)
                 durable.write(self.folder / names.MODEL, draft.model.text.encode())
                 self._look_again(seen._replace(contents=seen.contents._replace(model=draft.model)))
-            elif changes:
-                seen = self._append(seen, draft, changes)
+            elif written:
+                seen = self._append(seen, draft, changes, notes)
                 if seen.position.end > limit:
                     with suppress(OSError, CbrError):  # the change is durable; folding can wait
                         self._rewrite(seen, seen.contents, new_model=False)
@@ -167,7 +169,7 @@ class FolderStore(Store):
         with suppress(CbrError, OSError):  # the change is made; the next reader reports what else is wrong
             self._seen = look(self.folder, before)
 
-    def _append(self, seen: Sighting, draft: Contents, changes: Changes) -> Sighting:
+    def _append(self, seen: Sighting, draft: Contents, changes: Changes, notes: Changes) -> Sighting:
         path, like = self.folder / names.JOURNAL, self.folder / names.SNAPSHOT
         self._set_torn_aside(seen)
         if seen.watches.journal.status is None:
@@ -176,7 +178,7 @@ class FolderStore(Store):
             durable.sync_folder(self.folder)
             self._synced = seen.meta
         old = seen.contents
-        line = journal.encode(old.sequence + 1, changes, old.entry, seen.position)
+        line = journal.encode(old, changes, notes, seen.position)
         durable.append(path, seen.position.end, line, like)
         self._seen = seen = seen._replace(
             contents=draft._replace(sequence=old.sequence + 1, version=old.version + 1),
@@ -204,7 +206,7 @@ class FolderStore(Store):
                 folder / names.next_model(meta.model), contents.model.text.encode(), like=folder / names.MODEL
             )
         with durable.replacing(path) as file:
-            index, meta = snapshot.write(file, contents.tables(), contents.entry, meta)
+            index, meta = snapshot.write(file, contents.tables(), contents.entry, contents.notes, meta)
             file.flush()
             # Before the rename, so that no reader has to scan the new file.
             save_offsets(folder, meta, index, os.fstat(file.fileno()).st_mtime_ns)
@@ -241,4 +243,4 @@ def set_aside(folder: Path, records: bytes) -> None:
 
 
 def _same_cases(ours: Contents, theirs: Contents) -> bool:
-    return ours.snapshot is theirs.snapshot and ours.layers is theirs.layers
+    return ours.snapshot is theirs.snapshot and ours.layers is theirs.layers and ours.notes is theirs.notes

@@ -1,14 +1,17 @@
 """The journal: one checksummed line of JSON for each change since the snapshot."""
 
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 import xxhash
 
+from casebase.store.contents import Contents
 from casebase.store.documents import NOWHERE, TABLES, Changes, Entry
+from casebase.store.notes import NOTE_TABLES, UNDO_KEY, Notes
 
-_NAMES = {number: name for name, number in TABLES.items()}
+_NUMBERS = TABLES | NOTE_TABLES
+_NAMES = {number: name for name, number in _NUMBERS.items()}
 _START = b'{"checksum":"'
 _BODY = len(b'{"checksum":"0123456789abcdef",')
 
@@ -19,6 +22,8 @@ class Record(NamedTuple):
     sequence: int
     changes: Changes
     before: dict[int, int]  # each document's earlier fingerprint, to notice a clash with another snapshot
+    notes: Changes
+    notes_before: dict[int, int]
     linked: bool  # whether the line holds a hash of all that stood before it
     checksum: str
 
@@ -54,20 +59,38 @@ def _head(body: bytes) -> bytes:
     return b'%s%s",' % (_START, xxhash.xxh3_64_hexdigest(body).encode())
 
 
-def encode(sequence: int, changes: Changes, current: Callable[[int], Entry], at: Position) -> bytes:
+def _listed(changes: Changes, current: Callable[[int], Entry]) -> list[Any]:
+    return [
+        [key, _NAMES.get(table), f"{current(key).fingerprint:x}", orjson.Fragment(data or b"null")]
+        for key, (table, data) in changes.items()
+    ]
+
+
+def _unlisted(listed: list[Any]) -> tuple[Changes, dict[int, int]]:
+    changes, before = {}, {}
+    for key, table, fingerprint, document in listed:
+        changes[key] = Entry.of(_NUMBERS[table], document) if table else NOWHERE
+        before[key] = int(fingerprint, 16)
+    return changes, before
+
+
+def encode(old: Contents, changes: Changes, notes: Changes, at: Position) -> bytes:
     """The bytes to append for one change.
 
     Args:
-        sequence: The change's number.
-        changes: The documents as it leaves them.
-        current: Gives a document as it was before.
+        old: The contents before it.
+        changes: The cases as it leaves them.
+        notes: The notes as it leaves them.
         at: The end of the journal.
     """
-    listed = [
-        [case_id, _NAMES.get(table), f"{current(case_id).fingerprint:x}", orjson.Fragment(data or b"null")]
-        for case_id, (table, data) in changes.items()
-    ]
-    body = orjson.dumps({"sequence": sequence, "after": at.digest.hexdigest(), "changes": listed})[1:] + b"\n"
+    record = {
+        "sequence": old.sequence + 1,
+        "after": at.digest.hexdigest(),
+        "changes": _listed(changes, old.entry),
+    }
+    if notes:
+        record["notes"] = _listed(notes, old.notes.entry)
+    body = orjson.dumps(record)[1:] + b"\n"
     line_break = b"\n" if at.end and not at.last.endswith(b"\n") else b""
     return line_break + _head(body) + body
 
@@ -78,22 +101,33 @@ def decode(line: bytes) -> Record | None:
     if line[:_BODY] != _head(line[_BODY:]):
         return None
     record = orjson.loads(line)
-    changes, before = {}, {}
-    for case_id, table, fingerprint, document in record["changes"]:
-        changes[case_id] = Entry.of(TABLES[table], document) if table else NOWHERE
-        before[case_id] = int(fingerprint, 16)
-    return Record(record["sequence"], changes, before, "after" in record, record["checksum"])
+    changes, before = _unlisted(record["changes"])
+    notes, notes_before = _unlisted(record.get("notes", []))
+    return Record(
+        record["sequence"], changes, before, notes, notes_before, "after" in record, record["checksum"]
+    )
 
 
-def are_folded(records: list[Record], last_folded: str | None, current: Callable[[int], Entry]) -> bool:
+def notes_of(records: list[Record]) -> Changes:
+    """The notes that ``records`` change, as the last of them leaves each."""
+    return {key: entry for record in records for key, entry in record.notes.items()}
+
+
+def are_folded(
+    records: list[Record], last_folded: str | None, current: Callable[[int], Entry], notes: Notes
+) -> bool:
     """Whether records that are numbered as part of a snapshot really are in it.
 
-    After a crash they are. But git can put one branch's journal beside another's snapshot.
+    After a crash they are. But git can put one branch's journal beside another's snapshot. ``current`` and
+    ``notes`` give the snapshot's documents.
     """
     if not records or last_folded in (None, records[-1].checksum):
         return True
     outcome = {case_id: entry for record in records for case_id, entry in record.changes.items()}
-    return all(current(case_id) == entry for case_id, entry in outcome.items())
+    has_rejections = all(
+        notes.entry(key) == entry for key, entry in notes_of(records).items() if key != UNDO_KEY
+    )
+    return has_rejections and all(current(case_id) == entry for case_id, entry in outcome.items())
 
 
 def read(data: bytes) -> Iterator[tuple[bytes, Record | None]]:

@@ -9,8 +9,9 @@ from casebase.interrupts import Block
 from casebase.schema.model import Model
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
-from casebase.store.documents import MAX_ID, Changes
+from casebase.store.documents import MAX_ID, NOWHERE, Changes
 from casebase.store.lock import WAIT, Waiting
+from casebase.store.notes import UNDO_KEY
 from casebase.store.snapshot import EMPTY
 
 
@@ -104,6 +105,15 @@ class Transaction(Block["Transaction"]):
         """Add changed documents to the draft."""
         self.draft = self.draft.changed(changes)
 
+    def stage_notes(self, changes: Changes) -> None:
+        """Add changed notes to the draft."""
+        self.draft = self.draft.noted(changes)
+
+    def forget_undo(self) -> None:
+        """Drop the way back from the latest retain."""
+        if self.draft.notes.entry(UNDO_KEY) != NOWHERE:
+            self.stage_notes({UNDO_KEY: NOWHERE})
+
     def stage_model(self, model: Model) -> None:
         """Give the draft this model."""
         if model != self.draft.model:
@@ -111,6 +121,7 @@ class Transaction(Block["Transaction"]):
 
     def stage_erasure(self) -> None:
         """Have this transaction leave no trace of what it deletes."""
+        self.forget_undo()
         # Not a count: two copies of a base that each erased something else must not look alike.
         self.draft = self.draft._replace(erasures=secrets.randbits(48))
 

@@ -16,6 +16,7 @@ from casebase.store.contents import Contents
 from casebase.store.documents import CASES, Changes
 from casebase.store.held import hold
 from casebase.store.journal import Position, Record
+from casebase.store.notes import UNDO_KEY
 from casebase.store.offsets import intact_snapshot
 from casebase.store.snapshot import EMPTY, Meta, Snapshot, damaged
 from casebase.store.watch import Watch
@@ -140,11 +141,11 @@ def _read_whole(folder: Path, watches: Watches, known: Model) -> Sighting:
     path = folder / names.SNAPSHOT
     content, log = hold(path), _unread(watches.journal, Position()) or b""
     intact = intact_snapshot(content, path, watches.snapshot.modified)
-    meta, found = (intact.meta, []) if intact else edits.parse(content[:], path)
+    meta, found, notes = (intact.meta, [], intact.notes()) if intact else edits.parse(content[:], path)
     with suppress(FileNotFoundError, ValueError):
         if int((folder / names.FOLDED).read_bytes()) > meta.sequence:
             raise _older_copy(folder, "an older copy was saved over it, which lacks later changes")
-    contents = contents_of(intact or EMPTY, meta, _read_model(folder, meta, known))
+    contents = contents_of(intact or EMPTY, meta, _read_model(folder, meta, known))._replace(notes=notes)
     seen, records = _with_records(folder, Sighting(contents, watches, meta, edited=not intact), log)
     if intact:
         return _replayed(folder, seen, records)
@@ -154,12 +155,13 @@ def _read_whole(folder: Path, watches: Watches, known: Model) -> Sighting:
         raise damaged(path, why)
 
     merged = contents.changed(edits.merge(found, meta.highest_id, records, refuse))
+    merged = merged.noted(journal.notes_of(records))
     notices.warning(f"{path} was changed by another program; the change is adopted.")
     return seen._replace(contents=merged._replace(sequence=meta.sequence + len(records)))
 
 
 def contents_of(documents: Snapshot, meta: Meta, model: Model) -> Contents:
-    """What a snapshot holds, with no journal."""
+    """The cases that a snapshot holds, with no journal."""
     size = int(np.count_nonzero(documents.index["tables"] == CASES))
     return Contents(model, documents, (), size, meta.highest_id, meta.sequence, meta.erasures, version=1)
 
@@ -191,7 +193,7 @@ def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, 
                 )
             (records if record.sequence == expected else passed).append(record)
         position = position.after(line, record)
-    if not journal.are_folded(passed, seen.meta.last_record, seen.contents.entry):
+    if not journal.are_folded(passed, seen.meta.last_record, seen.contents.entry, seen.contents.notes):
         raise _another_branch(folder)
     if torn.rstrip().count(b"\n"):
         raise damaged(folder / names.JOURNAL, "more than its last record is unreadable")
@@ -205,15 +207,19 @@ def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, 
 def _replayed(folder: Path, seen: Sighting, records: list[Record]) -> Sighting:
     contents = seen.contents
     changes: Changes = {}
+    notes: Changes = {}
     for record in records:
         for case_id, fingerprint in record.before.items():
             first_change = case_id not in changes and not any(case_id in layer for layer in contents.layers)
             if first_change and fingerprint != contents.snapshot.fingerprint_of(case_id):
                 raise _another_branch(folder)
+        for key, fingerprint in record.notes_before.items():
+            if key != UNDO_KEY and key not in notes and fingerprint != contents.notes.entry(key).fingerprint:
+                raise _another_branch(folder)
         changes |= record.changes
-    return seen._replace(
-        contents=contents.changed(changes)._replace(sequence=contents.sequence + len(records))
-    )
+        notes |= record.notes
+    replayed = contents.changed(changes).noted(notes)
+    return seen._replace(contents=replayed._replace(sequence=contents.sequence + len(records)))
 
 
 def _read_model(folder: Path, meta: Meta, known: Model) -> Model:

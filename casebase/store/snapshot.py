@@ -16,6 +16,7 @@ from casebase.progress import chunks
 from casebase.store.cache import Arrays
 from casebase.store.documents import GONE, MAX_ID, NOWHERE, TABLES, Entry
 from casebase.store.held import Content, HeldFile
+from casebase.store.notes import Notes
 
 FORMAT = 1
 _SPAN = struct.Struct("3q")
@@ -30,6 +31,7 @@ class Meta:
 
     format: int = FORMAT
     highest_id: int = 0
+    highest_rejection: int = 0
     sequence: int = 0  # of the last change that the snapshot holds
     erasures: int = 0
     last_record: str | None = None  # the checksum that ended the journal when it was folded in, if known
@@ -49,6 +51,8 @@ class Meta:
             meta = cls(**{key: document[key] for key in fields_dict(cls) if key in document})
             if not (0 <= meta.highest_id <= MAX_ID and meta.sequence >= 0 and ("0" + meta.model).isalnum()):
                 raise ValueError
+            if not 0 <= meta.highest_rejection <= MAX_ID:
+                raise ValueError
         except (AttributeError, KeyError, TypeError, ValueError):
             raise damaged(path, "its meta table is missing or malformed") from None
         return meta
@@ -63,7 +67,10 @@ def damaged(path: Path, why: str) -> DamagedStoreError:
 
 
 class Snapshot:
-    """The documents of one such file. ``index`` has each id's table, place in the file and fingerprint."""
+    """The documents of one such file. ``index`` has each id's table, place in the file and fingerprint.
+
+    It also says where the notes lie: between the cases and the meta table.
+    """
 
     def __init__(self, content: Content, index: Arrays, meta: Meta) -> None:
         self.index, self.meta, self.bytes = index, meta, len(content)
@@ -103,6 +110,15 @@ class Snapshot:
         _, start, end = _SPAN.unpack_from(self._spans, case_id * _SPAN.size)
         return content[start:end]
 
+    def notes(self) -> Notes:
+        """Read the documents that are not cases."""
+        content = self._content
+        start, end, checksum = self.index["notes"].tolist()
+        text = content[start:end]
+        if isinstance(content, HeldFile) and xxhash.xxh3_64_intdigest(text) != checksum:
+            raise _overwritten(content.path)
+        return Notes.from_lines(text, self.meta.highest_rejection)
+
     def take_into_memory(self) -> None:
         """From here on, nothing that happens to the file matters."""
         content = self._content
@@ -123,6 +139,7 @@ def _empty_index(highest_id: int) -> Arrays:
         "spans": np.zeros((rows, 3), np.int64),
         "tables": np.zeros(rows, np.uint8),
         "fingerprints": np.zeros(rows, np.uint64),
+        "notes": np.zeros(3, np.uint64),
     }
 
 
@@ -138,12 +155,16 @@ def _note(index: Arrays, table: int, ids: list[int], ends: list[int], documents:
     index["fingerprints"][rows] = np.array([Entry(table, data).fingerprint for data in documents], np.uint64)
 
 
+def _place_of_notes(start: int, text: bytes) -> np.ndarray:
+    return np.array([start, start + len(text), xxhash.xxh3_64_intdigest(text)], np.uint64)
+
+
 def write(
-    file: BinaryIO, tables: np.ndarray, entry: Callable[[int], Entry], meta: Meta
+    file: BinaryIO, tables: np.ndarray, entry: Callable[[int], Entry], notes: Notes, meta: Meta
 ) -> tuple[Arrays, Meta]:
     """Write every document. Returns the new file's index, and ``meta`` with the checksum.
 
-    ``tables`` has the table of each id, and ``entry`` gives its document.
+    ``tables`` has the table of each id, and ``entry`` gives its document. The ``notes`` follow the cases.
     """
     index = _empty_index(meta.highest_id)
     checksum = xxhash.xxh3_64()
@@ -165,6 +186,9 @@ def write(
             _note(index, table, ids, (file.tell() + np.cumsum(list(map(len, lines)))).tolist(), documents)
             put(b"".join(lines))
         put(b"\n},\n")
+    text = notes.to_lines()
+    index["notes"] = _place_of_notes(file.tell(), text)
+    put(text)
     meta = evolve(meta, checksum=checksum.hexdigest())
     file.write(_META + orjson.dumps({"1": asdict(meta)}) + b"}\n")
     return index, meta
@@ -210,4 +234,5 @@ def scan(content: bytes, meta: Meta) -> Arrays | None:
         if max(ids, default=0) > meta.highest_id:
             return None
         _note(index, table, ids, ends, documents)
+    index["notes"] = _place_of_notes(file.tell(), content[file.tell() : _meta_start(content)])
     return index
