@@ -1,6 +1,6 @@
 """The case base: the solved problems, and every way to read and change them.
 
-The work behind its methods is in `creation`, `lookup`, `editing` and `exporting`.
+The work behind its methods is in `creation`, `lookup`, `editing`, `rejecting`, `undoing` and `exporting`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
-from casebase import creation, exporting, lookup
+from casebase import creation, exporting, lookup, rejecting, undoing
 from casebase.case import Case, History, HistoryKeywords
 from casebase.columns.conditions import Where, matching
 from casebase.columns.matrix import Columns
@@ -20,6 +20,7 @@ from casebase.files.options import ReadKeywords
 from casebase.intake import ColumnNames, ModelSource, as_model
 from casebase.keywords import checks_keywords
 from casebase.lookup import cases_of
+from casebase.rejection import Rejection
 from casebase.schema.attributes import Schema
 from casebase.schema.model import Model
 from casebase.store.cache import Cache
@@ -27,6 +28,7 @@ from casebase.store.contents import Contents
 from casebase.store.documents import CASES, RETIRED, Entry
 from casebase.store.folder import FolderStore
 from casebase.store.memory import Store, Transaction
+from casebase.undoing import Retention
 
 __all__ = ["CaseBase", "PathName", "cases_of"]
 
@@ -307,7 +309,8 @@ class CaseBase:
         """Retire cases, so that no query finds them. Returns their ids.
 
         Args:
-            ids: One id, or several.
+            ids: One id, or several. Given the ``removals`` of a plan to dedupe, the cases that stay take over
+                the support of those that go.
             reason: Why, for their histories.
             purge: Erase them from every file instead, retired or not. That cannot be undone.
 
@@ -346,6 +349,35 @@ class CaseBase:
         """Fold the journal into ``cases.json``, so that stock TinyDB sees every case."""
         with self.transaction() as transaction:
             transaction.folding = True
+
+    # Feedback
+
+    def rejections(self) -> list[Rejection]:
+        """The answers that were rejected, oldest first. `Reasoner.retain` records them."""
+        return rejecting.listed(self.store.current())
+
+    @checks_keywords
+    def erase_rejections(self, ids: int | Iterable[int]) -> list[int]:
+        """Erase the rejections with these ``ids``, one or several, from every file. Returns their ids."""
+        with self.transaction() as transaction:
+            return rejecting.erase(transaction, ids)
+
+    def last_retain(self) -> Retention | None:
+        """What the latest retain did, which `undo` would take back. None if there is nothing to undo."""
+        return undoing.last_retain(self.store.current())
+
+    @checks_keywords
+    def undo(self, change: int | None = None) -> Retention:
+        """Take back the latest retain that changed anything, by whichever process. Returns what it had done.
+
+        A case that it added is retired. Raises `UndoError` if there is nothing to undo, or if something that the
+        retain touched has changed since.
+
+        Args:
+            change: The `Retention.change` of the retain that is meant. If that is not the latest, it is refused.
+        """
+        with self.transaction() as transaction:
+            return undoing.undo(transaction, self._editor, change)
 
     # Copying
 

@@ -14,7 +14,7 @@ from casebase.schema.attributes import HISTORY_KEY, Schema
 from casebase.schema.values import json_bytes, jsonable
 
 MAX_WEIGHT = 1_000_000
-_MAX_COUNT = 2**53
+MAX_COUNT = 2**53
 
 
 def now() -> str:
@@ -38,7 +38,7 @@ def _is_id(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and 0 < int(value) < 2**63
 
 
-def _is_amount(value: Any, most: float = _MAX_COUNT) -> bool:
+def _is_amount(value: Any, most: float = MAX_COUNT) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and not value < 0 and value <= most
 
 
@@ -58,6 +58,8 @@ def check_weight(weight: Any) -> None:
 _COUNT_TESTS: dict[str, Callable[[Any], bool]] = {  # the fields that support is computed from
     "confirmations": lambda value: isinstance(value, Integral) and _is_amount(value),
     "weight": lambda value: _is_amount(value, MAX_WEIGHT),
+    "copies": _is_amount,
+    "merged_as": _is_amount,
 }
 _HISTORY_TESTS: dict[str, Callable[[Any], bool]] = {  # the other fields are times
     **_COUNT_TESTS,
@@ -68,6 +70,7 @@ _HISTORY_TESTS: dict[str, Callable[[Any], bool]] = {  # the other fields are tim
     "sources": lambda ids: all(map(_is_id, ids)),
     "reason": lambda value: isinstance(value, str) and _is_json_object({"reason": value}),
     "batch": _is_id,
+    "merged_into": _is_id,
 }
 
 
@@ -79,6 +82,7 @@ class HistoryKeywords(TypedDict, total=False):
     confirmed: str | None
     confirmations: int
     weight: float
+    copies: float
     corrected: bool
     last_corrected: bool
     proposed: Mapping[str, Any] | None
@@ -87,6 +91,8 @@ class HistoryKeywords(TypedDict, total=False):
     retired: str | None
     reason: str | None
     batch: int | None
+    merged_into: int | None
+    merged_as: float
 
 
 @frozen(kw_only=True)
@@ -101,6 +107,7 @@ class History:
         confirmed: When a person last confirmed its solution.
         confirmations: How many times this very case was confirmed.
         weight: What each observation of it counts for, from 0 to 1,000,000.
+        copies: The observations that it has taken over from retired duplicates.
         corrected: Whether it began as a correction of the solution that was proposed.
         last_corrected: Whether it was confirmed again since, and the last time by a correction.
         proposed: The solution that was corrected.
@@ -109,6 +116,8 @@ class History:
         retired: When it was retired, while it is.
         reason: Why it was retired.
         batch: A number shared by the cases that one change retired.
+        merged_into: The case that has its support, while it is retired as a duplicate.
+        merged_as: How many observations that case was given for it.
 
     >>> History(corrected=True, proposed={"illness": "cold"}).to_json()
     {'corrected': True, 'proposed': {'illness': 'cold'}}
@@ -121,6 +130,7 @@ class History:
     confirmed: str | None = None
     confirmations: int = 0
     weight: float = 1
+    copies: float = 0
     corrected: bool = False
     last_corrected: bool = False
     proposed: Mapping[str, Any] | None = None
@@ -129,11 +139,14 @@ class History:
     retired: str | None = None
     reason: str | None = None
     batch: int | None = None
+    merged_into: int | None = None
+    merged_as: float = 0
 
     @property
     def observations(self) -> float:
-        """How often the case was seen: at each confirmation, and once more if it was imported or added."""
-        return max(self.confirmations, 1) if self.retained else self.confirmations + 1
+        """How often the case was seen: at each confirmation, in its copies, and once if it was imported or added."""
+        own = max(self.confirmations, 1) if self.retained else self.confirmations + 1
+        return own + self.copies
 
     @property
     def support(self) -> float:
@@ -152,6 +165,8 @@ class History:
             sources=map(int, self.sources),
             confirmations=int(self.confirmations),
             weight=_plain_number(self.weight),
+            copies=_plain_number(self.copies),
+            merged_as=_plain_number(self.merged_as),
         )
 
     @classmethod

@@ -8,7 +8,7 @@ import orjson
 from attrs import fields_dict
 from tinydb.table import Table
 
-from casebase import admission, intake
+from casebase import admission, duplicates, intake
 from casebase.case import History, now
 from casebase.columns.mirror import Imported
 from casebase.erasure import erase_traces
@@ -100,7 +100,9 @@ class Editor:
             chosen = existing(draft, ids, CASES)
             if chosen:
                 mark = History(retired=now(), reason=reason, batch=draft.sequence + 1).checked()
-                _move(draft, chosen, self._cases, self._retired, mark.to_json())
+                if isinstance(ids, Mapping):
+                    transaction.stage(duplicates.handed_over(draft, ids))
+                _move(transaction.draft, chosen, self._cases, self._retired, mark.to_json())
             return chosen
 
     def purge(self, ids: int | Iterable[int]) -> list[int]:
@@ -123,7 +125,9 @@ class Editor:
             for attribute in draft.model.schema.uniform:
                 admission.admit_lengths(draft, attribute.name, [case[attribute.name] for case in returning])
             chosen = [case.id for case in returning]
-            _move(draft, chosen, self._retired, self._cases, {})
+            merged = [case.id for case in returning if case.history.merged_into]
+            transaction.stage(duplicates.taken_back(draft, merged))
+            _move(transaction.draft, chosen, self._retired, self._cases, {})
             return chosen
 
     def set_model(self, model: Model) -> None:

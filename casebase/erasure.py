@@ -1,7 +1,7 @@
-"""Take the traces of purged cases out of the other cases' histories, and out of the model."""
+"""Take the traces of purged cases out of the other cases' histories, the rejections and the model."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,10 +10,11 @@ import orjson
 
 from casebase.errors import InputError
 from casebase.progress import notices
+from casebase.rejection import stored_rejections
 from casebase.schema.attributes import HISTORY_KEY, Attribute
 from casebase.schema.model import Model, is_tuned
 from casebase.store.contents import Contents
-from casebase.store.documents import Changes, Entry
+from casebase.store.documents import NOWHERE, Changes, Entry
 from casebase.store.memory import Transaction
 
 Document = dict[str, Any]
@@ -43,20 +44,38 @@ def erase_traces(transaction: Transaction, purged: Mapping[int, Document]) -> No
     """Stage the erasure, for documents that the draft no longer has. What other cases also hold may stay."""
     draft = transaction.draft
     schema, corrected = draft.model.schema, _corrected(draft)
-    proposed = {name for document in corrected.values() for name in document[HISTORY_KEY]["proposed"]}
-    watched = [a for a in schema if a.name in proposed or _listed(a.settings)]
+    rejections = stored_rejections(draft)
+    named = {name for document in corrected.values() for name in document[HISTORY_KEY]["proposed"]}
+    named |= {name for rejection in rejections for name in (*rejection.problem, *rejection.solution)}
+    watched = [a for a in schema if a.name in named or _listed(a.settings)]
     kept = _Held(watched, (document for _, document in draft.documents()))
     erased = _Held(watched, purged.values())
-    changes: Changes = {}
-    for case_id, document in corrected.items():
-        history = document[HISTORY_KEY]
-        from_purged = not purged.keys().isdisjoint(history.get("sources", ()))
+
+    def was_only_theirs(name: str, value: Any) -> bool:
+        return erased.has(name, value) and not kept.has(name, value)
+
+    def harmless_part(answer: Mapping[str, Any], sources: Iterable[int]) -> Document:
+        from_purged = not purged.keys().isdisjoint(sources)
         remaining = {}
-        for name, value in history["proposed"].items():
+        for name, value in answer.items():
             # A text that no case has any more may be an earlier wording of a purged one. A number is mostly a blend.
             suspect = from_purged or name not in schema.numbers or erased.has(name, value)
             if kept.has(name, value) or not suspect:
                 remaining[name] = value
+        return remaining
+
+    # A rejection goes whole, since a part of it would say something else.
+    tainted = [
+        rejection.id
+        for rejection in rejections
+        if harmless_part(rejection.solution, rejection.sources) != rejection.solution
+        or any(was_only_theirs(name, value) for name, value in rejection.problem.items())
+    ]
+    transaction.stage_notes(dict.fromkeys(tainted, NOWHERE))
+    changes: Changes = {}
+    for case_id, document in corrected.items():
+        history = document[HISTORY_KEY]
+        remaining = harmless_part(history["proposed"], history.get("sources", ()))
         if remaining != history["proposed"]:
             history["proposed"] = remaining
             changes[case_id] = Entry.of(draft.table_of(case_id), document)
@@ -66,9 +85,7 @@ def erase_traces(transaction: Transaction, purged: Mapping[int, Document]) -> No
     transaction.stage_erasure()
     for attribute in model.schema:
         name = attribute.name
-        if any(
-            erased.has(name, value) and not kept.has(name, value) for value in _listed(attribute.settings)
-        ):
+        if any(was_only_theirs(name, value) for value in _listed(attribute.settings)):
             notices.warning(
                 f"Your own settings for {name} in model.toml name a value that only the erased cases had."
             )

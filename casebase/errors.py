@@ -34,7 +34,7 @@ class ModelError(InputError):
 
 
 class UnknownCaseError(CbrError, KeyError):
-    """No case has this id, or the case is retired where a current one is needed, or the reverse."""
+    """No case or rejection has this id, or the case is retired where a current one is needed, or the reverse."""
 
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put the message in quotes
@@ -46,6 +46,10 @@ class StoreError(CbrError):
 
 class DamagedStoreError(StoreError):
     """The stored files are damaged or contradict each other. The message names the way out."""
+
+
+class UndoError(CbrError):
+    """There is no retain to take back, or later changes stand in the way."""
 
 
 class MissingExtraError(CbrError, ImportError):

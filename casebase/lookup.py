@@ -34,16 +34,16 @@ def documents_of(contents: Contents, ids: list[int]) -> list[tuple[int, bytes]]:
 
 def table_of(contents: Contents, case_id: Any) -> int:
     """`Contents.table_of`, for whatever a user gives as an id."""
-    return contents.table_of(int(case_id)) if _is_whole(case_id) else GONE
+    return contents.table_of(int(case_id)) if is_whole(case_id) else GONE
 
 
 def existing(contents: Contents, ids: int | Iterable[int], *tables: int) -> list[int]:
     """One id or several, as a list that has each once. An id that is in none of ``tables`` is an error."""
-    listed: list[Any] = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+    listed = as_list(ids)
     for case_id in listed:
         table = table_of(contents, case_id)
         if table not in tables:
-            name = shown(int(case_id) if _is_whole(case_id) else case_id)
+            name = shown(int(case_id) if is_whole(case_id) else case_id)
             raise UnknownCaseError(f"case {name} {_WHY_NOT[table]}")
     return list(dict.fromkeys(map(int, listed)))
 
@@ -61,5 +61,11 @@ def search(contents: Contents, query: Any) -> list[Case]:
     return [Case.from_document(document.doc_id, document, schema) for document in found]
 
 
-def _is_whole(given: Any) -> bool:
+def as_list(ids: int | Iterable[int]) -> list[Any]:
+    """What a user gives as one id or several, unchecked."""
+    return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+
+
+def is_whole(given: Any) -> bool:
+    """Whether what is ``given`` is a whole number. True is not."""
     return isinstance(given, Integral) and not isinstance(given, bool)

@@ -5,16 +5,18 @@ from typing import Any
 
 from attrs import evolve
 
+from casebase import rejecting
 from casebase.admission import require_one_length
 from casebase.base import CaseBase
-from casebase.case import Case, misfit
+from casebase.case import Case, History, misfit
 from casebase.errors import InputError
 from casebase.keywords import checks_keywords
+from casebase.rejection import Rejection, stored_rejections
 from casebase.schema.attributes import HISTORY_KEY, Attribute
 from casebase.schema.model import Model
 from casebase.schema.values import jsonable
 from casebase.settings import as_tuple
-from casebase.store.documents import Changes, Entry
+from casebase.store.documents import NOWHERE, Changes, Entry
 from casebase.store.memory import Transaction
 
 _BY_ATTRIBUTE = ("attributes", "adaptation", "constraints")  # sections with a table for each attribute
@@ -138,18 +140,18 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
 
 @checks_keywords
 def merge(cases: CaseBase, other: CaseBase) -> list[int]:
-    """Add another base's cases, with their histories, except for duplicates. Returns the new ids.
+    """Add another base's cases, with their histories, except for duplicates, and its rejections. Returns the new ids.
 
     Args:
         cases: The case base to change. It also gets the attributes that it lacks, and for a duplicate the later
-            of the two confirmations.
+            confirmation and the higher count.
         other: The case base to copy from, which is only read.
 
     >>> cases = CaseBase.in_memory([{"fever": 39.5}])
     >>> merge(cases, CaseBase.in_memory([{"fever": 39.5}, {"fever": 36.8}]))
     [2]
     """
-    incoming, attributes = list(other), other.schema
+    incoming, rejections, attributes = list(other), other.rejections(), other.schema
     with cases.transaction() as transaction:
         schema = cases.schema
         new = [a for a in attributes if a.name not in schema or schema[a.name].is_open]
@@ -174,10 +176,29 @@ def merge(cases: CaseBase, other: CaseBase) -> list[int]:
             if copy is None:
                 added.append(cases.add(values, evolve(case.history, sources=())))
                 alike.append(cases[added[-1]])
-            elif (case.history.confirmed or "") > (cases[copy.id].history.confirmed or ""):
-                # Among cases with one problem, the latest confirmed decides.
-                cases.update(copy.id, {}, confirmed=case.history.confirmed)
+            elif case.history.confirmed:
+                _merge_confirmations(cases, copy.id, case.history)
+        for rejection in rejections:
+            with cases.mirror() as mirror:
+                try:
+                    rejecting.adopt(transaction, mirror.columns.rejections, rejection)
+                except InputError as error:
+                    raise InputError(
+                        f"rejection {rejection.id} of the other base, {error}", error.field
+                    ) from None
         return added
+
+
+def _merge_confirmations(cases: CaseBase, case_id: int, theirs: History) -> None:
+    ours = cases[case_id].history
+    latest = max(ours, theirs, key=lambda history: history.confirmed or "")
+    # Not the sum: two branches of one base have both counted what came before they parted.
+    count = max(ours.confirmations, theirs.confirmations)
+    if latest is not ours or count > ours.confirmations:
+        by_correction = latest.last_corrected or (latest.corrected and latest.confirmations == 1)
+        cases.update(
+            case_id, {}, confirmed=latest.confirmed, confirmations=count, last_corrected=by_correction
+        )
 
 
 def _require_free(cases: CaseBase, name: str) -> None:
@@ -211,3 +232,28 @@ def _change(
     require_one_length(new_name, vectors)
     transaction.stage_model(model)
     transaction.stage(changes)
+    transaction.stage_notes(_changed_rejections(stored_rejections(draft), model, name, new_name, convert))
+    transaction.forget_undo()  # it knows the values under their old names
+
+
+def _changed_rejections(
+    rejections: list[Rejection], model: Model, name: str, new_name: str, convert: Callable[[Any], Any]
+) -> Changes:
+    """What `_change` makes of the rejections. One that is left with no problem or no solution goes."""
+    changes: Changes = {}
+    for rejection in rejections:
+        problem, solution = dict(rejection.problem), dict(rejection.solution)
+        for values in (problem, solution):
+            # A problem gets a new attribute's default, so that it still equals the cases that it did.
+            if name in values or (values is problem and new_name in model.schema.problem_names):
+                try:
+                    new = convert(values.pop(name, None))
+                except InputError as error:
+                    raise InputError(
+                        f"rejection {rejection.id}, {error}. Erase it first", error.field
+                    ) from None
+                if new is not None:
+                    values[new_name] = new
+        changed = evolve(rejection, problem=problem, solution=solution)
+        changes[rejection.id] = changed.entry() if problem and solution else NOWHERE
+    return changes

@@ -11,8 +11,10 @@ from casebase.errors import (
     MissingExtraError,
     ModelError,
     StoreError,
+    UndoError,
     UnknownCaseError,
 )
+from casebase.rejection import Rejection
 from casebase.restructure import add_attribute, drop_attribute, merge, rename_attribute, retype_attribute
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.model import Model
@@ -20,9 +22,11 @@ from casebase.schema.types import register_type
 from casebase.schema.types.base import AttributeType
 from casebase.store.copies import accept_older
 from casebase.store.salvage import salvage
+from casebase.undoing import Retention
 from cbr.discovery import discover
 from cbr.evaluation.methods import compare, evaluate
 from cbr.evaluation.report import Report
+from cbr.keeping import keep
 from cbr.maintenance.browse import profile, stats
 from cbr.maintenance.health import check
 from cbr.maintenance.pages import page
@@ -31,7 +35,7 @@ from cbr.matches import Batch, Match, Matches
 from cbr.plots import plot
 from cbr.proposal import Adjustment, Proposal, Revision
 from cbr.reasoner import Reasoner
-from cbr.retain import KeepAll, KeepSurprising, KeepWithin, Retainer, keep
+from cbr.retain import KeepAll, KeepSurprising, KeepWithin, Retainer
 from cbr.reuse.adaptation import Differences, Proportional
 from cbr.reuse.blend import Blend
 from cbr.reuse.constraints import Constraint
@@ -118,8 +122,10 @@ __all__ = [
     "Proposal",
     "Queries",
     "Reasoner",
+    "Rejection",
     "Report",
     "Retainer",
+    "Retention",
     "Retriever",
     "Reuser",
     "Reviser",
@@ -133,6 +139,7 @@ __all__ = [
     "TfIdf",
     "Threshold",
     "Training",
+    "UndoError",
     "UnknownCaseError",
     "Verdicts",
     "accept_older",

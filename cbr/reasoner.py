@@ -8,13 +8,15 @@ from casebase.base import CaseBase
 from casebase.columns.conditions import Where
 from casebase.errors import InputError, shown
 from casebase.keywords import checks_keywords
+from casebase.undoing import Retention
 from cbr.assembly import Assembly
 from cbr.batches import Partitioned
 from cbr.configuration import Choices, step
+from cbr.keeping import directed
 from cbr.matches import Batch, Match, Matches, Problem
 from cbr.options import BatchKeywords, Options, RetrieveKeywords, Weights
 from cbr.proposal import Proposal, Revision
-from cbr.retain import Retainer
+from cbr.retain import Retainer, retain
 from cbr.reuse.protocol import Reused, Reuser
 from cbr.revise import Accept, Reviser, Verdict, revision, revision_of
 from cbr.workspace import Workspace
@@ -154,10 +156,25 @@ class Reasoner:
         return revision(self.cases.schema, proposal, verdict)
 
     @checks_keywords
-    def retain(self, confirmed: Revision | Problem) -> int | None:
-        """Store what is ``confirmed``: a revised proposal, or a case with its solution.
+    def retain(
+        self, confirmed: Revision | Problem, *, replace: bool | None = None, weight: float | None = None
+    ) -> int | None:
+        """Store a case, count one more confirmation of it, or record a rejection. `CaseBase.undo` takes it back.
 
         Returns the case's id, or None if it was rejected or the policy lets it go.
+
+        Args:
+            confirmed: A revised proposal, or a case with its solution.
+            replace: True retires every identical case with another solution, and False none. By default a
+                correction retires the case that gave the answer, if that is the only identical one, was itself
+                retained, and was confirmed just once.
+            weight: The case's weight, from 0 to 1,000,000. By default 1, or what a stored case has.
+
+        >>> reasoner = Reasoner(CaseBase.in_memory([{"rooms": 2, "price": 200}], solution="price"))
+        >>> reasoner.retain({"rooms": 3, "price": 3_000_000})
+        2
+        >>> reasoner.retain(reasoner.revise(reasoner.solve({"rooms": 3}), {"price": 300})), reasoner.cases.ids()
+        (3, [1, 3])
         """
         if isinstance(confirmed, Proposal):
             raise InputError("only a confirmed answer is retained; pass the proposal through revise first")
@@ -166,7 +183,7 @@ class Reasoner:
             schema = workspace.schema
         if not isinstance(confirmed, Revision):
             confirmed = revision_of(schema, confirmed)
-        return None if confirmed.rejected else self.assembly.configuration.retain(confirmed, self)
+        return retain(directed(confirmed, replace, weight), self, self.assembly.configuration.retain)
 
     @checks_keywords
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Batch:
@@ -220,6 +237,17 @@ class Reasoner:
         """What the retriever has learned: its covers, regions, rules or boundaries."""
         with self.workspace() as workspace:
             return workspace.retriever.explain()
+
+
+def retain_and_report(
+    reasoner: Reasoner, confirmed: Revision | Problem, **choices: Any
+) -> tuple[int | None, Retention | None]:
+    """`Reasoner.retain`, with all that this very call did: None if it changed nothing."""
+    reasoner.assembly.prepare()  # before other writers are locked out
+    with reasoner.cases.transaction() as transaction:
+        before = transaction.draft
+        case_id = reasoner.retain(confirmed, **choices)
+        return case_id, None if transaction.draft is before else reasoner.cases.last_retain()
 
 
 def assembly_of(subject: Reasoner | CaseBase) -> Assembly:

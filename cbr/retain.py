@@ -1,27 +1,22 @@
 """Retain, the fourth R: which confirmed cases are kept."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from attrs import field, fields_dict, frozen
 
-from casebase.base import CaseBase, cases_of
-from casebase.case import History, now, to_json
 from casebase.errors import ModelError
-from casebase.intake import is_open
 from casebase.keywords import checks_keywords
 from casebase.registry import Registry
 from casebase.settings import number
-from casebase.store.contents import Contents
-from casebase.store.documents import GONE
-from cbr.matches import Problem
-from cbr.proposal import Proposal, Revision
+from casebase.undoing import note_retain
+from cbr.keeping import Cycle, identical, keep, keep_rejection
+from cbr.proposal import Revision
 from cbr.workspace import Workspace
 from retrievers.queries import Bands, Queries
 
-_TWINS, _CANDIDATES = 32, 32
+_CANDIDATES = 32
 R_contra = TypeVar("R_contra", contravariant=True)
 
 
@@ -35,73 +30,16 @@ class Retainer(Protocol[R_contra]):
         """
 
 
-class Cycle(Protocol):
-    """What the policies here need of a `Reasoner`."""
-
-    cases: CaseBase
-
-    def solve(self, problem: Problem) -> Proposal:
-        """See `Reasoner.solve`."""
-
-    def workspace(self) -> AbstractContextManager[Workspace]:
-        """See `Reasoner.workspace`."""
-
-
-@checks_keywords
-def keep(confirmed: Revision, reasoner: Cycle) -> int:
-    """Store ``confirmed``, with its history, in the cases of ``reasoner``, and return its id.
-
-    An exact duplicate gives the id that it already has.
-    """
-    cases, values = reasoner.cases, {**confirmed.problem, **(confirmed.solution or {})}
-    with cases.transaction() as transaction:
-        with reasoner.workspace() as workspace:
-            duplicate, contested = _duplicate(workspace, values)
-        if contested:  # confirming this case again lets it decide
-            cases.update(duplicate, {}, confirmed=now())
-        if duplicate:
-            return duplicate
-        return cases.add(values, _history(confirmed, transaction.draft))
-
-
-def _history(confirmed: Revision, contents: Contents) -> History:
-    proposal = confirmed.proposal
-    sources = [match.id for match in proposal.matches] if proposal else []
-    proposed = proposal.solution if proposal and confirmed.corrected else None
-    if any(contents.table_of(case_id) == GONE for case_id in sources):
-        proposed = None  # it may be the answer of a case that was purged while this one was under review
-    return History(
-        retained=True,
-        confirmed=now(),
-        confirmations=1,
-        corrected=confirmed.corrected,
-        proposed=proposed and to_json(proposed),
-        sources=sources,
-    )
-
-
-def _duplicate(workspace: Workspace, values: Mapping[str, Any]) -> tuple[int, bool]:
-    """The id of a stored copy, or 0; and whether other cases answer the same problem differently."""
-    space, columns, schema = workspace.space, workspace.columns, workspace.schema
-    if is_open(schema, values):
-        return 0, False
-    parsed = schema.parse(values)
-    problems = columns.encode_one(parsed)
-    row, twins = problems.values[0], space.twins(problems, _TWINS)[0]
-    if not twins[0]:
-        return 0, False
-    found = space.twins(problems, _TWINS, solved_alike=True)[0]
-    alike = [
-        case.id
-        for case in cases_of(workspace.contents, found[found > 0].tolist())
-        if schema.same_answers(parsed, case)
-    ]
-    # A row id or other ignored value makes a case distinct only if it is given.
-    given = np.flatnonzero(~np.isnan(row))
-    for case_id in alike:
-        if (columns.values[case_id, given] == row[given]).all():
-            return case_id, bool(np.setdiff1d(twins, [0, *alike]).size)
-    return 0, False
+def retain(revised: Revision, reasoner: Cycle, policy: Callable[..., int | None]) -> int | None:
+    """Record a rejection, or offer what was confirmed to the ``policy``. Whatever that does, one undo takes back."""
+    if revised.rejected:
+        keep_rejection(revised, reasoner.cases)
+        return None
+    with reasoner.cases.transaction() as transaction:
+        before = transaction.draft
+        case_id = policy(revised, reasoner)
+        note_retain(transaction, before)
+    return case_id
 
 
 @frozen
@@ -116,7 +54,10 @@ class KeepAll:
 @checks_keywords
 @frozen
 class KeepSurprising:
-    """Keep a case only if the system got it wrong, found it novel, or had a confidence ``below`` this."""
+    """Keep a case only if the system got it wrong, found it novel, or had a confidence ``below`` this.
+
+    A problem that has an identical case is always kept, or else only the surprises would be counted for it.
+    """
 
     below: float = field(default=0.8, validator=number(0, 1))
 
@@ -126,7 +67,8 @@ class KeepSurprising:
         is_unsure = proposal.confidence is not None and proposal.confidence < self.below
         with reasoner.workspace() as workspace:
             is_right = workspace.tolerance.agree(proposal.solution or {}, confirmed.solution or {})
-        if is_unsure or proposal.novel or "identical" in proposal.evidence or not is_right:
+            is_known = bool(identical(workspace, confirmed.problem))
+        if is_unsure or proposal.novel or is_known or not is_right:
             return keep(confirmed, reasoner)
         return None
 
@@ -144,12 +86,14 @@ class KeepWithin:
     def retain(self, confirmed: Revision, reasoner: Cycle) -> int | None:
         """Store ``confirmed`` in the cases of ``reasoner``, and make room for it, as one change."""
         cases = reasoner.cases
-        with cases.transaction():
+        with cases.transaction() as transaction:
+            before = transaction.draft
             case_id = keep(confirmed, reasoner)
             while (excess := len(cases) - self.capacity) > 0:
                 with reasoner.workspace() as workspace:
                     leaving = _least_useful(workspace, excess, case_id)
                 cases.remove(leaving, reason="over capacity")
+            note_retain(transaction, before)
         return case_id
 
 

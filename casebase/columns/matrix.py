@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,27 +10,15 @@ from casebase.arrays import with_room
 from casebase.columns.changes import Feed
 from casebase.columns.codec import Codec, Unseen
 from casebase.columns.long_numbers import LongNumbers
+from casebase.columns.problems import Problems
+from casebase.columns.rejections import Rejections
 from casebase.columns.vocabulary import Ledger
 from casebase.files.table import SourceTable
 from casebase.schema.attributes import Schema
 from casebase.schema.values import LONG
 from casebase.store.cache import Arrays
 
-
-class Problems(NamedTuple):
-    """Queries in the columns' terms.
-
-    Attributes:
-        values: [query, position] a cell, or NaN where nothing is asked.
-        unseen: By position, the values that no case has. Number i among them gets the cell -1 - i.
-    """
-
-    values: np.ndarray
-    unseen: Mapping[int, list[Any]] = {}
-
-    def take(self, rows: Any) -> "Problems":
-        """Some of the queries. ``rows`` is a slice, a mask or positions."""
-        return Problems(self.values[rows], self.unseen)
+__all__ = ["Columns", "Problems"]
 
 
 class Columns:
@@ -50,6 +38,7 @@ class Columns:
         coded: For each column, whether its cells are codes of a vocabulary.
         vocabularies: Those of the coded columns, by position.
         long_columns: The columns that have whole numbers too long for a float.
+        rejections: The answers that were rejected, by problem. It is falsy if there are none.
         feed: Tells indexes which cases there are, and which have changed.
     """
 
@@ -63,6 +52,7 @@ class Columns:
         self.feed = Feed(saved["fingerprints"] if saved else None)
         self._codec = Codec(schema, saved)
         self.vocabularies, self.long_columns = self._codec.vocabularies, self._codec.long_columns
+        self.rejections = Rejections(self._codec, schema)
 
     def state(self) -> Arrays:
         """The arrays to cache."""

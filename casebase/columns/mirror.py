@@ -109,6 +109,7 @@ class Mirror:
             self._read(unread[part])
         if len(ids):
             self.columns.feed.publish(ids, fingerprints)
+        self.columns.rejections.follow(self.contents.notes, self.columns.schema)
         return len(ids)
 
     def _read(self, ids: np.ndarray) -> None:

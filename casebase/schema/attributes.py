@@ -216,6 +216,18 @@ class Schema:
         """Whether the ``given`` solution corrects nothing in the ``held`` one; see `Attribute.same_answer`."""
         return all(a.same_answer(given.get(a.name), held.get(a.name)) for a in self.solution)
 
+    def given(self, values: Mapping[str, Any], role: str | None = None) -> dict[str, Any]:
+        """`parse`, keeping those of the ``values`` that are not missing, and that have this ``role`` if one is named.
+
+        Until a first case has set the attributes, there are none.
+        """
+        parsed = self.parse(values) if self.problem else {}
+        return {
+            name: value
+            for name, value in parsed.items()
+            if value is not None and role in (None, self[name].role)
+        }
+
     def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Check ``values``, by name. The result has the schema's spelling of names, and None for a missing value."""
         if not hasattr(values, "items"):  # a mapping, or a row of a pandas frame

@@ -1,8 +1,12 @@
-"""Exact and near duplicates. Of each group the latest confirmed case stays, or else the oldest."""
+"""Exact and near duplicates. Of each group the latest confirmed case stays, or else the oldest.
+
+It takes over the support of the others when they are retired.
+"""
 
 import numpy as np
 
 from casebase.columns.matrix import Columns
+from casebase.duplicates import Duplicate
 from casebase.progress import chunks
 from casebase.schema.attributes import Attribute
 from cbr.maintenance.job import Job, Removals
@@ -24,7 +28,9 @@ def equal_groups(columns: Columns, ids: np.ndarray, attributes: list[Attribute])
 
 def _by_precedence(job: Job) -> np.ndarray:
     columns = job.space.columns
-    return job.ids[np.argsort(-np.nan_to_num(columns.values[job.ids, columns.confirmed]), kind="stable")]
+    confirmed = np.nan_to_num(columns.values[job.ids, columns.confirmed])
+    weightless = columns.support[job.ids] == 0  # these come last, as they could carry no support
+    return job.ids[np.lexsort((-confirmed, weightless))]
 
 
 def exact(job: Job) -> Removals:
@@ -33,7 +39,7 @@ def exact(job: Job) -> Removals:
     groups = equal_groups(columns, ids, columns.schema.problem + columns.schema.solution)
     keepers = ids[np.unique(groups, return_index=True)[1]][groups]
     return {
-        case_id: f"duplicate of case {keeper}"
+        case_id: Duplicate.of(keeper, f"duplicate of case {keeper}")
         for case_id, keeper in zip(ids.tolist(), keepers.tolist(), strict=True)
         if case_id != keeper
     }
@@ -71,5 +77,7 @@ def near(job: Job, min_similarity: float = 0.99) -> Removals:
             settled.add(keeper)
             for other, similarity in () if keeper in removals else others:
                 if other not in settled:
-                    removals.setdefault(other, f"{similarity:.3f} similar to case {keeper}")
+                    removals.setdefault(
+                        other, Duplicate.of(keeper, f"{similarity:.3f} similar to case {keeper}")
+                    )
     return removals

@@ -20,7 +20,7 @@ def files_with(folder, text):
 def test_a_purged_solution_leaves_the_history_of_the_case_that_corrected_it(stored, meanwhile):
     reasoner = cbr.Reasoner(cbr.CaseBase.open(stored))
     cases, secret = reasoner.cases, reasoner.retain(PROBLEM | {"species": "Confidential"})
-    corrected = reasoner.retain(reasoner.revise(reasoner.solve(PROBLEM), {"species": "King"}))
+    corrected = reasoner.retain(reasoner.revise(reasoner.solve(PROBLEM), {"species": "King"}), replace=False)
     other = reasoner.retain(reasoner.revise(reasoner.solve({"body_mass_g": 6300}), {"species": "King"}))
     assert cases[corrected].history.proposed == {"species": "Confidential"}
     if meanwhile == "edited":

@@ -127,7 +127,7 @@ def test_the_latest_confirmation_decides_among_identical_problems(penguins):
         assert proposal.solution == {"species": species} and ids[-1] in [
             match.id for match in proposal.matches
         ]
-    assert ids == [345, 346, 345]
+    assert ids == [345, 346, 347]
 
 
 def test_several_solutions_or_none():
@@ -144,12 +144,12 @@ def test_cases_without_a_solution_do_not_crowd_out_those_with_one():
 def test_solving_never_writes_and_only_the_confirmed_case_is_added(stored):
     reasoner = cbr.Reasoner(cbr.CaseBase.open(stored))
     proposal = reasoner.solve(PROBLEM)
-    assert reasoner.retain(reasoner.revise(proposal, reject=True)) is None
     with pytest.raises(cbr.InputError, match="revise first"):
         reasoner.retain(proposal)
     with pytest.raises(cbr.InputError, match="give species"):
         reasoner.retain(PROBLEM)
     assert not (stored / "journal.jsonl").read_bytes()
+    assert reasoner.retain(reasoner.revise(proposal, reject=True)) is None
     assert reasoner.retain(reasoner.revise(proposal)) == 345 == len(reasoner.cases)
 
 
