@@ -27,6 +27,7 @@ from cbr.cli.commands.list_ import list_
 from cbr.cli.commands.maintain import maintain
 from cbr.cli.commands.merge import merge
 from cbr.cli.commands.plot import plot
+from cbr.cli.commands.rejections import rejections
 from cbr.cli.commands.remove import remove
 from cbr.cli.commands.restore import restore
 from cbr.cli.commands.retain import retain
@@ -36,6 +37,7 @@ from cbr.cli.commands.show import show
 from cbr.cli.commands.solve import solve
 from cbr.cli.commands.stats import stats
 from cbr.cli.commands.tune import tune
+from cbr.cli.commands.undo import undo
 from cbr.cli.output import plain, terminal_feedback
 
 
@@ -69,6 +71,7 @@ _COMMANDS = [
     maintain,
     merge,
     plot,
+    rejections,
     remove,
     restore,
     retain,
@@ -78,6 +81,7 @@ _COMMANDS = [
     solve,
     stats,
     tune,
+    undo,
 ]
 
 

@@ -103,6 +103,14 @@ where = click.option(
     shell_complete=_attribute_names,
     help="Only cases that pass: island=Dream, island=Dream,Biscoe, sex!=male, year>=2008, year=2007..2008.",
 )
+case_weight = click.option(
+    "--weight", type=float, metavar="W", help="What the case counts for, from 0 to 1,000,000."
+)
+replace = click.option(
+    "--replace/--no-replace",
+    default=None,
+    help="Retire every identical case with another solution, or none.",
+)
 cluster = click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
 parameters = click.option(
     "--parameter",

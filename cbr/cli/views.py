@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from casebase.errors import counted
-from cbr.cli.output import cell, say, table
+from cbr.cli.output import cell, listed, say, table
 
 if TYPE_CHECKING:
     from casebase.schema.attributes import Schema
+    from casebase.undoing import Retention
     from cbr.evaluation.report import Report
     from cbr.matches import Match
     from cbr.proposal import Proposal
@@ -70,6 +71,21 @@ def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
             for a in proposal.adjustments
         )
         table(["adjusted", "case", "value", "change", "result", "why"], rows)
+
+
+def retained(case_id: int | None, retention: "Retention | None") -> str:
+    """What a retain did, given the id that it returned."""
+    if retention is None:
+        return "Nothing was retained."
+    if retention.rejections:
+        return "The rejection is on record."
+    if case_id in retention.added:
+        text = f"Retained as case {case_id}."
+    else:
+        text = f"Already stored as case {case_id}; one more confirmation is counted."
+    if retention.retired:
+        text += f" Retired {counted(len(retention.retired))}: {listed(retention.retired)}."
+    return text
 
 
 def show_report(report: "Report") -> None:

@@ -31,6 +31,8 @@ from cbr.server.workbench import add_workbench
 
 # Queries and changes have threads of their own, so that changes which wait for the lock hold up no reader.
 _QUERY_THREADS, _CHANGE_THREADS = 64, 8
+_Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
+_Offset = Annotated[int, Query(ge=0, le=MAX_ID)]
 
 
 @checks_keywords
@@ -130,7 +132,20 @@ def _add_changes(app: FastAPI, service: Service) -> None:
             return await change(request, body, call)
 
     post(
-        "/api/revise", "Accept, correct or reject an answer", bodies.Verdict, service.revise, answer="Revised"
+        "/api/revise",
+        "Accept, correct or reject an answer",
+        bodies.Verdict,
+        service.revise,
+        answer="Revised",
+        refusals=[409],
+    )
+    post(
+        "/api/undo",
+        "Take back the latest retain",
+        bodies.Undoing,
+        service.undo,
+        answer="Retention",
+        refusals=[409],
     )
     post(
         "/api/restore",
@@ -150,10 +165,10 @@ def _add_changes(app: FastAPI, service: Service) -> None:
     )
     outcomes = {201: "The case was retained", 200: "The retention policy let the case go"}
 
-    @app.post("/api/cases", openapi_extra=describe(bodies.Values, answer="Retained", statuses=outcomes))
+    @app.post("/api/cases", openapi_extra=describe(bodies.NewValues, answer="Retained", statuses=outcomes))
     async def retain_a_case(request: Request) -> Response:
         return await change(
-            request, bodies.Values, service.retain, lambda result: 201 if result["id"] else 200
+            request, bodies.NewValues, service.retain, lambda result: 201 if result["id"] else 200
         )
 
     @app.patch("/api/cases/{id}", openapi_extra=describe(bodies.Values, answer="Record", refusals=[404]))
@@ -168,6 +183,10 @@ def _add_changes(app: FastAPI, service: Service) -> None:
     async def restore_a_case(id: CaseId, request: Request) -> Response:
         return await change(request, Body, partial(service.restore, [id]))
 
+    @app.delete("/api/rejections/{id}", openapi_extra=describe(Body, answer="Erased", refusals=[404]))
+    async def erase_a_rejection(id: CaseId, request: Request) -> Response:
+        return await change(request, Body, partial(service.erase_rejection, id))
+
 
 def _add_reads(app: FastAPI, service: Service) -> None:
     """The calls that take no body and change nothing."""
@@ -177,8 +196,8 @@ def _add_reads(app: FastAPI, service: Service) -> None:
     def list_cases(
         where: Annotated[list[str] | None, Query(max_length=MAX_CONDITIONS)] = None,
         sort: str | None = None,
-        limit: Annotated[int, Query(ge=0, le=MAX_PAGE)] = 20,
-        offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0,
+        limit: _Limit = 20,
+        offset: _Offset = 0,
         retired: bool = False,
     ) -> Response:
         return json_response(
@@ -188,6 +207,10 @@ def _add_reads(app: FastAPI, service: Service) -> None:
     @app.get("/api/cases/{id}", openapi_extra=described(answer="Record", refusals=[404, 422]))
     def read_a_case(id: CaseId) -> Response:
         return json_response(profile(service.reasoner, id).to_json())
+
+    @app.get("/api/rejections", openapi_extra=described(refusals=[422]))
+    def list_rejections(limit: _Limit = 20, offset: _Offset = 0) -> Response:
+        return json_response(service.rejections(limit, offset))
 
     @app.get("/api/model", openapi_extra=described(refusals=[422]))
     def read_the_model() -> Response:

@@ -1,12 +1,14 @@
 """What each call takes: the fields of its body, their types and their limits."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import pydantic
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
+from casebase.case import MAX_WEIGHT
 from casebase.errors import InputError, shown, unknown
+from casebase.schema.attributes import HISTORY_KEY
 from cbr.maintenance.plan import TASKS
 from cbr.server.reading import json_object
 from cbr.server.responses import input_error
@@ -38,6 +40,7 @@ def _conditions(where: Any) -> Any:
 
 CaseId = Annotated[int, BeforeValidator(_plain_digits)]
 _Share = Annotated[float, Field(ge=0, le=1)]
+_Weight = Annotated[float, Field(ge=0, le=MAX_WEIGHT)]
 _Where = Annotated[
     Any,
     AfterValidator(_conditions),
@@ -62,7 +65,12 @@ class Body(BaseModel):
     @classmethod
     def parse(cls, data: bytes) -> Json:
         """The fields that a body gives. A null counts as left out, so that the library's default holds."""
-        given, allowed = json_object(data), cls.model_fields
+        return cls.checked(json_object(data))
+
+    @classmethod
+    def checked(cls, given: Json) -> Json:
+        """`parse`, for an object that has been read."""
+        allowed = cls.model_fields
         for name in given:  # first, since a misspelt field is also a missing one
             if name not in allowed:
                 raise InputError(unknown("field", name, allowed), name)
@@ -73,15 +81,38 @@ class Body(BaseModel):
         return {name: value for name, value in vars(body).items() if value is not None}
 
 
+class _Weighing(Body):
+    weight: _Weight | None = None
+
+
+class _Retaining(_Weighing):
+    replace: bool | None = None
+
+
 class Values(Body):
-    """A case's values, which the library checks against the attributes."""
+    """A case's values, which the library checks against the attributes.
+
+    What else may be said of the case, its ``choices``, goes under the one key that no attribute can have.
+    """
+
+    choices: ClassVar[type[Body]] = _Weighing
 
     @classmethod
     def parse(cls, data: bytes) -> Json:
-        """The whole body as ``values``. Here a null is kept, since it deletes a value."""
+        """The choices, and the rest of the body as ``values``. There a null is kept, since it deletes a value."""
         if not data:
             raise InputError("the body is required: a JSON object of the case's values", "body")
-        return {"values": json_object(data)}
+        values = json_object(data)
+        given = values.pop(HISTORY_KEY, None)
+        if not isinstance(given, dict | None):
+            raise InputError(f"{HISTORY_KEY}: expected a JSON object, got {shown(given)}", HISTORY_KEY)
+        return {"values": values, **cls.choices.checked(given or {})}
+
+
+class NewValues(Values):
+    """The values of a case to retain."""
+
+    choices: ClassVar[type[Body]] = _Retaining
 
 
 class _Options(Body):
@@ -110,11 +141,26 @@ class Verdict(OneQuery):
 
     solution: _Solution | None = None
     reject: bool | None = None
+    proposed: _Solution | None = None
+    replace: bool | None = None
+    weight: _Weight | None = None
 
     @pydantic.model_validator(mode="after")
     def _one_verdict(self) -> Self:
         if self.reject and self.solution is not None:
             raise InputError("give the right solution or reject the answer, not both", "reject")
+        return self
+
+
+class Undoing(Body):
+    """The retain to take back: the one with this change, or with none whichever is the latest."""
+
+    change: Annotated[int, Field(ge=1, le=2**63 - 1)] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _no_lone_null(self) -> Self:
+        if self.change is None and self.model_fields_set:
+            raise InputError("change is null. To undo the latest retain, leave it out", "change")
         return self
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import HISTORY_KEY, Attribute, Schema
 from cbr.server import retries
 from cbr.server.access import Access
 from cbr.server.bodies import Body, Json, Values
@@ -17,8 +17,8 @@ _REFUSALS = {
     400: "The body cannot be read as JSON",
     401: "The token is missing or wrong",
     403: "The Host, the origin or a proxy is not allowed, or the server is read-only",
-    404: "There is no such case",
-    409: "The plan is out of date, or was applied already",
+    404: "There is no such case or rejection",
+    409: "The plan, the answer or the retain to undo is out of date",
     413: "The body is too large",
     422: "The input cannot be used",
     429: "Another check, evaluation or preview is under way",
@@ -46,10 +46,19 @@ def _content(schema: Json) -> Json:
 
 _IDS = {"type": "array", "items": {"type": "integer"}}
 _NUMBER_OR_NULL = {"type": ["integer", "null"]}
+_RETENTION_OR_NULL = {"anyOf": [_reference("Retention"), {"type": "null"}]}
 _SCHEMAS = {
     "Refusal": _object(error={"type": "string"}, field={"type": ["string", "null"]}),
-    "Retained": _object(id=_NUMBER_OR_NULL),
-    "Revised": _object(verdict={"enum": ["accepted", "corrected", "rejected"]}, id=_NUMBER_OR_NULL),
+    "Retention": _object(
+        change={"type": "integer"}, added=_IDS, confirmed=_IDS, retired=_IDS, rejections=_IDS
+    ),
+    "Retained": _object(id=_NUMBER_OR_NULL, retention=_RETENTION_OR_NULL),
+    "Erased": _object(erased=_IDS),
+    "Revised": _object(
+        verdict={"enum": ["accepted", "corrected", "rejected"]},
+        id=_NUMBER_OR_NULL,
+        retention=_RETENTION_OR_NULL,
+    ),
     "Record": _object(id={"type": "integer"}, case=_reference("Case"), history={"type": "object"}),
     "Removed": _object(removed=_IDS, batch=_NUMBER_OR_NULL),
     "Restored": _object(restored=_IDS, batch=_NUMBER_OR_NULL),
@@ -78,8 +87,10 @@ def described(
     extra: Json = {"responses": responses, "parameters": [_KEY_PARAMETER] if changes else []}
     if body is not None:
         responses |= _refused(400, 413, 422)
-    if body is Values:
-        extra["requestBody"] = {"required": True, "content": _content(_reference("Case"))}
+    if body is not None and issubclass(body, Values):
+        choices = {"type": "object", "properties": body.choices.model_json_schema()["properties"]}
+        schema = _reference("Case") | {"properties": {HISTORY_KEY: choices}}
+        extra["requestBody"] = {"required": True, "content": _content(schema)}
     elif body is not None and body.model_fields:
         schema = _with_references(body.model_json_schema())
         extra["requestBody"] = {"required": "required" in schema, "content": _content(schema)}

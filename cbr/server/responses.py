@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from casebase.errors import CbrError, InputError, UnknownCaseError, shown
+from casebase.errors import CbrError, InputError, UndoError, UnknownCaseError, shown
 
 # What was wanted, by the type of pydantic's error. The braces are filled from the error's context.
 _EXPECTED = {
@@ -68,4 +68,6 @@ async def _refuse(_: Request, error: Exception) -> Response:
         return refusal(error.status_code, error.detail, headers=error.headers)
     if isinstance(error, InputError):
         return refusal(422, str(error), error.field)
+    if isinstance(error, UndoError):
+        return refusal(409, str(error))
     return refusal(404 if isinstance(error, UnknownCaseError) else 503, str(error))

@@ -17,7 +17,8 @@ from cbr.maintenance.pages import record
 from cbr.maintenance.plan import TASKS, Plan, maintain
 from cbr.matches import matches_json
 from cbr.options import Options
-from cbr.reasoner import Reasoner
+from cbr.proposal import Proposal, Revision, parsed_solution
+from cbr.reasoner import Reasoner, retain_and_report
 from cbr.server.bodies import MAX_BATCH_MATCHES, Json
 from retrievers.registry import retriever_names
 
@@ -71,25 +72,58 @@ class Service:
         problem: Json,
         solution: Json | None = None,
         reject: bool = False,
+        proposed: Json | None = None,
+        replace: bool | None = None,
+        weight: float | None = None,
         retriever: str | None = None,
         **options: Any,
     ) -> Json:
-        """Solve a problem, pass the verdict on the proposal, and retain what is confirmed."""
+        """Solve a problem, pass the verdict on the proposal, and retain it.
+
+        ``proposed`` is the answer that the client saw. The cases may have changed since, and give another.
+        """
         self.require_writable()
         (proposal,) = self._using(retriever).solve([problem], Options(**options))
         revised = self.reasoner.revise(proposal, solution, reject=reject)
-        return {"verdict": revised.verdict, "id": self.reasoner.retain(revised)}
+        if proposed is not None and not self._still_gives(proposal, proposed):
+            if solution is None:
+                raise HTTPException(409, "the answer is no longer the one that was proposed; solve again")
+            replace = bool(replace)  # the client has not seen the case that it would replace by default
+        return {"verdict": revised.verdict, **self.retain(revised, replace=replace, weight=weight)}
 
-    def retain(self, values: Json) -> Json:
-        """Offer a solved case to the retention policy."""
+    def _still_gives(self, proposal: Proposal, proposed: Json) -> bool:
+        if not proposed or not proposal.solution:
+            return not proposed and not proposal.solution
+        with self.reasoner.workspace() as workspace:
+            return workspace.tolerance.agree(proposal.solution, parsed_solution(workspace.schema, proposed))
+
+    def retain(self, values: Json | Revision, **choices: Any) -> Json:
+        """Offer a solved case to the retention policy, or record a verdict."""
         self.require_writable()
-        return {"id": self.reasoner.retain(values)}
+        case_id, retention = retain_and_report(self.reasoner, values, **choices)
+        return {"id": case_id, "retention": retention and retention.to_json()}
 
-    def edit(self, case_id: int, values: Json) -> Json:
-        """Change some of a case's values."""
+    def undo(self, change: int | None = None) -> Json:
+        """Take back the latest retain."""
+        self.require_writable()
+        return self.cases.undo(change).to_json()
+
+    def rejections(self, limit: int, offset: int) -> Json:
+        """A page of the rejections."""
+        found = self.cases.rejections()
+        shown = [each.to_json() for each in found[offset : offset + limit]]
+        return {"total": len(found), "offset": offset, "rejections": shown}
+
+    def erase_rejection(self, rejection_id: int) -> Json:
+        """Erase a rejection from every file."""
+        self.require_writable()
+        return {"erased": self.cases.erase_rejections(rejection_id)}
+
+    def edit(self, case_id: int, values: Json, **history: Any) -> Json:
+        """Change some of a case's values, or its weight."""
         self.require_writable()
         with self.cases.transaction():
-            self.cases.update(case_id, values)
+            self.cases.update(case_id, values, **history)
             return record(self.cases[case_id])
 
     def remove(self, case_id: int) -> Json:

@@ -56,7 +56,7 @@ def test_a_case_base_grows_from_empty(run):
     run("init faults --solution fault")
     assert "No solution" in run("solve faults noise=70").stdout
     assert run("retain faults noise=70 fault=belt").stdout == "Retained as case 1.\n"
-    assert run("retain faults noise=70.0 fault=Belt").stdout == "Already stored as case 1.\n"
+    assert run("retain faults noise=70.0 fault=Belt").stdout.startswith("Already stored as case 1;")
     assert run("solve faults noise=60").stdout.startswith("fault = belt")
 
 
@@ -173,3 +173,39 @@ def test_a_start_imports_only_what_it_needs(stored, arguments, unwanted):
         check=True,
     )
     assert not {line.split("|")[-1].strip() for line in done.stderr.splitlines()} & set(unwanted.split())
+
+
+@pytest.mark.parametrize(("option", "retired"), [("", " Retired 1 case: 345."), ("--no-replace", "")])
+def test_a_correction_in_review_replaces_and_undo_takes_it_back(run, stored, option, retired):
+    run("retain penguins.cbr year=1999 species=Knig")
+    printed = run(f"solve penguins.cbr year=1999 --review {option}", input="c\nKing\n").stdout
+    assert printed.endswith(f"Retained as case 346.{retired}\n")
+    assert "only the latest" in run("undo penguins.cbr --change 1", status=1).stderr
+    assert run("undo penguins.cbr").stdout.startswith("Undone. Retired case 346.")
+    assert cbr.CaseBase.open(stored).ids()[344:] == [345]
+    assert "no retain to undo" in run("undo penguins.cbr", status=1).stderr
+    assert "--review" in run("solve penguins.cbr year=1999 --replace", status=1).stderr
+
+
+def test_a_weight_is_set_and_shown_beside_an_attribute_of_that_name(run):
+    run("init b --solution size")
+    run("retain b weight=70.5 size=M")
+    answer = json.loads(run("retain b weight=70.5 size=L --weight 3 --replace --json").stdout)
+    assert (answer["id"], answer["retention"]["retired"]) == (2, [1])
+    run("retain b weight=70.5 size=L")
+    assert "Weight 3, 2 confirmations, support 6." in run("show b 2").stdout
+    assert "from 0 to 1,000,000" in run("edit b 2 weight=1 --weight nan", status=1).stderr
+    run("edit b 2 --weight 0")
+    shown = run("show b 2").stdout
+    assert "Weight 0, 2 confirmations" in shown and "weight = 70.5" in shown
+
+
+def test_a_rejection_in_review_is_listed_counted_and_erased(run):
+    assert (
+        "on record" in run("solve penguins.cbr bill_length_mm=50 island=Dream --review", input="r\n").stdout
+    )
+    assert "species = Chinstrap" in run("rejections penguins.cbr").stdout
+    assert "1 rejected answer" in run("stats penguins.cbr").stdout
+    assert "rejection 2 does not exist" in run("rejections penguins.cbr --erase 2", status=1).stderr
+    assert run("rejections penguins.cbr --erase 1").stdout == "Erased 1 rejection.\n"
+    assert json.loads(run("rejections penguins.cbr --json").stdout) == {"total": 0, "rejections": []}

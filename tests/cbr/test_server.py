@@ -47,7 +47,7 @@ def test_answers_are_the_librarys(client, penguins):
 
 def test_a_case_is_retained_read_edited_retired_and_restored(client):
     created = client.post("/api/cases", json=PROBLEM | {"species": "King"})
-    assert (created.status_code, created.json()) == (201, {"id": 345})
+    assert (created.status_code, created.json()["id"]) == (201, 345)
     assert client.patch("/api/cases/345", json={"year": 2020, "island": None}).json()["case"]["year"] == 2020
     assert (
         client.get("/api/cases", params={"where": "year>2015"}).json()["cases"][0]["case"]["island"] is None
@@ -56,10 +56,8 @@ def test_a_case_is_retained_read_edited_retired_and_restored(client):
     assert client.get("/api/cases/345").json()["history"]["reason"] == "removed"
     assert client.post("/api/cases/345/restore").json() == {"restored": [345], "batch": 4}
     revised = client.post("/api/revise", json={"problem": PROBLEM, "solution": {"species": "Emperor"}})
-    assert (
-        revised.json() == {"verdict": "corrected", "id": 346}
-        and client.get("/api/stats").json()["cases"] == 346
-    )
+    assert (revised.json()["verdict"], revised.json()["id"]) == ("corrected", 346)
+    assert client.get("/api/stats").json()["cases"] == 346
 
 
 def test_it_sees_changes_made_by_others(client, stored):
@@ -125,9 +123,8 @@ def test_other_refusals(client):
 )
 def test_another_origin_or_host_is_refused(client, headers):
     assert client.post("/api/cases", json=WRITES[0][2], headers=headers).status_code == 403
-    assert client.post("/api/cases", json=WRITES[0][2], headers={"origin": "http://127.0.0.1"}).json() == {
-        "id": 345
-    }
+    own = client.post("/api/cases", json=WRITES[0][2], headers={"origin": "http://127.0.0.1"})
+    assert own.json()["id"] == 345
 
 
 def test_a_token_guards_the_data_but_not_the_empty_page(stored):

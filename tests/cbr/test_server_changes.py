@@ -141,7 +141,7 @@ def test_a_repeat_that_arrives_during_the_first_does_not_run(client, stored, mon
     monkeypatch.setattr(Service, "retain", after_both_arrive)
     with ThreadPoolExecutor(2) as pool:
         sent = [pool.submit(client.post, "/api/cases", json=CASE, headers=keyed("a")) for _ in range(2)]
-    assert [each.result().json() for each in sent] == [{"id": 345}] * 2
+    assert [each.result().json()["retention"]["added"] for each in sent] == [[345]] * 2
     assert len(cbr.CaseBase.open(stored)) == 345
 
 

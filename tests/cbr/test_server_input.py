@@ -109,7 +109,7 @@ def test_a_null_option_is_left_out(client):
 
 @pytest.mark.parametrize("number", [-(2**63), 2**53 + 1, 2**64 - 1])
 def test_a_long_whole_number_keeps_every_digit(client, number):
-    assert client.post("/api/cases", json={"year": number, "species": "King"}).json() == {"id": 345}
+    assert client.post("/api/cases", json={"year": number, "species": "King"}).json()["id"] == 345
     assert client.get("/api/cases/345").json()["case"]["year"] == number
 
 

@@ -24,6 +24,10 @@ CALLS = [
     *[("post", f"/api/{name}", {"problem": PROBLEM, "k": 2}) for name in ("solve", "retrieve", "revise")],
     *[("post", f"/api/{name}/batch", {"problems": [PROBLEM]}) for name in ("solve", "retrieve")],
     ("post", "/api/cases", PROBLEM | {"species": "King"}),
+    ("post", "/api/undo", {}),
+    ("post", "/api/revise", {"problem": PROBLEM, "reject": True}),
+    ("get", "/api/rejections", None),
+    ("delete", "/api/rejections/{id}", None),
     ("patch", "/api/cases/{id}", {"year": None}),
     ("delete", "/api/cases/{id}", None),
     ("post", "/api/restore", {"ids": [1]}),
@@ -107,6 +111,7 @@ def test_every_refusal_is_as_described(checked):
 
 def test_a_body_is_required_where_the_server_requires_it(checked):
     checked.send("delete", "/api/cases/{id}", 2)
+    checked.send("post", "/api/cases", json=PROBLEM | {"species": "King"})
     for method, path, body in CALLS:
         if body is not None:
             required = checked.document["paths"][path][method]["requestBody"]["required"]

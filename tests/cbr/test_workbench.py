@@ -115,3 +115,15 @@ def test_long_whole_numbers_are_shown_accepted_filtered_on_and_edited_unchanged(
     press(page, "Save")
     expect(page.get_by_role("cell", name=str(serial + 1))).to_be_visible()
     assert cases[1].to_json() == {"serial": serial + 1, "tags": [code], "part": code}
+
+
+def test_a_rejection_is_recorded_and_undone(page, serve, stored):
+    page.goto(serve() + "/#ask")
+    page.get_by_label("body_mass_g", exact=True).fill("6000")
+    press(page, "Solve")
+    press(page, "Reject")
+    expect(page.get_by_text("The rejection is on record.")).to_be_focused()
+    assert [each.solution for each in cbr.CaseBase.open(stored).rejections()] == [{"species": "Gentoo"}]
+    press(page, "Undo")
+    expect(page.get_by_text("Undone.")).to_be_visible()
+    assert cbr.CaseBase.open(stored).rejections() == []

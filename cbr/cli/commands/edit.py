@@ -14,9 +14,10 @@ from cbr.cli.output import done
 @options.base
 @options.case_id
 @options.values
+@options.case_weight
 @options.as_json
-def edit(base: Path, case_id: int, values: dict[str, str], as_json: bool) -> None:
-    """Change a case's values. ATTR= deletes a value.
+def edit(base: Path, case_id: int, values: dict[str, str], weight: float | None, as_json: bool) -> None:
+    """Change a case's values, or its weight. ATTR= deletes a value.
 
     \b
     Example:
@@ -24,8 +25,13 @@ def edit(base: Path, case_id: int, values: dict[str, str], as_json: bool) -> Non
     """
     from cbr.maintenance.pages import record
 
-    if not values:
-        raise InputError("give the values to change, as ATTR=VALUE")
+    if not values and weight is None:
+        raise InputError("give the values to change, as ATTR=VALUE, or a --weight")
     cases = open_stored(base)
-    cases.update(case_id, values)
-    done(as_json, record(cases[case_id]), f"Case {case_id}: {views.named(cases[case_id])}")
+    if weight is None:
+        cases.update(case_id, values)
+    else:
+        cases.update(case_id, values, weight=weight)
+    case = cases[case_id]
+    weighed = "" if weight is None else f". Its weight is {weight:g}."
+    done(as_json, record(case), f"Case {case_id}: {views.named(case)}{weighed}")

@@ -18,6 +18,8 @@ from cbr.cli.output import done
 def restore(base: Path, ids: tuple[int, ...], batch: int | None, as_json: bool) -> None:
     """Bring retired cases back: these, or else those of the latest removal.
 
+    To take back a retain, use cbr undo.
+
     \b
     Example:
       cbr restore penguins.cbr

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from cbr.cli import options
+from cbr.cli import options, views
 from cbr.cli.opening import open_stored, reasoner_on
 from cbr.cli.output import done
 
@@ -12,21 +12,24 @@ from cbr.cli.output import done
 @click.command()
 @options.base
 @options.values
+@options.case_weight
+@options.replace
 @options.as_json
-def retain(base: Path, values: dict[str, str], as_json: bool) -> None:
-    """Store a solved case. The next query sees it.
+def retain(
+    base: Path, values: dict[str, str], weight: float | None, replace: bool | None, as_json: bool
+) -> None:
+    """Store a solved case, or confirm a stored one again.
+
+    The next query sees it, and cbr undo takes it back.
 
     \b
     Example:
       cbr retain penguins.cbr bill_length_mm=46 island=Dream species=Chinstrap
     """
-    cases = open_stored(base)
-    highest = cases.contents().highest_id
-    case_id = reasoner_on(cases).retain(values)
-    if not case_id:
-        text = "Not retained: the case base already solves it."
-    elif case_id > highest:
-        text = f"Retained as case {case_id}."
-    else:
-        text = f"Already stored as case {case_id}."
-    done(as_json, {"id": case_id}, text)
+    from cbr.reasoner import retain_and_report
+
+    case_id, retention = retain_and_report(
+        reasoner_on(open_stored(base)), values, replace=replace, weight=weight
+    )
+    text = views.retained(case_id, retention) if case_id else "Not retained: the case base already solves it."
+    done(as_json, {"id": case_id, "retention": retention and retention.to_json()}, text)

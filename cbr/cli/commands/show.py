@@ -8,7 +8,7 @@ import click
 from casebase.errors import counted
 from cbr.cli import options, views
 from cbr.cli.opening import open_any, reasoner_on
-from cbr.cli.output import emit, listed, say
+from cbr.cli.output import cell, emit, listed, say
 
 
 @click.command()
@@ -35,7 +35,10 @@ def show(
         emit(found.to_json())
         return
     say(f"Case {case_id}: {views.named(found.case)}")
-    say(f"History: {views.named(found.case.history.to_json()) or 'imported'}")
+    history = found.case.history
+    say(f"History: {views.named(history.to_json()) or 'imported'}")
+    confirmations = counted(history.confirmations, "confirmation")
+    say(f"Weight {cell(history.weight)}, {confirmations}, support {cell(history.support)}.")
     say(f"It helps to solve {counted(len(found.solves))}: {listed(found.solves)}")
     say()
     views.show_matches(cases.schema, found.case, found.neighbours)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.command()
 @options.problems
 @click.option("--review", is_flag=True, help="Ask to accept, correct or reject each answer, and retain it.")
+@options.replace
 def solve(
     base: Path,
     values: dict[str, str],
@@ -29,6 +30,7 @@ def solve(
     roles: dict[str, Any],
     read: dict[str, Any],
     review: bool,
+    replace: bool | None,
 ) -> None:
     """Propose a solution, with its reasons.
 
@@ -37,6 +39,8 @@ def solve(
       cbr solve penguins.cbr bill_length_mm=46 flipper_length_mm=195 --review
     """
     options.require_one_source(values, source, cluster)
+    if replace is not None and not review:
+        raise InputError("--replace and --no-replace are for use with --review")
     cases = open_any(base, roles, read, writing=review)
     if not cases.schema.solution:
         raise InputError("there is no solution attribute; name one with --solution, or use cbr retrieve")
@@ -61,11 +65,13 @@ def solve(
             else:
                 say(f"{row}: {views.verdict(proposal)}  from cases {listed(m.id for m in proposal.matches)}")
             if review:
-                _review(reasoner, proposal)
+                _review(reasoner, proposal, replace)
 
 
-def _review(reasoner: "Reasoner", proposal: "Proposal") -> None:
-    """Ask for a verdict on ``proposal``, and retain what is confirmed."""
+def _review(reasoner: "Reasoner", proposal: "Proposal", replace: bool | None) -> None:
+    """Ask for a verdict on ``proposal``, and retain it."""
+    from cbr.reasoner import retain_and_report
+
     allowed = ["accept", "correct", "reject"]
     if proposal.solution is None:
         allowed.remove("accept")
@@ -89,5 +95,4 @@ def _review(reasoner: "Reasoner", proposal: "Proposal") -> None:
             break
         except InputError as error:
             click.echo(plain(str(error)), err=True)
-    case_id = reasoner.retain(revised)
-    say("Nothing was retained." if case_id is None else f"Retained as case {case_id}.")
+    say(views.retained(*retain_and_report(reasoner, revised, replace=None if revised.rejected else replace)))

@@ -25,11 +25,14 @@ def stats(base: Path, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
     """
     from cbr.maintenance.browse import stats as count
 
-    found = count(reasoner_on(open_any(base, roles, read)))
+    cases = open_any(base, roles, read)
+    found = count(reasoner_on(cases))
     if as_json:
         emit(found)
         return
     say(f"{counted(found['cases'])}, and {found['retired']:,} retired.")
+    if rejections := cases.rejections():
+        say(f"{counted(len(rejections), 'rejected answer')}; see cbr rejections.")
     if found["covers"]:
         say(
             "{count:,} covers; the median holds {median:g} cases and the largest {largest:,}.".format(

@@ -1,6 +1,6 @@
 // Ask: state a problem, see the answer with its reasons, and accept, correct or reject it.
 import { api } from "./api.js";
-import { action, bar, button, card, el, field, fill, labelled, loadModel, row, select, submit, table, tell, text, valuesIn } from "./ui.js";
+import { action, bar, button, card, counted, el, field, fill, labelled, loadModel, row, select, submit, table, tell, text, valuesIn } from "./ui.js";
 
 export function ask(model) {
   const attributes = model.attributes.filter((attribute) => attribute.role === "problem");
@@ -47,12 +47,20 @@ function answer(model, query, proposal) {
 
 function review(model, query, proposal) {
   const area = el("div");
-  async function send(verdict) {
-    const { id } = await api("POST", "revise", { ...query, ...verdict });
-    const outcome = el("p", { class: "outcome", tabindex: -1 }, id ? `Retained as case ${id}.` : "Nothing was retained.");
-    fill(area, outcome);
+  async function report(message, ...controls) {
+    const outcome = el("p", { class: "outcome", tabindex: -1 }, message);
+    fill(area, row(outcome, controls));
     outcome.focus();
     await loadModel();
+  }
+  async function send(verdict) {
+    // The cases may have changed meanwhile, so the server is told which answer the verdict is about.
+    const { id, retention } = await api("POST", "revise", { ...query, ...verdict, proposed: proposal.solution ?? {} });
+    await report(retained(id, retention), retention && button("Undo", () => undo(retention.change)));
+  }
+  async function undo(change) {
+    await api("POST", "undo", { change });
+    await report("Undone.");
   }
   function correct() {
     const fields = model.attributes.filter((a) => a.role === "solution").map((a) => field(a, proposal.solution?.[a.name]));
@@ -61,13 +69,22 @@ function review(model, query, proposal) {
     area.querySelector("[data-attribute]").focus();
   }
   function choose() {
-    // Accepting sends the solution that was shown, since the cases may have changed meanwhile.
     const accept = proposal.solution && button("Accept", () => send({ solution: proposal.solution }), "primary");
     fill(area, row(accept, button("Correct", correct), button("Reject", () => send({ reject: true }))));
     tell("");
   }
   choose();
   return area;
+}
+
+function retained(id, retention) {
+  if (retention?.rejections.length) return "The rejection is on record.";
+  if (!id) return "Nothing was retained.";
+  if (!retention) return `Already stored as case ${id}.`;
+  const outcome = retention.added.includes(id) ? `Retained as case ${id}.` : `Confirmed case ${id} once more.`;
+  const { retired } = retention;
+  if (!retired.length) return outcome;
+  return `${outcome} Retired ${retired.length === 1 ? `case ${retired[0]}` : counted(retired.length)}.`;
 }
 
 function matches(model, problem, { matches: found }) {
