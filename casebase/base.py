@@ -1,6 +1,7 @@
 """The case base: the solved problems, and every way to read and change them.
 
-The work behind its methods is in `creation`, `lookup`, `editing`, `rejecting`, `undoing` and `exporting`.
+The work behind its methods is in `creation`, `lookup`, `selection`, `editing`, `rejecting`, `undoing` and
+`exporting`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,7 +12,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 from casebase import creation, exporting, lookup, rejecting, undoing
 from casebase.case import Case, History, HistoryKeywords
-from casebase.columns.conditions import Where, matching
+from casebase.columns.conditions import Where
 from casebase.columns.matrix import Columns
 from casebase.columns.mirror import RESAVE, Mirror
 from casebase.columns.mirrors import Mirrors
@@ -23,9 +24,10 @@ from casebase.lookup import cases_of
 from casebase.rejection import Rejection
 from casebase.schema.attributes import Schema
 from casebase.schema.model import Model
+from casebase.selection import select
 from casebase.store.cache import Cache
 from casebase.store.contents import Contents
-from casebase.store.documents import CASES, RETIRED, Entry
+from casebase.store.documents import CASES, RETIRED
 from casebase.store.folder import FolderStore
 from casebase.store.memory import Store, Transaction
 from casebase.undoing import Retention
@@ -178,7 +180,8 @@ class CaseBase:
         """The ids of the cases, in order.
 
         Args:
-            where: A filter that they must pass, as a mapping or as text.
+            where: A filter that they must pass, as a mapping or as text. It may name attributes, ``id``, and
+                the fields of `History`. Where an attribute has such a name, write ``cbr.id`` and the like.
             with_retired: Whether retired cases count too, as they must for a purge by filter.
 
         >>> cases = CaseBase.in_memory([{"fever": 39.5}, {"fever": 36.8}])
@@ -187,11 +190,8 @@ class CaseBase:
         """
         if not with_retired:
             return self._matching(where)[1]
-        everything = self.fork()
-        contents = everything.contents()
-        revived = {i: Entry(CASES, contents.entry(i).data) for i in contents.ids(RETIRED).tolist()}
-        everything.store.put(revived)
-        return everything.ids(where)
+        with self.mirror() as mirror:
+            return select(mirror, where, tables=(CASES, RETIRED)).tolist()
 
     @checks_keywords
     def retired(self, ids: Iterable[int] | None = None) -> list[Case]:
@@ -244,7 +244,7 @@ class CaseBase:
             contents = self.store.current()
             return contents, contents.ids().tolist()
         with self.mirror() as mirror:
-            return mirror.contents, matching(where, mirror.columns).tolist()
+            return mirror.contents, select(mirror, where).tolist()
 
     # Editing
 

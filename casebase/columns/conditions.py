@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from datetime import date
+from math import inf, nextafter
+from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
+from casebase.columns.facts import CONFIRMED, fact_named, name_of
 from casebase.columns.long_numbers import LongNumbers
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError, shown, unknown
 from casebase.keywords import checks_keywords
+from casebase.schema.attributes import Schema
+from casebase.schema.dates import DAY
 
 Where = Mapping[str, Any] | str | Iterable[str] | None
+Interval = tuple[float, float]  # both ends are included
 _TEXT = re.compile(r"(.+?)(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 _OPERATORS = {"min": ">=", "max": "<=", "above": ">", "below": "<", "not": "!=", "in": "="}
 
@@ -37,7 +43,7 @@ class Condition:
     """A test on one column: its value lies in one of some closed intervals, or it is missing."""
 
     column: int
-    intervals: tuple[tuple[float, float], ...]  # in order, and apart
+    intervals: tuple[Interval, ...]  # in order, and apart
     missing: bool = False
 
     def holds(self, values: np.ndarray) -> np.ndarray:
@@ -47,30 +53,55 @@ class Condition:
         return np.where(np.isnan(values), self.missing, lows[nearest] <= values)
 
 
-def conditions(where: Where, columns: Columns) -> tuple[Condition, ...]:
+class Clause(NamedTuple):
+    """One test of a filter, before its name is looked up. If it ``is_text``, ``wanted`` may be a range or a list."""
+
+    name: str
+    operator: str
+    wanted: Any
+    is_text: bool = False
+
+
+def clauses(where: Where) -> list[Clause]:
     """Read ``{"island": "Dream", "sex": ["male", None], "year": Between(2008)}`` or ``"year>=2008"``."""
     if not where:
-        return ()
-    tests: list[tuple[str, str, Any]] = []  # a name, an operator and what is wanted
+        return []
     if not isinstance(where, Iterable):
         raise InputError(
             f"where: expected a mapping, or conditions such as year>=2008, got {shown(where)}", "where"
         )
     if isinstance(where, Mapping):
-        for name, wanted in where.items():
-            tests += [(name, *test) for test in _tests(name, wanted)]
-    else:
-        for text in [where] if isinstance(where, str) else where:
-            tests += _read(text, columns)
-    return tuple(_condition(columns, *test) for test in tests)
+        return [Clause(str(name), *test) for name, wanted in where.items() for test in _tests(name, wanted)]
+    return [_read(text) for text in ([where] if isinstance(where, str) else where)]
 
 
-def matching(where: Where, columns: Columns) -> np.ndarray:
-    """The ids of the cases that pass."""
-    ids = columns.ids()
-    for condition in conditions(where, columns):
-        ids = ids[condition.holds(columns.values[ids, condition.column])]
-    return ids
+def conditions(where: Where, columns: Columns) -> tuple[Condition, ...]:
+    """A filter as tests on ``columns``, for a search. Those hold the attributes, and the time of confirmation."""
+    if not where:
+        return ()
+    found: list[Condition] = []
+    for clause in clauses(where):
+        fact = fact_named(clause.name, columns.schema)
+        if fact is None:
+            found += conditions_on(columns, columns.schema.position(clause.name), clause)
+        elif fact is CONFIRMED:
+            on_its_own = conditions_on(Columns(Schema([fact])), 0, clause)
+            found += [evolve(condition, column=columns.confirmed) for condition in on_its_own]
+        else:
+            raise InputError(
+                f"retrieve and solve filter by attributes and by {name_of(CONFIRMED, columns.schema)}. A filter on "
+                f"{clause.name} works in list, remove and export, in cases.ids, and in GET /api/cases",
+                clause.name,
+            )
+    return tuple(found)
+
+
+def conditions_on(columns: Columns, position: int, clause: Clause) -> list[Condition]:
+    """What a ``clause`` asks of the attribute at ``position`` of ``columns``."""
+    if not clause.is_text:
+        return [_condition(columns, position, clause.operator, clause.wanted)]
+    tests = _spelled_out(columns, position, clause.operator, clause.wanted)
+    return [_condition(columns, position, *test) for test in tests]
 
 
 def _tests(name: str, wanted: Any) -> list[tuple[str, Any]]:
@@ -85,54 +116,74 @@ def _tests(name: str, wanted: Any) -> list[tuple[str, Any]]:
     return [(_OPERATORS[key], value) for key, value in wanted.items()]
 
 
-def _read(text: Any, columns: Columns) -> list[tuple[str, str, Any]]:
+def _read(text: Any) -> Clause:
     match = _TEXT.fullmatch(text) if isinstance(text, str) else None
     if match is None:
         raise InputError(
             f"expected a condition such as island=Dream or year>=2008, got {shown(text)}", "where"
         )
-    name, operator, value = match[1].strip(), match[2].replace("==", "="), match[3].strip()
-    position = columns.schema.position(name)
-    attribute = columns.schema[name]
-    if operator == "=" and attribute.numeric and ".." in value:
-        low, _, high = value.partition("..")
-        return [(name, *test) for test in _tests(name, Between(low or None, high or None))]
+    return Clause(match[1].strip(), match[2].replace("==", "="), match[3].strip(), is_text=True)
+
+
+def _spelled_out(columns: Columns, position: int, operator: str, text: str) -> list[tuple[str, Any]]:
+    attribute = columns.schema.attributes[position]
+    if operator == "=" and attribute.numeric and ".." in text:
+        low, _, high = text.partition("..")
+        return _tests(attribute.name, Between(low or None, high or None))
     if operator not in ("=", "!=") or attribute.kind.compound:
-        return [(name, operator, value)]
+        return [(operator, text)]
     # A stored value may itself hold a comma.
-    whole = attribute.kind.keeps_words and columns.number(position, attribute.parse(value), {}) >= 0
-    return [(name, operator, value if whole else re.split(r"[,|]", value))]
+    whole = attribute.kind.keeps_words and columns.number(position, attribute.parse(text), {}) >= 0
+    return [(operator, text if whole else re.split(r"[,|]", text))]
 
 
-def _condition(columns: Columns, name: str, operator: str, wanted: Any) -> Condition:
-    position = columns.schema.position(name)
+def _condition(columns: Columns, position: int, operator: str, wanted: Any) -> Condition:
     attribute = columns.schema.attributes[position]
     if operator in ("=", "!="):
         several = isinstance(wanted, list | tuple | set | frozenset | range | np.ndarray)
         listed = wanted if several and not attribute.kind.compound else [wanted]
-        cells = np.array([columns.number(position, attribute.parse(value), {}) for value in listed], float)
-        return _among(position, cells) if operator == "=" else _not_among(position, cells)
-    value = attribute.parse(wanted)
+        values = [attribute.parse(value) for value in listed]
+        spans = _joined([_span(columns, position, value) for value in values if value is not None])
+        missing = any(value is None for value in values)
+        if operator == "=":
+            return Condition(position, spans, missing)
+        return Condition(position, _gaps(spans), not missing)
+    name, value = attribute.name, attribute.parse(wanted)
     if not attribute.numeric or value is None:
         raise InputError(f"{name} {operator} {shown(wanted)}: a range needs a number or a date", name)
     if position in columns.long_columns.spaced and LongNumbers.takes(value):
         return Condition(position, columns.long_columns.spaced[position].intervals(operator, value))
-    bound = columns.number(position, value, {})
-    if operator in ("<", ">"):
-        bound = float(np.nextafter(bound, np.inf if operator == ">" else -np.inf))
-    interval = (bound, np.inf) if operator in (">", ">=") else (-np.inf, bound)
-    return Condition(position, (interval,))
+    first, last = _span(columns, position, value)
+    intervals = {
+        "<": (-inf, nextafter(first, -inf)),
+        "<=": (-inf, last),
+        ">=": (first, inf),
+        ">": (nextafter(last, inf), inf),
+    }
+    return Condition(position, (intervals[operator],))
 
 
-def _among(position: int, cells: np.ndarray) -> Condition:
-    missing = np.isnan(cells)
-    points = np.unique(cells[~missing]).tolist()
-    return Condition(position, tuple((point, point) for point in points), bool(missing.any()))
+def _span(columns: Columns, position: int, value: Any) -> Interval:
+    """The cells that count as this value. For a date with no time, those are its whole day."""
+    cell = float(columns.number(position, value, {}))
+    if type(value) is date and columns.schema.attributes[position].type == "date":
+        return cell, nextafter(cell + DAY, -inf)
+    return cell, cell
 
 
-def _not_among(position: int, cells: np.ndarray) -> Condition:
-    """The intervals are the gaps between the cells."""
-    missing = np.isnan(cells)
-    points = np.unique(cells[~missing])
-    lows, highs = [-np.inf, *np.nextafter(points, np.inf)], [*np.nextafter(points, -np.inf), np.inf]
-    return Condition(position, tuple(zip(lows, highs, strict=True)), not missing.any())
+def _joined(spans: list[Interval]) -> tuple[Interval, ...]:
+    """The same cells, as intervals that are in order and apart."""
+    joined: list[Interval] = []
+    for low, high in sorted(spans):
+        if joined and low <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(high, joined[-1][1]))
+        else:
+            joined.append((low, high))
+    return tuple(joined)
+
+
+def _gaps(spans: tuple[Interval, ...]) -> tuple[Interval, ...]:
+    """All other cells."""
+    lows = [-inf, *(nextafter(high, inf) for _, high in spans)]
+    highs = [*(nextafter(low, -inf) for low, _ in spans), inf]
+    return tuple((low, high) for low, high in zip(lows, highs, strict=True) if low <= high)

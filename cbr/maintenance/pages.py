@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 from attrs import frozen
 
 from casebase.base import CaseBase, cases_of
 from casebase.case import Case
-from casebase.columns.conditions import Where, matching
-from casebase.columns.matrix import Columns
-from casebase.errors import InputError
+from casebase.columns.conditions import Where
 from casebase.keywords import checks_keywords
+from casebase.selection import select
 from casebase.settings import check_number
 from casebase.store.documents import CASES, RETIRED
 
@@ -47,34 +45,19 @@ def page(
 
     Args:
         cases: The case base.
-        where: Filters, as for `Reasoner.retrieve`.
-        sort: An attribute's name, with a minus before it for descending order. By default, the order is by id.
+        where: Filters, as for `CaseBase.ids`.
+        sort: A name that a filter takes, with a minus before it for descending order. By default, it is the id.
         limit: The most cases to give.
         offset: How many to pass over first.
         retired: Whether to list the retired cases instead.
     """
     check_number("limit", limit, 0, whole=True)
     check_number("offset", offset, 0, whole=True)
-    if retired and (where or sort):
-        raise InputError("retired cases are listed by id, with no filter or sort", "retired")
     table = RETIRED if retired else CASES
     if where or sort:
         with cases.mirror() as mirror:
-            contents, ids = mirror.contents, _ordered(mirror.columns, where, sort)
+            contents, ids = mirror.contents, select(mirror, where, sort, (table,))
     else:
         contents = cases.contents()
         ids = contents.ids(table)
     return Page(len(ids), offset, cases_of(contents, ids[offset : offset + limit].tolist(), table))
-
-
-def _ordered(columns: Columns, where: Where, sort: str | None) -> np.ndarray:
-    ids = matching(where, columns)
-    if not sort:
-        return ids
-    descending = sort.startswith("-") and sort not in columns.schema
-    name = sort[1:] if descending else sort
-    if name == "id" and name not in columns.schema:
-        return ids[::-1] if descending else ids
-    column = columns.schema.position(name)
-    keys = columns.sort_keys(column, columns.values[ids, column])
-    return ids[np.argsort(-keys if descending else keys, kind="stable")]

@@ -161,3 +161,10 @@ def test_concurrent_clients_get_their_own_answers_and_lose_no_case(serve, stored
         with ThreadPoolExecutor(16) as pool:
             assert all(pool.map(work, range(200)))
     assert len(cbr.CaseBase.open(stored)) == 344 + 150
+
+
+def test_the_list_is_filtered_and_sorted_by_id_and_history(client):
+    for case_id in (3, 5, 9):
+        client.delete(f"/api/cases/{case_id}")
+    query = {"retired": True, "where": ["id<9", "retired>2020-01-01"], "sort": "-batch"}
+    assert [record["id"] for record in client.get("/api/cases", params=query).json()["cases"]] == [5, 3]

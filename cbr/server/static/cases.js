@@ -11,9 +11,8 @@ export async function cases(model) {
   const retired = el("input", { type: "checkbox", onchange: action(apply) });
 
   async function apply() {
-    filter.disabled = retired.checked;
-    const where = retired.checked ? [] : filter.value.split(";").filter((condition) => condition.trim());
-    await load({ where, offset: 0, retired: retired.checked, sort: retired.checked ? "" : state.sort });
+    const where = filter.value.split(";").filter((condition) => condition.trim());
+    await load({ where, offset: 0, retired: retired.checked });
   }
 
   async function load(changes = {}, focused = null) {
@@ -32,7 +31,7 @@ export async function cases(model) {
   function heading(name) {
     const order = state.sort === name ? "ascending" : state.sort === `-${name}` && "descending";
     const sort = () => load({ sort: order === "ascending" ? `-${name}` : name, offset: 0 }, name);
-    return el("th", { scope: "col", "aria-sort": order }, state.retired ? name : button(name, sort, "link"));
+    return el("th", { scope: "col", "aria-sort": order }, button(name, sort, "link"));
   }
 
   async function change(method, path, body, message) {
