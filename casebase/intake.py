@@ -10,6 +10,7 @@ from attrs import evolve
 from casebase.errors import InputError, ModelError, shown, unknown
 from casebase.files.options import ReadKeywords
 from casebase.files.table import SourceTable
+from casebase.pinning import with_pinned_ranges
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.model import Model
 from casebase.schema.toml import parse_toml
@@ -70,7 +71,8 @@ def first_cases(
     for name in wanted:
         if name not in found and table.columns:
             raise InputError(unknown("column", name, found.names), name)
-    return start.with_attributes(found if table.columns else wanted.values()), table
+    typed = start.with_attributes(found if table.columns else wanted.values())
+    return with_pinned_ranges(typed, table.columns), table
 
 
 def more_cases(source: Any, model: Model, options: ReadKeywords) -> tuple[Model, SourceTable]:
@@ -83,7 +85,10 @@ def more_cases(source: Any, model: Model, options: ReadKeywords) -> tuple[Model,
     if schema.problem:
         for column in table.columns:
             schema.position(column.attribute.name)
-    return model.with_attributes(column.attribute for column in table.columns), table
+    typed = model.with_attributes(column.attribute for column in table.columns)
+    # An attribute that had a type may have stored values too, of which the table says nothing.
+    settled = {attribute.name for attribute in schema if not attribute.is_open}
+    return with_pinned_ranges(typed, (c for c in table.columns if c.attribute.name not in settled)), table
 
 
 def is_open(schema: Schema, names: Iterable[str]) -> bool:

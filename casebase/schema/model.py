@@ -13,7 +13,9 @@ from casebase.schema.mappings import to_toml
 from casebase.schema.toml import MAX_LENGTH, parse_toml
 
 SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")
-TUNED = "tuned"  # the comment on a key that tuning wrote; every other key is the user's
+# The comments on a key that tuning wrote, and on a range that a new base got. Every other key is the user's.
+TUNED = "tuned"
+WITHOUT_STRAYS = "leaves out stray values, which would flatten the rest; tune may replace it"
 _HEADING = """\
 # The model of a CoverCBR case base. Edits take effect at the next query.
 # An attribute may have: type, role (problem, solution or ignored), weight, measure, missing.
@@ -122,12 +124,32 @@ def table_at(document: Any, *path: str) -> Any:
     return document
 
 
+def section_at(document: Any, *path: str) -> Any:
+    """`table_at`, for a key with a comment.
+
+    An inline table cannot hold comments, so it becomes a section; with its siblings, to keep their order.
+    """
+    import tomlkit
+
+    parent = document
+    for key in path:
+        if isinstance(parent.get(key), tomlkit.items.InlineTable):
+            for name in list(parent):
+                item = parent.pop(name)
+                if isinstance(item, tomlkit.items.InlineTable):
+                    comment, item = item.trivia.comment, tomlkit.item(item.unwrap())
+                    item.trivia.comment, item.trivia.comment_ws = comment, " " * bool(comment)
+                parent[name] = item
+        parent = parent.get(key, {})
+    return table_at(document, *path)
+
+
 def is_tuned(table: Any, key: str) -> bool:
-    """Whether tuning wrote this key of a tomlkit table."""
+    """Whether CoverCBR chose the value of this key of a tomlkit table, so that tuning may replace it."""
     item = table.item(key) if hasattr(table, "item") else table[key]
     if not hasattr(item, "trivia"):  # tomlkit keeps a comment there
         return False
-    return item.trivia.comment.lstrip("# ").strip() == TUNED
+    return item.trivia.comment.lstrip("# ").strip() in (TUNED, WITHOUT_STRAYS)
 
 
 def _require_table(where: str, table: Any) -> Mapping[str, Any]:

@@ -11,6 +11,8 @@ from casebase.base import CaseBase
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError, ModelError, counted, shown
 from casebase.keywords import checks_keywords
+from casebase.schema.attributes import Attribute
+from casebase.strays import usual_values
 from cbr.configuration import Choices, Configuration
 from cbr.maintenance.dedupe import equal_groups
 from cbr.reuse.blender import Blender
@@ -19,7 +21,7 @@ from retrievers.measures.base import ValueMeasure
 from retrievers.similarity import Local
 from retrievers.space import Space
 
-_LISTED = 20
+_LISTED, _STRAYS_SHOWN = 20, 5
 _FAR = 5  # an outlier lies this many times the usual span beyond it
 
 
@@ -61,12 +63,14 @@ def check(cases: CaseBase) -> list[Finding]:
     ids = columns.ids()
     findings += _repeats(columns, ids)
     for part in configuration.similarity.parts:
+        strays = list(_strays(columns, ids, part.attribute, flattening=part.measure == Linear()))
         findings += [
-            *_outliers(columns, ids, part),
+            *(strays or _outliers(columns, ids, part)),
             *_strangers(columns, ids, part),
             *_odd_vectors(columns, ids, part),
         ]
     for attribute in columns.schema.solution:
+        findings += _strays(columns, ids, attribute, flattening=False)
         if len(unsolved := ids[np.isnan(columns.values[ids, columns.schema.position(attribute.name)])]):
             findings.append(_warning("unsolved", f"no value for {attribute.name}", unsolved))
     return findings
@@ -94,6 +98,28 @@ def _repeats(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:
             "identical problems with different solutions",
             ids[clashing][np.argsort(problems[clashing], kind="stable")],
         )
+
+
+def _strays(columns: Columns, ids: np.ndarray, attribute: Attribute, flattening: bool) -> Iterator[Finding]:
+    """``flattening`` says whether the attribute is compared over the range of all its values."""
+    position = columns.schema.position(attribute.name)
+    cells = columns.values[ids, position]
+    usual = usual_values(cells) if attribute.numeric else None
+    if usual is None:
+        return
+    strays = usual.excludes(cells)
+    values = [str(columns.value(position, cell)) for cell in np.unique(cells[strays])]
+    listed = ", ".join(values[:_STRAYS_SHOWN]) + (", ..." if len(values) > _STRAYS_SHOWN else "")
+    low, high = (columns.value(position, end) for end in usual)
+    message = (
+        f"{attribute.name} has a stray value ({listed}), far from the usual {low} to {high}; "
+        "if it is wrong, mend it with cbr edit, or cbr remove the case"
+    )
+    if flattening:
+        message += (
+            f". It flattens the other differences until model.toml has range = {usual.range_for(attribute)}"
+        )
+    yield _warning("outlier", message, ids[strays])
 
 
 def _outliers(columns: Columns, ids: np.ndarray, part: Local) -> Iterator[Finding]:

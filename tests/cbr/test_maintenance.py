@@ -43,7 +43,8 @@ def test_exact_and_near_duplicates_need_the_same_solution():
 
 
 def test_a_crowd_of_near_duplicates_leaves_one():
-    assert removed(along({"a": [*np.linspace(0, 0.5, 100), 100]}), "dedupe", "near") == list(range(2, 101))
+    reasoner = cbr.Reasoner(along({"a": [*np.linspace(0, 0.5, 100), 100]}), measures={"x": cbr.Linear(100)})
+    assert removed(reasoner, "dedupe", "near") == list(range(2, 101))
 
 
 def test_renn_repeats_until_nothing_is_outvoted():
