@@ -11,6 +11,7 @@ from casebase.files.table import SourceTable
 from casebase.schema.attributes import Schema
 from cbr.matches import Problem
 from cbr.options import Options
+from cbr.uncompared import advice, needless_solutions, tell_once
 from cbr.workspace import Workspace
 from retrievers.queries import Queries
 
@@ -25,17 +26,23 @@ class Request(NamedTuple):
 
 
 def parsed_problem(schema: Schema, problem: Problem) -> Problem:
-    """``problem`` in the types of ``schema``, without any solution. It must give something to compare."""
+    """``problem`` in the types of ``schema``, without any solution. It must give something to compare.
+
+    A solution that seems meant as a filter gets a notice.
+    """
     if not schema.problem:  # a case base that has not met its attributes yet
         return dict(problem)
     parsed = schema.parse(problem)
+    needless = needless_solutions(schema, parsed)
     for attribute in schema.solution:
         parsed.pop(attribute.name, None)
     for name in schema.problem_names:
         if parsed.get(name) is not None:
+            tell_once(schema, needless)
             return parsed
     names = ", ".join(schema.problem_names[:20])
-    raise InputError(f"the problem gives no value to compare. Give any of: {names}", "problem")
+    message = f"the problem gives no value to compare. Give any of: {names}"
+    raise InputError(f"{message}. {advice(needless[0])}" if needless else message, "problem")
 
 
 def request_for(

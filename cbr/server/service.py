@@ -20,6 +20,7 @@ from cbr.options import Options
 from cbr.proposal import Proposal, Revision, parsed_solution
 from cbr.reasoner import Reasoner, retain_and_report
 from cbr.server.bodies import MAX_BATCH_MATCHES, Json
+from cbr.uncompared import advice, needless_solutions
 from retrievers.registry import retriever_names
 
 _SUGGESTIONS = 200
@@ -51,11 +52,21 @@ class Service:
 
     def retrieve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
         """The matches of each problem."""
-        return list(map(matches_json, self._using(retriever).retrieve(problems, Options(**options))))
+        found = self._using(retriever).retrieve(problems, Options(**options))
+        return self._with_notices(problems, list(map(matches_json, found)))
 
     def solve(self, problems: list[Json], retriever: str | None = None, **options: Any) -> list[Json]:
         """The proposal for each problem."""
-        return [proposal.to_json() for proposal in self._using(retriever).solve(problems, Options(**options))]
+        proposals = self._using(retriever).solve(problems, Options(**options))
+        return self._with_notices(problems, [proposal.to_json() for proposal in proposals])
+
+    def _with_notices(self, problems: list[Json], answers: list[Json]) -> list[Json]:
+        """A client does not see the log, so a notice about its problem goes into its answer."""
+        schema = self.cases.schema
+        for problem, answer in zip(problems, answers, strict=True):
+            if schema.problem and (needless := needless_solutions(schema, schema.parse(problem))):
+                answer["notices"] = list(map(advice, needless))
+        return answers
 
     def batch(self, solving: bool, problems: list[Any], retriever: str | None = None, **options: Any) -> Json:
         """Solve, or just retrieve for, one client's many problems."""

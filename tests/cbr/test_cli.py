@@ -209,3 +209,22 @@ def test_a_rejection_in_review_is_listed_counted_and_erased(run):
     assert "rejection 2 does not exist" in run("rejections penguins.cbr --erase 2", status=1).stderr
     assert run("rejections penguins.cbr --erase 1").stdout == "Erased 1 rejection.\n"
     assert json.loads(run("rejections penguins.cbr --json").stdout) == {"total": 0, "rejections": []}
+
+
+@pytest.mark.parametrize("command", ["solve", "retrieve"])
+def test_a_typed_value_that_is_not_compared_gets_a_notice(run, tmp_path, command):
+    (tmp_path / "cars.csv").write_text("year,price,seller\n2005,3000,ann\n2006,3500,bo\n2019,18000,ann\n")
+    start = f"{command} cars.csv --solution price --ignore seller"
+    assert run(f"{start} price=1000 year=2010").stderr.count("--where price=") == 1
+    assert "--where seller=" in run(f"{start} seller=bo year=2010").stderr
+    for ordinary in ("year=2010", "year=2006 price=3500 seller=bo", "--from cars.csv"):
+        assert "--where" not in run(f"{start} {ordinary}").stderr
+
+
+def test_list_and_remove_take_ids_and_history_and_list_shows_what_it_used(run):
+    run("remove penguins.cbr --where id=12..14")
+    header, _, *rows, _ = run(
+        "list penguins.cbr --retired --where retired>2020-01-01 --sort=-id"
+    ).stdout.splitlines()
+    assert header.split()[:5] == ["id", "batch", "reason", "retired", "species"]
+    assert [row.split()[0] for row in rows] == ["14", "13", "12"]

@@ -30,6 +30,7 @@ def retrieve(
       cbr retrieve penguins.cbr bill_length_mm=46 -k 3 --where island=Dream
     """
     from cbr.matches import matches_json
+    from cbr.uncompared import tell_of_typed
 
     options.require_one_source(values, source, cluster)
     reasoner = reasoner_on(open_any(base, roles, read), choices)
@@ -39,6 +40,7 @@ def retrieve(
             if source
             else iter([reasoner.retrieve(values, **query)])
         )
+        tell_of_typed(reasoner.cases, values)
         if as_json:
             emit_all(map(matches_json, found))
         elif source:

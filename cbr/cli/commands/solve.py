@@ -38,6 +38,8 @@ def solve(
     Example:
       cbr solve penguins.cbr bill_length_mm=46 flipper_length_mm=195 --review
     """
+    from cbr.uncompared import tell_of_typed
+
     options.require_one_source(values, source, cluster)
     if replace is not None and not review:
         raise InputError("--replace and --no-replace are for use with --review")
@@ -53,6 +55,7 @@ def solve(
             if source
             else iter([reasoner.solve(values, **query)])
         )
+        tell_of_typed(cases, values, retaining=review)
         if as_json:
             emit_all(proposal.to_json() for proposal in proposals)
             return
