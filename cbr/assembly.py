@@ -15,8 +15,10 @@ from cbr.matches import Match, Matches, Problem
 from cbr.options import Options
 from cbr.proposal import Proposal
 from cbr.request import Request, parsed_problem, request_for, request_for_rows
-from cbr.retrieve import Retrieved, as_retrieved, retrieve
+from cbr.retrieve import as_retrieved, retrieve
 from cbr.reuse.answers import Answers
+from cbr.reuse.blender import terms_of
+from cbr.reuse.survey import KINDS
 from cbr.workspace import Workspace
 
 
@@ -56,11 +58,21 @@ class Assembly:
         with self.workspace():
             pass
 
+    def learn(self) -> None:
+        """`prepare`, and learn now all that reuse would learn at the first problems. It is cached too."""
+        with self.workspace() as workspace:
+            if workspace.schema.solution and workspace.schema.problem and workspace.columns.count:
+                blend = self._configured(workspace.model).blend
+                request = request_for_rows(workspace, workspace.columns.problems(np.zeros(0, np.int64)), None)
+                for kind in KINDS:
+                    blend.experience_in(workspace).lesson(kind, terms_of(request, blend.learns).k)
+
     def warm_up(self) -> None:
-        """`prepare`, and solve one case, which compiles the kernels and calibrates."""
+        """`learn`, and solve one case, which compiles the kernels."""
+        self.learn()
         with self.workspace() as workspace:
             columns = workspace.columns
-            self.proposals(retrieve(request_for_rows(workspace, columns.problems(columns.ids()[:1]), None)))
+            self.solved(request_for_rows(workspace, columns.problems(columns.ids()[:1]), None))
 
     def retrieve(self, problems: Sequence[Problem], options: Options) -> list[Matches]:
         """The matches of a few ``problems`` that share their ``options``."""
@@ -71,22 +83,27 @@ class Assembly:
     def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
         """The proposal for one ``problem`` from ``matches`` that were retrieved before."""
         with self.workspace() as workspace:
-            return self.proposals(as_retrieved(workspace, problem, matches))[0]
+            reuser = self._configured(workspace.model).reuser
+            return reuser.reuse_many(as_retrieved(workspace, problem, matches))[0]
 
     def solve(self, problems: Sequence[Problem], options: Options) -> list[Proposal]:
         """The proposals for a few ``problems`` that share their ``options``."""
         with self.workspace() as workspace:
-            return self.proposals(retrieve(_request(workspace, problems, options)))
+            return self.solved(_request(workspace, problems, options))
 
-    def proposals(self, retrieved: Retrieved) -> list[Proposal]:
-        """Reuse what was ``retrieved`` in a workspace that is still lent out."""
-        return self._configured(retrieved.workspace.model).reuser.reuse_many(retrieved)
+    def solved(self, request: Request) -> list[Proposal]:
+        """Retrieve and reuse, for a ``request`` whose workspace is still lent out."""
+        reuser = self._configured(request.workspace.model).reuser
+        return reuser.reuse_many(retrieve(request, reuser.width(request)))
 
     def answers(self, encoded: Problems, skipped: np.ndarray | None = None) -> Answers:
         """`solve` on arrays, for ``encoded`` problems. ``skipped`` has a case for each to leave out."""
         with self.workspace() as workspace:
-            retrieved = retrieve(request_for_rows(workspace, encoded, skipped))
-            return self._configured(workspace.model).reuser.answers(retrieved)
+            request, reuser = (
+                request_for_rows(workspace, encoded, skipped),
+                self._configured(workspace.model).reuser,
+            )
+            return reuser.answers(retrieve(request, reuser.width(request)))
 
     def _configured(self, model: Model) -> Configuration:
         configuration = self._configuration

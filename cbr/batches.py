@@ -105,4 +105,4 @@ def _matches(assembly: Assembly, table: SourceTable, options: Options) -> list[M
 
 def _proposals(assembly: Assembly, table: SourceTable, options: Options) -> list[Proposal]:
     with assembly.workspace() as workspace:
-        return assembly.proposals(retrieve(request_for_table(workspace, table, options, local=True)))
+        return assembly.solved(request_for_table(workspace, table, options, local=True))

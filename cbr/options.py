@@ -15,6 +15,7 @@ from retrievers.queries import Queries
 from retrievers.similarity import checked_weights
 
 MAX_K = 1_000_000
+_USUAL_K = 5
 Weights = Mapping[str, float] | None
 
 
@@ -66,18 +67,23 @@ class RetrieveSettings:
     """The section ``[retrieve]``. A second stage chooses its k from ``pool`` times as many matches."""
 
     retriever: str = "cover"
-    k: int = field(default=5, validator=number(1, MAX_K, whole=True))
+    k: int | None = field(default=None, validator=number(1, MAX_K, whole=True, optional=True))
     aggregation: str = "mean"
     min_similarity: float = field(default=0.0, validator=number(0, 1))
     diversity: float = field(default=0.0, validator=number(0, 1))
     rerank: Any = field(default=None, converter=FUNCTION_OR_NAME)  # type: ignore[misc]
     pool: int = field(default=4, validator=number(1, 1000, whole=True))
 
+    @property
+    def usual_k(self) -> int:
+        """How many matches a query gets unless it says otherwise."""
+        return self.k or _USUAL_K
+
     def k_for(self, options: Options) -> int:
         """How many matches these ``options`` ask for."""
         k = options.k
         if k is None:
-            return self.k
+            return self.usual_k
         if not (type(k) is int and 0 < k <= MAX_K):
             check_number("k", k, 1, MAX_K, whole=True)
         return int(k)

@@ -55,10 +55,11 @@ class Proposal:
         confidence: The chance that a class is right, or that a number is within the tolerance. It is None for
             an answer from a reuser that gave no such figure.
         novel: Whether the problem is unlike the cases, or the strategy abstained.
-        matches: The cases that the answer was made from.
+        matches: The most similar cases, and the nearest with the answer's class if none of those has it.
         evidence: Why, as plain data, with a sentence under ``"text"``.
         intervals: For each number, its low and high end.
         adjustments: Each change that was made to the cases' solutions, or to the answer.
+        alternatives: The likely solutions, each with its chance, likeliest first. The answer is among them.
     """
 
     problem: Mapping[str, Any]
@@ -69,6 +70,7 @@ class Proposal:
     evidence: dict[str, Any] = field(factory=dict)
     intervals: dict[str, tuple[Any, Any]] = field(factory=dict)
     adjustments: Sequence[Adjustment] = ()
+    alternatives: Sequence[tuple[dict[str, Any], float | None]] = ()
 
     @property
     def abstained(self) -> bool:
@@ -81,6 +83,9 @@ class Proposal:
             "solution": self.solution and to_json(self.solution),
             "confidence": self.confidence,
             "novel": self.novel,
+            "alternatives": [
+                {"solution": to_json(each), "chance": chance} for each, chance in self.alternatives
+            ],
             "evidence": self.evidence,
             "intervals": {name: list(map(jsonable, ends)) for name, ends in self.intervals.items()},
             "adjustments": [adjustment.to_json() for adjustment in self.adjustments],

@@ -22,6 +22,7 @@ class Retrieved(NamedTuple):
     request: Request
     hits: Hits
     handpicked: bool = False  # the caller chose these cases, so no other may be used
+    wider: Hits | None = None  # more of the nearest cases, if the reuser asked for them
 
     @property
     def workspace(self) -> Workspace:
@@ -51,9 +52,16 @@ class Retrieved(NamedTuple):
         return lists
 
 
-def retrieve(request: Request) -> Retrieved:
-    """Find the matches of a ``request``."""
-    return Retrieved(request, find(request.workspace, request.queries))
+def retrieve(request: Request, width: int | None = None) -> Retrieved:
+    """Find the matches of a ``request``. With a ``width``, the same search keeps that many cases for reuse."""
+    workspace, queries = request.workspace, request.queries
+    if width is None or width < queries.k or not workspace.retriever.exact:
+        return Retrieved(request, find(workspace, queries))
+    wide = queries._replace(k=width, local=True)
+    wider = workspace.space.with_local(wide, find(workspace, wide))
+    assert wider.local is not None
+    first = (array[:, : queries.k].copy() for array in (wider.ids, wider.similarities, wider.local))
+    return Retrieved(request, Hits(*first), wider=wider)
 
 
 def find(workspace: Workspace, queries: Queries) -> Hits:

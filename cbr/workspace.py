@@ -16,7 +16,7 @@ from retrievers.similarity import Similarity
 from retrievers.synced import SyncedRetriever
 
 T = TypeVar("T")
-_RELEARN_SHARE = 10  # what was learned is dropped when this fraction of the cases has changed
+RELEARN_SHARE = 4  # what was learned is dropped when this fraction of the cases has changed
 _MAX_LEARNED = 8
 
 
@@ -58,6 +58,11 @@ class Workspace:
         return self._mirror.contents
 
     @property
+    def cache(self) -> Cache | None:
+        """Where what is built on the cases may be kept for the next process."""
+        return self._mirror.cache
+
+    @property
     def behind(self) -> bool:
         """Whether the mirror has changed since the last `catch_up`."""
         return self._synced.behind
@@ -66,7 +71,7 @@ class Workspace:
         """Take in the mirror's changes. After an exception here, the workspace must be thrown away."""
         synced = self._synced
         synced.follow()
-        is_stale = synced.changes - self._learned_at > self.columns.count // _RELEARN_SHARE
+        is_stale = synced.changes - self._learned_at > self.columns.count // RELEARN_SHARE
         if is_stale or synced.space is not self.space:
             self._start_learning()
 

@@ -10,8 +10,10 @@ from casebase.store.cache import Arrays
 from retrievers.indexes.boxes.index import BoxIndex
 from retrievers.indexes.protocol import Index
 from retrievers.indexes.search import best_matches
-from retrievers.queries import Hits, Queries
+from retrievers.queries import Bands, Hits, Queries
 from retrievers.similarity import Similarity
+
+_EFFORT, _PROBES, _LEAST_QUERIES = 12_000_000, 12, 48  # the effort is in groups opened, times attributes
 
 
 class Space:
@@ -68,6 +70,10 @@ class Space:
         """The ``k`` nearest other cases of each case in ``ids``."""
         return self.search(Queries(self.columns.problems(ids), k, skipped=ids))
 
+    def nearest_with(self, queries: Queries, column: int, cells: np.ndarray) -> Hits:
+        """For each of ``queries``, the one nearest case that has its entry of ``cells`` in this ``column``."""
+        return self.search(queries._replace(k=1, bands=Bands(column, np.column_stack([cells, cells]))))
+
     def twins(
         self, problems: Problems, k: int, *, solved_alike: bool = False, skipped: np.ndarray | None = None
     ) -> np.ndarray:
@@ -80,6 +86,11 @@ class Space:
     def ranges(self) -> np.ndarray:
         """Each column's greatest value less its least."""
         return self.boxes.ranges()
+
+    def extent(self, column: Any) -> tuple[Any, Any]:
+        """The least and the greatest value in a ``column``, or in each of an array of them."""
+        extent = self.boxes.layout.extent()
+        return extent[column, 0], extent[column, 1]
 
     def has_gaps(self, column: int) -> bool:
         """Whether some case has no value in this ``column``."""
@@ -95,6 +106,19 @@ class Space:
         Each may cost a table over a vocabulary. ``comparisons`` limits what all may cost, as `Scorer.cost` counts.
         """
         return int(min(wanted, max(100, self.boxes.affordable(comparisons))))
+
+    def within_effort(self, queries: Queries) -> int:
+        """How many of ``queries`` can be searched for in a fraction of a second, judging by the first few.
+
+        It counts groups opened and not time, so it is the same on every machine.
+        """
+        layout, width = self.boxes.layout, len(self.similarity.parts)
+        if queries.size <= _PROBES or self.columns.count * width * queries.size <= _EFFORT * 32:
+            return queries.size
+        before = layout.opened
+        self.search(queries.take(np.s_[:_PROBES])._replace(local=False))
+        each = (layout.opened - before + 1) * width / _PROBES
+        return min(queries.size, max(_LEAST_QUERIES, 2 ** int(np.log2(_EFFORT / each))))
 
     def subset(self, ids: np.ndarray) -> "Space":
         """A space of only these ``ids`` that keeps this one's ranges, so that its scores stay the same."""

@@ -9,7 +9,7 @@ import numpy as np
 from casebase.columns.changes import Follower
 from casebase.columns.matrix import Columns
 from casebase.columns.mirror import RESAVE
-from casebase.store.cache import Arrays, Cache, digest, prefixed, within
+from casebase.store.cache import Cache, digest, prefixed, within
 from retrievers.protocol import BaseRetriever
 from retrievers.similarity import Similarity
 from retrievers.space import Space
@@ -78,10 +78,11 @@ class SyncedRetriever:
         state = self.retriever.state()
         if state is None:
             return
-        marks = {name: np.array(ledger.mark()) for name, ledger in self._columns.ledgers().items()}
         arrays = {"seen": self._follower.seen, "tally": np.array([self._built_on, self._changed])}
         arrays |= (
-            prefixed("marks", marks) | prefixed("index", self.space.state()) | prefixed("retriever", state)
+            prefixed("marks", self._columns.marks())
+            | prefixed("index", self.space.state())
+            | prefixed("retriever", state)
         )
         cache.save(*self._name_and_stamp(), arrays)
 
@@ -100,18 +101,13 @@ class SyncedRetriever:
             return False
         saved = self._cache.load(*self._name_and_stamp())
         with suppress(ValueError, KeyError):  # a cache that does not fit is only a cache
-            if saved is not None and self._has_our_codes(saved):
+            if saved is not None and self._columns.has_marks(within("marks", saved)):
                 self.space = Space(self._columns, self._similarity, within("index", saved))
                 self.retriever.restore(self.space, within("retriever", saved))
                 self._follower = Follower(self._columns.feed, saved["seen"])
                 self._built_on, self._changed = saved["tally"].tolist()
                 return True
         return False
-
-    def _has_our_codes(self, saved: Arrays) -> bool:
-        """Whether each cell stood for the value that it stands for now."""
-        ledgers, marks = self._columns.ledgers(), within("marks", saved)
-        return all(list(ledgers[name].mark(int(mark[0]))) == mark.tolist() for name, mark in marks.items())
 
     def _name_and_stamp(self) -> tuple[str, Any]:
         attributes = [(a.name, a.type, a.role, a.settings.get("order")) for a in self._columns.schema]

@@ -21,6 +21,17 @@ class Feed:
         self.revision = 0
         self.recent: deque[np.ndarray] = deque(maxlen=256)
 
+    def holds(self, ids: np.ndarray) -> np.ndarray:
+        """For each of ``ids``, whether it is a current case."""
+        return self.fingerprints[np.where(ids < len(self.fingerprints), ids, 0)] != 0
+
+    def changes_since(self, seen: np.ndarray) -> int:
+        """How many cases were added, changed or removed since the fingerprints were those ``seen``."""
+        shorter, longer = sorted((self.fingerprints, seen), key=len)
+        return int(
+            np.count_nonzero(shorter != longer[: len(shorter)]) + np.count_nonzero(longer[len(shorter) :])
+        )
+
     def publish(self, ids: np.ndarray, fingerprints: np.ndarray) -> None:
         """Announce a change to these ids, which are distinct and in order."""
         self.fingerprints = with_room(self.fingerprints, int(ids.max(initial=0)) + 1)

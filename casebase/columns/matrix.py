@@ -34,7 +34,7 @@ class Columns:
         values: ``values[id, position]`` is a cell. It has spare rows, and a removed case's row stays; see `ids`.
         confirmed: The position of one more column, which holds when a person last confirmed the case.
         support: ``support[id]`` is the case's weight times its observations: 1 for an ordinary case.
-        corrected: ``corrected[id]`` is whether the case came from a correction, or was last confirmed by one.
+        accepted: ``accepted[id]`` is whether the case is only a proposal that people have accepted.
         coded: For each column, whether its cells are codes of a vocabulary.
         vocabularies: Those of the coded columns, by position.
         long_columns: The columns that have whole numbers too long for a float.
@@ -47,7 +47,7 @@ class Columns:
         self.values = saved["values"] if saved else np.full((1, len(schema) + 1), np.nan)
         self.confirmed = len(schema)
         self.support = saved["support"] if saved else np.ones(1)
-        self.corrected = saved["corrected"] if saved else np.zeros(1, bool)
+        self.accepted = saved["accepted"] if saved else np.zeros(1, bool)
         self.coded = np.array([not attribute.numeric for attribute in schema] + [False])
         self.feed = Feed(saved["fingerprints"] if saved else None)
         self._codec = Codec(schema, saved)
@@ -57,12 +57,21 @@ class Columns:
     def state(self) -> Arrays:
         """The arrays to cache."""
         ledgers = {name: ledger.state() for name, ledger in self.ledgers().items()}
-        by_id = {"values": self.values, "support": self.support, "corrected": self.corrected}
+        by_id = {"values": self.values, "support": self.support, "accepted": self.accepted}
         return {**by_id, "fingerprints": self.feed.fingerprints, **ledgers}
 
     def ledgers(self) -> dict[str, Ledger]:
         """Everything that says what a cell stands for, by name."""
         return self._codec.ledgers()
+
+    def marks(self) -> Arrays:
+        """Identifies what each cell stands for now, for a cache that holds cells."""
+        return {name: np.array(ledger.mark()) for name, ledger in self.ledgers().items()}
+
+    def has_marks(self, marks: Arrays) -> bool:
+        """Whether each cell still stands for what it did when `marks` gave these ``marks``."""
+        ledgers = self.ledgers()
+        return all(list(ledgers[name].mark(int(mark[0]))) == mark.tolist() for name, mark in marks.items())
 
     @property
     def recodings(self) -> int:
@@ -125,8 +134,8 @@ class Columns:
         length = int(ids.max(initial=0)) + 1
         self.values = with_room(self.values, length, np.nan)
         self.support = with_room(self.support, length, 1)
-        self.corrected = with_room(self.corrected, length)
-        self.support[ids], self.corrected[ids] = 1, False
+        self.accepted = with_room(self.accepted, length)
+        self.support[ids], self.accepted[ids] = 1, False
         rows[:, self.confirmed] = confirmed
         self.values[ids] = rows
 

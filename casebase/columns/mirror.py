@@ -130,7 +130,8 @@ class Mirror:
         with suppress(AttributeError, TypeError):  # a history that an editor has mangled counts as none
             history = History.from_json(stored)
             self.columns.support[case_id] = history.support
-            self.columns.corrected[case_id] = bool(history.corrected or history.last_corrected)
+            is_corrected = history.corrected or history.last_corrected
+            self.columns.accepted[case_id] = bool(history.sources) and not is_corrected
 
 
 def _confirmed(history: Any) -> float:

@@ -15,7 +15,7 @@ from casebase.schema.attributes import Attribute
 from casebase.strays import usual_values
 from cbr.configuration import Choices, Configuration
 from cbr.maintenance.dedupe import equal_groups
-from cbr.reuse.blender import Blender
+from cbr.reuse.experience import Experience
 from retrievers.measures import Linear
 from retrievers.measures.base import ValueMeasure
 from retrievers.similarity import Local
@@ -57,7 +57,7 @@ def check(cases: CaseBase) -> list[Finding]:
     model, columns = copy.model, copy.columns()
     try:
         configuration = Configuration(model, Choices())
-        Blender(Space(columns, configuration.similarity), configuration.blend)
+        Experience(Space(columns, configuration.similarity), configuration.blend)
     except InputError as error:
         return [*findings, Finding("error", "model", str(error))]
     ids = columns.ids()

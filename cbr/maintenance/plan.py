@@ -170,7 +170,7 @@ def _job(assembly: Assembly, k: int | None, tolerance: float | None, solved: boo
         Space(columns, steps.similarity),
         solved_ids(columns, 0) if solved else columns.ids(),
         Tolerance(columns, steps.blend.tolerance if tolerance is None else tolerance),
-        k or min(steps.settings.k, 100),
+        k or min(steps.settings.usual_k, 100),
     )
 
 

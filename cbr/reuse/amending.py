@@ -56,14 +56,28 @@ def checked(
             sure = proposal.confidence
             text = f"The first answer fails a check, so that of case {match.id} stands in."
             return evolve(
-                stand_in, confidence=sure and min(sure, 1 - sure), evidence=_only_text(proposal, text)
+                stand_in,
+                confidence=sure and min(sure, 1 - sure),
+                alternatives=(),
+                evidence=_only_text(proposal, text),
             )
     return _unanswered(proposal, "No match passes the checks.")
 
 
+def with_its_answer(proposal: Proposal) -> Proposal:
+    """``proposal`` with its solution among its alternatives, where it came without them or has lost them."""
+    if proposal.solution is None or any(
+        solution == proposal.solution for solution, _ in proposal.alternatives
+    ):
+        return proposal
+    return evolve(proposal, alternatives=[(dict(proposal.solution), proposal.confidence)])
+
+
 def without_figures(proposal: Proposal, why: str) -> Proposal:
     """``proposal`` without the figures and evidence that were made for another answer. ``why`` is its text."""
-    return evolve(proposal, confidence=None, intervals={}, evidence=_only_text(proposal, why))
+    return evolve(
+        proposal, confidence=None, intervals={}, alternatives=(), evidence=_only_text(proposal, why)
+    )
 
 
 def _changed(proposal: Proposal, changes: Mapping[str, Any], reason: str) -> Proposal:
@@ -79,11 +93,19 @@ def _changed(proposal: Proposal, changes: Mapping[str, Any], reason: str) -> Pro
             ends, solution[name] = intervals.pop(name, None), value
             if ends and type(value) in (int, float) and adjustment.change is not None:
                 intervals[name] = ends[0] + adjustment.change, ends[1] + adjustment.change
-    return evolve(proposal, solution=solution, adjustments=adjustments, intervals=intervals)
+    changed = evolve(proposal, solution=solution, adjustments=adjustments, intervals=intervals)
+    return changed if solution == proposal.solution else evolve(changed, alternatives=())
 
 
 def _unanswered(proposal: Proposal, why: str) -> Proposal:
-    return evolve(proposal, solution=None, confidence=0.0, intervals={}, evidence=_only_text(proposal, why))
+    return evolve(
+        proposal,
+        solution=None,
+        confidence=0.0,
+        intervals={},
+        alternatives=(),
+        evidence=_only_text(proposal, why),
+    )
 
 
 def _only_text(proposal: Proposal, text: str) -> dict[str, Any]:

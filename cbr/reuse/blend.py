@@ -1,8 +1,7 @@
 """`Blend`, the default reuser."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-import numpy as np
 from attrs import fields, frozen
 
 from casebase.errors import InputError, shown
@@ -11,28 +10,33 @@ from casebase.schema.model import Model
 from casebase.settings import configure
 from cbr.matches import Match, Problem, listed, origin_of
 from cbr.proposal import Proposal
+from cbr.request import Request
 from cbr.retrieve import Retrieved, as_retrieved
-from cbr.reuse.amending import checked, ruled
+from cbr.reuse.amending import checked, ruled, with_its_answer
 from cbr.reuse.answers import Answers, answers_of
-from cbr.reuse.blender import Blender
-from cbr.reuse.blending import WITNESS
-from cbr.reuse.confidence import Judge
+from cbr.reuse.blender import Outcome, as_answers, outcomes, terms_of
+from cbr.reuse.experience import Experience
 from cbr.reuse.gathering import gathered
 from cbr.reuse.settings import ReuseSettings, keywords_in
-from cbr.reuse.wording import Blended, adapted_solutions, propose
+from cbr.reuse.strategies import judged_by_neighbours
+from cbr.reuse.voters import first_width
+from cbr.reuse.wording import proposals_of
 from cbr.workspace import Workspace
-from retrievers.queries import Evidence
 
 
 @checks_keywords
 @frozen(kw_only=True)
 class Blend(ReuseSettings):
-    """The default reuse: adapt the matches' solutions, blend them, and say how sure the result is.
+    """The default reuse: adjust the nearest cases to the problem, let them vote, and say how sure the result is.
 
     Args:
-        method: ``vote`` is a weighted vote for a class and a weighted mean for a number. ``median`` takes the
-            weighted median of a number, and ``best`` copies the best case.
-        sharpness: A match weighs similarity × (best distance / its distance) ** sharpness.
+        method: ``auto`` learns how the cases should count, and how to adjust them. ``vote`` is a plain weighted
+            vote for a class and a weighted mean for a number. ``median`` takes the weighted median of a number,
+            and ``best`` copies the best case. The default is ``auto``, or ``vote`` if a sharpness is given.
+        sharpness: For the plain methods, a match weighs similarity × (best distance / its distance) ** sharpness.
+        weight: The name of a number that says how much each case counts.
+        half_life: A case counts half as much with every this many days of age, or units of a numeric ``age``.
+        age: The name of the date or number that dates a case. By default, it dates from its last confirmation.
         tolerance: How far off a number may be and still count as right. By default, a quarter of its standard
             deviation.
         level: How often an interval should hold the true number.
@@ -77,58 +81,44 @@ class Blend(ReuseSettings):
         keywords["constraints"] = {**stated.constraints, **self.constraints}
         return Blend(**keywords)
 
+    def width(self, request: Request) -> int | None:
+        """How many of the nearest cases it will look at first for a ``request``, if it looks past the matches."""
+        terms = terms_of(request, self.learns)
+        return None if terms.as_found else first_width(terms.k)
+
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
         """`reuse` for all the problems of ``retrieved`` at once."""
-        retrieved, batch = self._blended(retrieved)
-        rows = zip(
-            retrieved.request.problems(), retrieved.matches(), _evidence(retrieved, batch), strict=True
-        )
-        proposals = [propose(batch, row, *parts) for row, parts in enumerate(rows)]
+        experience = self.experience_in(retrieved.workspace)
+        retrieved = gathered(retrieved, experience.limits)
+        proposals = proposals_of(retrieved, self._outcomes(experience, retrieved))
         if self.rules or self.checks:
-            return [self._amended(batch, row, proposal) for row, proposal in enumerate(proposals)]
+            return [with_its_answer(self._amended(experience, proposal)) for proposal in proposals]
         return proposals
 
     def answers(self, retrieved: Retrieved) -> Answers:
         """What the proposals for ``retrieved`` say. None is made, unless a rule or a check needs it."""
         if self.rules or self.checks:
             return answers_of(retrieved.workspace.columns, self.reuse_many(retrieved))
-        retrieved, batch = self._blended(retrieved)
-        values = np.column_stack([estimate.values for estimate in batch.estimates])
-        (confidence, far, intervals), abstained = batch.judgement, retrieved.hits.abstained
-        if abstained is None:
-            return Answers(values, intervals, confidence, far, np.zeros(len(values), bool))
-        return Answers(values, intervals, confidence, abstained, abstained)
+        experience = self.experience_in(retrieved.workspace)
+        retrieved = gathered(retrieved, experience.limits)
+        return as_answers(retrieved, self._outcomes(experience, retrieved))
 
-    def judge_in(self, workspace: Workspace) -> Judge:
-        """What these settings have learned from the cases of ``workspace``."""
-        return workspace.learned(self, self._new_judge)
+    def experience_in(self, workspace: Workspace) -> Experience:
+        """What these settings learn from the cases of ``workspace``."""
+        return workspace.learned(self, self._new_experience)
 
-    def _new_judge(self, workspace: Workspace) -> Judge:
-        return Judge(Blender(workspace.space, self))
+    def _new_experience(self, workspace: Workspace) -> Experience:
+        return Experience(workspace.space, self, workspace.cache)
 
-    def _blended(self, retrieved: Retrieved) -> tuple[Retrieved, Blended]:
-        judge = self.judge_in(retrieved.workspace)
-        blender = judge.blender
-        retrieved = gathered(retrieved, blender.limits)
-        queries, hits = retrieved.request.queries, retrieved.hits
-        estimates = blender.estimate(queries, hits)
-        judgement = judge.judge(queries, hits, estimates)
-        return retrieved, Blended(
-            blender, queries.problems.values, estimates, judgement, retrieved.handpicked
-        )
+    def _outcomes(self, experience: Experience, retrieved: Retrieved) -> Iterator[Outcome]:
+        if retrieved.hits.abstained is not None:
+            return judged_by_neighbours(experience, retrieved)
+        return outcomes(experience, retrieved, terms_of(retrieved.request, self.learns, retrieved.handpicked))
 
-    def _amended(self, batch: Blended, row: int, proposal: Proposal) -> Proposal:
-        limits, schema = batch.blender.limits, batch.blender.columns.schema
-        stand_ins = adapted_solutions(batch, row, list(proposal.matches)) if self.checks else []
+    def _amended(self, experience: Experience, proposal: Proposal) -> Proposal:
+        limits, schema = experience.limits, experience.space.columns.schema
+        stand_ins = [
+            match.case.solution | {a.attribute: a.after for a in proposal.adjustments if a.case == match.id}
+            for match in (proposal.matches if self.checks else ())
+        ]
         return checked(ruled(proposal, self.rules, schema, limits), self.checks, stand_ins, limits)
-
-
-def _evidence(retrieved: Retrieved, batch: Blended) -> list[Evidence]:
-    """What the retriever has to say of each answer."""
-    request, hits, handpicked = retrieved
-    retriever = request.workspace.retriever
-    # Its reasons are for the cases that it would have picked.
-    if handpicked and not retriever.exact:
-        return [{} for _ in hits.ids]
-    witnesses = batch.estimates[0].blends[:, WITNESS].astype(np.int64) if batch.estimates else hits.ids[:, 0]
-    return retriever.evidence(request.queries, hits, witnesses)

@@ -18,13 +18,13 @@ _TWINS = 8  # how many identical cases are tried against the filters
 
 def gathered(retrieved: Retrieved, limits: Limits) -> Retrieved:
     """``retrieved`` with usable cases in place of those that ``limits`` rule out, and any identical case."""
-    request, hits, handpicked = retrieved
+    request, hits, handpicked, _ = retrieved
     workspace = request.workspace
     usable = limits.usable(workspace.space)
     if usable:
         queries = request.queries._replace(conditions=request.queries.conditions + usable)
         request = request._replace(queries=queries)
-        retrieved = retrieved._replace(request=request)
+        retrieved = retrieved._replace(request=request, wider=None)
     if handpicked:
         return retrieved
     if usable:

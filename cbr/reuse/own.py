@@ -10,10 +10,12 @@ from casebase.schema.attributes import Schema
 from casebase.settings import by_name, check_number
 from cbr.matches import Match, Problem
 from cbr.proposal import Proposal, parsed_solution
+from cbr.request import Request
 from cbr.retrieve import Retrieved
-from cbr.reuse.amending import checked, constrained, without_figures
+from cbr.reuse.amending import checked, constrained, with_its_answer, without_figures
 from cbr.reuse.answers import Answers, answers_of
 from cbr.reuse.blend import Blend
+from cbr.reuse.blender import as_answers, outcomes, terms_of
 from cbr.reuse.constraints import Limits
 from cbr.reuse.gathering import gathered
 from cbr.reuse.protocol import Reused
@@ -29,26 +31,35 @@ class OwnReuser:
     def __init__(self, reuse: Callable[[Problem, list[Match]], Reused], settings: Blend) -> None:
         self._reuse, self._settings = reuse, settings
 
+    def width(self, request: Request) -> int | None:
+        """None for any ``request``: it sees only the matches."""
+        return None
+
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
         """A proposal for each problem of ``retrieved``, with no figure but novelty that the reuser did not give."""
         workspace = retrieved.workspace
-        judge = self._settings.judge_in(workspace)
-        limits = judge.blender.limits
+        experience = self._settings.experience_in(workspace)
+        limits = experience.limits
         retrieved = gathered(retrieved, limits)
         request, hits, problems = retrieved.request, retrieved.hits, retrieved.request.problems()
         by_strategy = hits.abstained is not None and not retrieved.handpicked
-        novel: Any = hits.abstained if by_strategy else judge.judge(request.queries, hits, []).far
+        terms = terms_of(request, learns=False, as_found=True)
+        novel = as_answers(retrieved, outcomes(experience, retrieved, terms, deciding=False)).novel
         proposals = []
         for problem, matches, is_novel in zip(
             problems, retrieved.remembered(problems), novel.tolist(), strict=True
         ):
-            evidence = {"text": _TEXT, "abstained": True} if by_strategy and is_novel else {"text": _TEXT}
+            evidence = (
+                {"text": _TEXT, "abstained": True}
+                if by_strategy and hits.abstained[len(proposals)]
+                else {"text": _TEXT}
+            )
             # The reuser gets its own copies, so what it does to them does not reach a retained case.
             blank = Proposal(
                 problem=problem, solution=None, novel=is_novel, matches=matches[:], evidence=evidence
             )
             proposal = _filled(blank, self._reuse(dict(problem), matches), workspace.schema)
-            proposals.append(self._within_limits(proposal, workspace, limits))
+            proposals.append(with_its_answer(self._within_limits(proposal, workspace, limits)))
         return proposals
 
     def answers(self, retrieved: Retrieved) -> Answers:

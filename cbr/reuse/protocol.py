@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from cbr.matches import Match, Problem
 from cbr.proposal import Proposal
+from cbr.request import Request
 from cbr.retrieve import Retrieved
 from cbr.reuse.answers import Answers
 
@@ -20,6 +21,9 @@ class Reuser(Protocol):
 
 class BatchReuser(Protocol):
     """A reuser with the constraints applied to it, for many problems at once."""
+
+    def width(self, request: Request) -> int | None:
+        """How many of the nearest cases it will look at for a ``request``, so that one search can serve for both."""
 
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
         """A proposal for each problem of ``retrieved``."""

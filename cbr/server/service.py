@@ -71,7 +71,7 @@ class Service:
     def batch(self, solving: bool, problems: list[Any], retriever: str | None = None, **options: Any) -> Json:
         """Solve, or just retrieve for, one client's many problems."""
         assembly = self._using(retriever)
-        if len(problems) * options.get("k", assembly.configuration.settings.k) > MAX_BATCH_MATCHES:
+        if len(problems) * options.get("k", assembly.configuration.settings.usual_k) > MAX_BATCH_MATCHES:
             raise InputError(f"problems × k is above the limit of {MAX_BATCH_MATCHES:,}", "problems")
         source = Partitioned(assembly, problems, **options)
         if solving:
@@ -182,7 +182,7 @@ class Service:
                 "name": self.cases.path.name if self.cases.path else "data file",
                 "cases": columns.count,
                 "attributes": attributes,
-                "k": configuration.settings.k,
+                "k": configuration.settings.usual_k,
                 "retriever": configuration.retriever_name,
                 "retrievers": retriever_names(),
                 "tasks": {task: list(methods) for task, methods in TASKS.items()},

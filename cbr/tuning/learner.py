@@ -1,6 +1,5 @@
 """One run of tuning on the cases that a reasoner sees."""
 
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,21 +10,17 @@ from casebase.schema.model import Model
 from cbr.assembly import Assembly
 from cbr.configuration import Configuration
 from cbr.evaluation.holdout import solved_ids
-from cbr.reuse.adaptation import Differences
-from cbr.reuse.blend import Blend
-from cbr.reuse.blender import Blender
-from cbr.reuse.blending import AGREEMENT
+from cbr.reuse.experience import Experience
+from cbr.reuse.number_decider import NumberDecider
 from cbr.tuning.marks import untuned, with_tuned
 from cbr.tuning.metric import Metric, Pairs, learn_metric
 from retrievers.features import Features
 from retrievers.measures import Equal, Linear, Table
-from retrievers.queries import Hits, Queries
+from retrievers.queries import Queries
 from retrievers.similarity import Local
 from retrievers.space import Space
 
 _CELLS, _CASES, _ROUNDS, _MAX_TABLE = 2_500_000, 5000, 2, 60
-_KS = (1, 3, 5, 8, 12, 20, 32)
-_SHARPNESS = (0, 1, 2, 4, 8, 16)
 
 
 class Learner:
@@ -35,13 +30,14 @@ class Learner:
         self._base = untuned(assembly.cases.model)
         self._choices = assembly.choices
         configuration = Configuration(self._base, self._choices)
-        self._blend, self._k = configuration.blend, configuration.settings.k
         columns = assembly.cases.columns()
         self._plain = Space(columns, configuration.similarity)
         self._parts = parts = configuration.similarity.parts
         self._classes = Features(self._plain).classes
         self._target = self._classes.column
         self._numeric = not columns.coded[self._target]
+        decider = Experience(self._plain, configuration.blend).deciders[0] if self._numeric else None
+        self._adjuster = decider if isinstance(decider, NumberDecider) else None
         self._solved = solved_ids(columns)
         self._ids = spread(self._solved, self._plain.affordable(min(_CASES, _CELLS // (24 * len(parts)))))
         self._candidates = int(
@@ -61,33 +57,19 @@ class Learner:
             np.array([0.5 * (place in self._tables) for place in range(count)]),
             3.0,
         )
-        space, blend = self._plain, self._blend
-        for turn in range(_ROUNDS + 1 if self._numeric else _ROUNDS):
-            pairs = self._pairs(space, blend)
+        space = self._plain
+        for _ in range(_ROUNDS):
+            pairs = self._pairs(space)
             if not len(pairs.usable):  # no solved case has a value to compare
                 return self._base
             metric = learn_metric(pairs, metric, self._free, self._scalable)
             settings = self._attribute_settings(metric)
             similarity = Configuration(with_tuned(self._base, settings), self._choices).similarity
             space = Space(space.columns, similarity)
-            if turn == 0:
-                blend = self._best_adaptation(space)
-        k, blend = self._best_reuse(space, blend)
-        chosen = {
-            ("retrieve", "k"): (k, self._k),
-            ("reuse", "sharpness"): (blend.sharpness, self._blend.sharpness),
-            ("reuse", "method"): (blend.method, self._blend.method),
-        }
-        settings |= {path: value for path, (value, usual) in chosen.items() if value != usual}
-        for name in blend.adaptation.keys() - self._blend.adaptation.keys():
-            settings |= {
-                ("adaptation", name, "method"): "differences",
-                ("adaptation", name, "relative"): blend.adaptation[name].relative,
-            }
         return with_tuned(self._base, settings)
 
     def _pinned(self, part: Local, weight: bool = False) -> bool:
-        name, settings = part.attribute.name, part.attribute.settings.keys()
+        name, settings = part.attribute.name, part.attribute.settings.usual_keys()
         if weight:
             return "weight" in settings or name in (self._choices.weights or ())
         return bool(settings - {"weight", "missing"}) or name in (self._choices.measures or ())
@@ -123,14 +105,10 @@ class Learner:
             for a, row in self._tables[place].items()
         }
 
-    def _queries(self, k: int) -> Queries:
-        return Queries(self._plain.columns.problems(self._ids), k, skipped=self._ids)
-
-    def _pairs(self, space: Space, blend: Blend) -> Pairs:
-        queries = self._queries(self._candidates)._replace(local=True)
+    def _pairs(self, space: Space) -> Pairs:
+        queries = Queries(space.columns.problems(self._ids), self._candidates, skipped=self._ids, local=True)
         hits = space.neighbours(self._ids, self._candidates)
-        values = Blender(space, blend).estimate(queries, hits)[0].adapted
-        truth = queries.problems.values[:, self._target, None]
+        values = space.columns.values[hits.ids, self._target]
         usable = ~np.isnan(values)
         rows = usable.any(axis=1)
 
@@ -148,7 +126,9 @@ class Learner:
             if self._tables
             else None
         )
-        outcomes = np.nan_to_num(values - truth) if self._numeric else values == truth
+        outcomes = values == queries.problems.values[:, self._target, None]
+        if self._adjuster:
+            outcomes = np.nan_to_num(self._adjuster.misses(queries, hits.ids))
         scale = (np.abs(outcomes[:, :5].mean(axis=1)).mean() or 1) if self._numeric else 1
         alternatives = {place: tabled[place] for place in self._tables} if tabled is not None else {}
         return Pairs(
@@ -174,56 +154,6 @@ class Learner:
                     ranges[part.column] / part.attribute.kind.unit / np.exp(shape), 3
                 )
         return settings
-
-    def _best_adaptation(self, space: Space) -> Blend:
-        name = space.columns.schema.names[self._target]
-        if (
-            not self._numeric
-            or self._blend.adaptation
-            or self._choices.reuse
-            or not Features(space).positions
-        ):
-            return self._blend
-        positive = (
-            bool((space.columns.values[self._solved, self._target] > 0).all())
-            and self._classes.attribute.is_number
-        )
-        blends = [self._blend] + [
-            evolve(self._blend, adaptation={name: Differences(relative)})
-            for relative in ((False, True) if positive else (False,))
-        ]
-        return min(blends, key=lambda blend: min(self._errors(space, blend, [(8, blend)])))
-
-    def _best_reuse(self, space: Space, blend: Blend) -> tuple[int, Blend]:
-        fixed = {*self._base.section("reuse"), *(("sharpness", "method") if self._choices.reuse else ())}
-        ks = [self._k] if "k" in {**self._base.section("retrieve"), **self._choices.retrieve} else _KS
-        sharpnesses = [blend.sharpness] if "sharpness" in fixed else _SHARPNESS
-        methods = ["vote", "median"] if self._numeric and "method" not in fixed else [blend.method]
-        options = [(k, evolve(blend, sharpness=s, method=m)) for k, s, m in product(ks, sharpnesses, methods)]
-        return options[int(np.argmin(self._errors(space, blend, options)))]
-
-    def _errors(self, space: Space, blend: Blend, options: list[tuple[int, Blend]]) -> list[float]:
-        """The leave-one-out error of each choice of k and blend."""
-        queries, blender = self._queries(max(k for k, _ in options)), Blender(space, blend)
-        hits = space.search(queries)
-        first, truth, errors = (
-            blender.estimate(queries, hits)[0],
-            queries.problems.values[:, self._target].copy(),
-            [],
-        )
-        for k, option in options:
-            near, adapted = (
-                Hits(hits.ids[:, :k].copy(), hits.similarities[:, :k].copy()),
-                first.adapted[:, :k].copy(),
-            )
-            answers = blender.blended(self._target, option, queries, near, adapted)[:, 0]
-            if self._numeric:
-                errors.append(float(np.nansum(np.abs(answers - truth))) * (1 + 1e-4 * k))
-                continue
-            # The true class's share of the vote steadies the count of mistakes, which is noisy on its own.
-            share = blender.blended(self._target, option, queries, near, adapted, truth)[:, AGREEMENT]
-            errors.append(float(np.mean(answers != truth) + np.mean((1 - share) ** 2)) + 1e-5 * k)
-        return errors
 
 
 def _rounded(value: float, digits: int = 2) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from casebase.schema.model import TUNED, Model, is_tuned, table_at
+from casebase.schema.model import TUNED, Model, is_tuned, section_at
 
 Settings = Mapping[tuple[str, ...], Any]  # by dotted path
 
@@ -26,27 +26,12 @@ def untuned(model: Model) -> Model:
     return model.edited(strip)
 
 
-def _section(document: Any, path: list[str]) -> Any:
-    """An inline table cannot hold comments, so it becomes a section; with its siblings, to keep their order."""
-    parent = document
-    for key in path:
-        if isinstance(parent.get(key), tomlkit.items.InlineTable):
-            for name in list(parent):
-                item = parent.pop(name)
-                if isinstance(item, tomlkit.items.InlineTable):
-                    comment, item = item.trivia.comment, tomlkit.item(item.unwrap())
-                    item.trivia.comment, item.trivia.comment_ws = comment, " " * bool(comment)
-                parent[name] = item
-        parent = parent.get(key, {})
-    return table_at(document, *path)
-
-
 def with_tuned(model: Model, settings: Settings) -> Model:
     """``model`` with these ``settings``, each marked as tuned."""
 
     def edit(document: Any) -> None:
         for (*path, key), value in settings.items():
-            table = _section(document, path)
+            table = section_at(document, *path)
             item: Any = tomlkit.table() if isinstance(value, Mapping) else tomlkit.item(value)
             for name, row in value.items() if isinstance(value, Mapping) else ():
                 item[name] = tomlkit.inline_table()

@@ -67,7 +67,7 @@ class Tuning:
 
 @checks_keywords
 def tune(subject: Reasoner | CaseBase, *, apply: bool = False) -> Tuning:
-    """Learn weights, value-difference tables, ranges, k and the reuse settings for the first solution attribute.
+    """Learn weights, value-difference tables and ranges for the first solution attribute.
 
     ``subject`` is a reasoner or a case base. With ``apply``, a model that gains is written at once.
     """

@@ -39,15 +39,16 @@ def test_an_attribute_named_weight_is_another_thing():
     assert (cases[1]["weight"], cases[1].history.weight) == (80, 3) and cases[1].history.edited
 
 
-def test_support_and_corrections_reach_the_cache_a_fork_and_a_subset(stored):
+def test_support_and_acceptance_reach_the_cache_a_fork_and_a_subset(stored):
     with cbr.CaseBase.open(stored) as cases:
-        cases.update(5, {}, weight=3, last_corrected=True)
-        cases.update(6, {}, corrected=True)
+        cases.update(4, {}, sources=[1])
+        cases.update(5, {}, weight=3, sources=[1], last_corrected=True)
+        cases.update(6, {}, sources=[1], corrected=True)
     shutil.rmtree(stored / "cache")
     built, cached = cbr.CaseBase.open(stored).columns(), cbr.CaseBase.open(stored)
     for columns in (built, cached.columns(), cached.fork().columns(), built.subset(np.array([5, 6]))):
         assert columns.support[4:7].tolist() == [1, 3, 1]
-        assert columns.corrected[4:7].tolist() == [False, True, True]
+        assert columns.accepted[3:7].tolist() == [False, True, False, False]
 
 
 def test_a_case_that_was_retained_without_a_count_was_confirmed_once(tmp_path):

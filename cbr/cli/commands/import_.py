@@ -28,7 +28,7 @@ def import_(base: Path, file: Path, as_json: bool, read: dict[str, Any]) -> None
     cases = open_stored(base)
     reasoner = reasoner_on(cases)
     ids = cases.add_many(file, **read)
-    reasoner.assembly.prepare()
+    reasoner.assembly.learn()
     done(
         as_json,
         {"added": len(ids), "cases": len(cases)},

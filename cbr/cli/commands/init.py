@@ -18,7 +18,7 @@ from cbr.cli.output import done, say, table
 @options.as_json
 @options.reading
 def init(base: Path, file: Path | None, roles: dict[str, Any], as_json: bool, read: dict[str, Any]) -> None:
-    """Make a case base, empty or from a file, and build its index.
+    """Make a case base, empty or from a file, build its index, and learn from its cases.
 
     \b
     Example:
@@ -31,7 +31,7 @@ def init(base: Path, file: Path | None, roles: dict[str, Any], as_json: bool, re
     if "model" in roles:  # a mistake in it should not leave a folder behind
         Configuration(Model.read(roles["model"]), Choices())
     with CaseBase.create(base, file, **roles, **read) as cases:
-        reasoner_on(cases).assembly.prepare()
+        reasoner_on(cases).assembly.learn()
         attributes = [{"name": a.name, "type": a.type, "role": a.role} for a in cases.schema]
         done(
             as_json,

@@ -1,0 +1,156 @@
+"""Each voter's place in a poll: how far it is, what it counts for, and whether it is the very same problem."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casebase.columns.matrix import Columns
+from cbr.reuse.standing import Standing
+from retrievers.queries import Hits, Queries
+from retrievers.space import Space
+
+# Firm evidence is counted in units of all that the rest of the calculation says.
+_STATED, _LATEST, _ACCEPTED = 4.0, 1.2, 0.1
+_BELIEF = 2.0  # how many rejections halve the chance of an answer with no exact match
+_LEAST_TO_DECIDE = 0.5  # an identical case that has faded, or weighs little, is only a voter
+
+
+class Ballots(NamedTuple):
+    """Arrays are [query, voter], with the nearest first. A weight of 0 stands where there is no voter.
+
+    Attributes:
+        ids: The voters.
+        weights: What each counts for before its distance does.
+        distances: 1 - similarity.
+        losses: [query, voter, problem attribute], the parts of each distance. None if they were not asked for.
+        observed: The observations behind each case that equals the problem in all that it gives.
+        exact: Those of them whose worth is learned.
+        firm: What the others are worth, since a person has confirmed an answer to this very problem.
+        decisive: [query], whether an identical case is among the observed, so that those decide.
+    """
+
+    ids: np.ndarray
+    weights: np.ndarray
+    distances: np.ndarray
+    losses: np.ndarray | None
+    observed: np.ndarray
+    exact: np.ndarray
+    firm: np.ndarray
+    decisive: np.ndarray
+
+    def only(self, usable: np.ndarray) -> "Ballots":
+        """With just the voters that ``usable`` marks."""
+        counts = {name: getattr(self, name) * usable for name in ("weights", "observed", "exact", "firm")}
+        return self._replace(**counts, decisive=self.decisive & counts["observed"].any(axis=1))
+
+    def stated(self, columns: Columns) -> np.ndarray:
+        """Which voters have a solution that a person gave, rather than accepted. ``columns`` hold them."""
+        return (columns.values[self.ids, columns.confirmed] > 0) & ~columns.accepted[self.ids]
+
+
+class Teller:
+    """Makes the ballots of the cases in a ``space``, which have this ``standing``, ``with_losses`` or not.
+
+    Attributes:
+        compared: The columns of the problem attributes that have any weight.
+    """
+
+    def __init__(self, space: Space, standing: Standing, with_losses: bool) -> None:
+        self._columns, self.standing, self._with_losses = space.columns, standing, with_losses
+        parts = space.similarity.parts
+        self._weights = np.array([part.weight for part in parts])
+        self._places = {part.column: place for place, part in enumerate(parts)}
+        self.compared = np.array([part.column for part in parts if part.weight], np.int64)
+        # Two texts that differ only in what their measure passes over, such as a full stop, are one problem.
+        self._texts = [
+            place for place, part in enumerate(parts) if part.attribute.type == "text" and part.weight
+        ]
+        self._text_columns = np.isin(self.compared, [parts[place].column for place in self._texts])
+
+    def ballots(self, queries: Queries, hits: Hits, problems: np.ndarray, is_partial: bool) -> Ballots:
+        """The ballots of the ``hits`` of ``queries``. ``problems`` are their cells, as `Standing.dated` gives them.
+
+        ``is_partial`` says that they leave much out.
+        """
+        similarities = np.fmax(hits.similarities, 0)
+        standing = self.standing.of(hits.ids, problems)
+        weights = standing * similarities * _places_held(similarities, queries.k)
+        distances = 1 - similarities
+        none, losses = np.zeros(weights.shape), self._losses(queries, hits, distances)
+        ballots = Ballots(
+            hits.ids, weights, distances, losses, none, none, none, np.zeros(len(weights), bool)
+        )
+        if similarities.max(initial=0) < 1:
+            return ballots
+        rows, places = np.nonzero(similarities >= 1)
+        exact, identical = np.zeros(weights.shape, bool), np.zeros(weights.shape, bool)
+        exact[rows, places], identical[rows, places] = self._sameness(queries, hits, rows, places)
+        observed = standing * exact
+        return _with_feedback(
+            ballots._replace(observed=observed, exact=observed), identical, is_partial, self._columns
+        )
+
+    def _losses(self, queries: Queries, hits: Hits, distances: np.ndarray) -> np.ndarray | None:
+        if hits.local is None or not self._with_losses:
+            return None
+        weights = self._weights
+        if queries.weights:
+            weights = weights.copy()
+            for column, weight in queries.weights:
+                weights[self._places[column]] = weight
+        losses = np.fmax(1 - hits.local, 0)
+        losses *= (distances / np.maximum(losses @ weights, 1e-300))[:, :, None]
+        losses *= weights
+        return losses
+
+    def _sameness(
+        self, queries: Queries, hits: Hits, rows: np.ndarray, places: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For voters of similarity 1: whether each equals the problem in what that gives, and in all else too."""
+        asked = queries.problems.values[:, self.compared][rows]
+        held = self._columns.values[hits.ids[rows, places, None], self.compared]
+        is_open = np.isnan(asked)
+        equal = (asked == held) | is_open
+        if self._texts and hits.local is not None:
+            equal[:, self._text_columns] |= hits.local[rows, places][:, self._texts] >= 1
+        exact = equal.all(axis=1)
+        return exact, exact & (is_open == np.isnan(held)).all(axis=1)
+
+
+def kept_after(observed: float, rejections: int) -> float:
+    """The share of its chance that an answer keeps after these ``rejections``, with this many ``observed`` cases."""
+    return (observed + _BELIEF) / (observed + _BELIEF + rejections)
+
+
+def _places_held(similarities: np.ndarray, k: int) -> np.ndarray | float:
+    """Cases that tie with the k-th share the places that the nearer ones leave."""
+    if similarities.shape[1] <= k:
+        return 1.0
+    last = similarities[:, k - 1, None]
+    nearer, tied = similarities > last, similarities == last
+    left = k - nearer.sum(axis=1, keepdims=True)
+    return nearer + tied * (left / tied.sum(axis=1, keepdims=True))
+
+
+def _with_feedback(ballots: Ballots, identical: np.ndarray, is_partial: bool, columns: Columns) -> Ballots:
+    """Take in what people have said of these very problems."""
+    identical &= ballots.exact > 0
+    if not identical.any():
+        return ballots
+    ids, exact, distances, losses = ballots.ids, ballots.exact, ballots.distances, ballots.losses
+    # To accept a guess at a partial problem says little: the next such problem may differ in all the rest.
+    echoes = identical & columns.accepted[ids]
+    echoes &= is_partial & (echoes == identical).all(axis=1, keepdims=True)
+    identical &= ~echoes
+    decisive = (exact * identical).sum(axis=1) >= _LEAST_TO_DECIDE
+    times = np.where(identical, np.nan_to_num(columns.values[ids, columns.confirmed]), 0)
+    is_stated = (decisive & (times.max(axis=1) > 0))[:, None]
+    firm = exact * (_STATED * is_stated + _ACCEPTED * echoes)
+    firm += _LATEST * np.minimum(exact, 1) * is_stated * (times == times.max(axis=1, keepdims=True))
+    if echoes.any():
+        rows, places = np.nonzero(echoes)
+        farthest = (distances * (ballots.weights > 0)).argmax(axis=1)[rows]
+        distances[rows, places] = distances[rows, farthest]
+        if losses is not None:
+            losses[rows, places] = losses[rows, farthest]
+    return ballots._replace(exact=exact * ~(is_stated | echoes), firm=firm, decisive=decisive)

@@ -1,0 +1,211 @@
+"""Decide on a solution that is a class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casebase.store.cache import Arrays
+from cbr.reuse.ballots import kept_after
+from cbr.reuse.dials import Dials, Slopes, learned_dials, weighing_dials
+from cbr.reuse.question import Decision, Question, Rejected
+from cbr.reuse.settings import ReuseSettings
+from cbr.reuse.trend.model import Trend
+from cbr.reuse.votes import ClassBallots, ClassVote, nearness
+from retrievers.space import Space
+
+_CALIBRATION = {"vote": 3.0, "floor": 0.6, "fade": 1.0, "doubt": 0.7}  # how hard each dial is pulled back
+_TREND = {"adjustment": 1.0, "trend": 1.0}
+_MAX_CLASSES, _UNSEEN = 64, 0.1  # that share the floor; and how many are taken to have no case yet
+
+
+class ClassWorking(NamedTuple):
+    """How a class was decided. ``chances`` are [query, slot], and ``slots`` has the slot of each answer."""
+
+    poll: ClassBallots
+    dials: Dials
+    vote: ClassVote
+    chances: np.ndarray
+    slots: np.ndarray
+
+
+def class_facts(cells: np.ndarray) -> Arrays:
+    """What `ClassDecider` needs to know of a sample's ``cells``."""
+    known = cells[~np.isnan(cells)]
+    return {"counts": np.array([len(known), len(np.unique(known))])}
+
+
+class ClassDecider:
+    """Decides on one ``column`` of a ``space`` under the ``settings``, with its ``trend`` and `class_facts`."""
+
+    def __init__(
+        self, space: Space, column: int, settings: ReuseSettings, trend: Trend | None, facts: Arrays
+    ) -> None:
+        self.column, self.trend = column, trend
+        self._space, self._columns, self._settings = space, space.columns, settings
+        self._cases, classes = facts["counts"].tolist()
+        self._classes = int(np.clip(classes, 2, _MAX_CLASSES))
+
+    def learn(self, trial: Question, usual: float) -> Arrays:
+        """The lesson of a ``trial``, whose best matches are at this ``usual`` distance."""
+        start, pulls = weighing_dials(self._settings, self._space, self.trend)
+        start = start._replace(floor=start.floor + 1 / (self._cases + 2))
+        pulls |= _CALIBRATION | (_TREND if self.trend else {})
+        poll, truths = self._poll(trial, usual), trial.problems[:, self.column, None]
+        if poll.theirs is not None:
+            poll = poll._replace(theirs=poll.theirs.astype(np.float32))
+        truth = poll.codes == truths
+        if self.trend is None:
+            truth[:, -1] = ~truth.any(axis=1)
+        truth &= ~np.isnan(truths) & poll.ballots.weights.any(axis=1, keepdims=True)
+
+        def loss_of(dials: Dials) -> tuple[float, Slopes]:
+            return ClassVote(poll, dials).loss(truth)
+
+        return {"dials": learned_dials(start, pulls, loss_of).to_array()}
+
+    def decide(
+        self,
+        question: Question,
+        dials: Dials,
+        _: Arrays,
+        usual: float,
+        given: np.ndarray | None,
+        rejected: Rejected,
+    ) -> Decision:
+        """Answer a ``question`` by these ``dials``. ``usual`` is as for `learn`.
+
+        A ``given`` class stands unless identical cases decide, and the ``rejected`` ones lose ground.
+        """
+        if question.filtered and self.trend:  # the voters then say what is usual here, in the trend's place
+            dials = dials._replace(
+                vote=dials.vote + dials.trend, adjustment=dials.adjustment + dials.trend, trend=0
+            )
+        poll = self._poll(question, usual)
+        vote, ballots, rows = ClassVote(poll, dials), poll.ballots, np.arange(len(poll.slots))
+        chances, possible = vote.chances, (vote.votes > 0 if question.closed else poll.codes >= 0)
+        if question.filtered and self.trend:
+            chances = _among(chances, possible)
+        preferred = self._preferred(poll, vote, possible)
+        for row, answers in rejected.items():
+            chances[row] = _after_rejections(
+                chances[row], poll.codes[row], ballots.observed[row].sum(), answers
+            )
+            preferred[row] = possible[row]
+        slots = np.where(preferred, chances, -1).argmax(axis=1)
+        if not question.closed:
+            chances, slots = self._with_a_case(question, poll, vote, chances, slots)
+        if np.count_nonzero(ballots.decisive) or self._settings.method in ("vote", "median"):
+            _level_with_the_best(chances, slots, ballots.decisive | (self._settings.method != "auto"))
+        has_voters = ballots.weights.any(axis=1)
+        values, confidence = np.where(has_voters, poll.codes[rows, slots], np.nan), chances[rows, slots]
+        if given is not None:
+            stands, is_given = ~np.isnan(given) & ~ballots.decisive, poll.codes == given[:, None]
+            stands[list(rejected)] = False
+            values, slots = np.where(stands, given, values), np.where(stands, is_given.argmax(axis=1), slots)
+            confidence = np.where(stands, (chances * is_given).sum(axis=1), confidence)
+        working = ClassWorking(poll, dials, vote, chances, slots)
+        return Decision(
+            values, confidence * has_voters, np.full((len(rows), 2), np.nan), ballots, vote.shares, working
+        )
+
+    def _poll(self, question: Question, usual: float) -> ClassBallots:
+        ballots, trend = question.ballots, self.trend
+        cells = self._columns.values[ballots.ids, self.column]
+        ballots = question.usable(self.column, cells)
+        is_voter = ballots.weights > 0
+        own = theirs = crowds = None
+        stated = ballots.stated(self._columns) & self._settings.learns
+        if trend is None:
+            slots, codes = _own_slots(cells, is_voter)
+            present = codes >= 0
+            crowds = np.column_stack([present, np.maximum(self._classes - present.sum(axis=1), _UNSEEN)])
+            codes = np.column_stack([codes, np.full(len(codes), np.nan)])
+        else:
+            own, theirs = question.scores(trend, self._columns.values)
+            slots, codes = trend.outputs_of(cells), trend.classes[None].repeat(len(cells), axis=0)
+            is_rare = is_voter & (slots < 0)
+            if np.count_nonzero(is_rare):
+                rare_slots, rare_codes = _own_slots(cells, is_rare)
+                slots, codes = (
+                    np.where(is_rare, codes.shape[1] + rare_slots, slots),
+                    np.hstack([codes, rare_codes]),
+                )
+                stated |= is_rare
+            slots = np.maximum(slots, 0)
+        near = None
+        if np.count_nonzero(stated):
+            near = nearness(ballots, stated & (cells == cells[:, :1]), cells != cells[:, :1], usual)
+        remoteness = np.log((ballots.distances.min(axis=1, keepdims=True) / usual + 1) / 2)
+        classes = self._classes if trend is None else len(trend.classes)
+        return ClassBallots(ballots, slots, codes, classes, crowds, own, theirs, near, remoteness)
+
+    def _preferred(self, poll: ClassBallots, vote: ClassVote, possible: np.ndarray) -> np.ndarray:
+        """[query, slot]: the classes among which the chances choose."""
+        ballots, preferred = poll.ballots, possible.copy()
+        if not self._settings.learns:
+            can_win = _greatest(vote.votes) if self._settings.method != "best" else vote.votes > 0
+            in_front = np.take_along_axis(can_win, poll.slots, axis=1) & (ballots.weights > 0)
+            first = poll.slots[np.arange(len(in_front)), in_front.argmax(axis=1)]
+            preferred = np.arange(possible.shape[1]) == first[:, None]
+        if np.count_nonzero(ballots.decisive):
+            observed = _greatest(poll.by_class(ballots.exact + ballots.firm))
+            preferred[ballots.decisive] = observed[ballots.decisive]
+        return preferred
+
+    def _with_a_case(
+        self, question: Question, poll: ClassBallots, vote: ClassVote, chances: np.ndarray, slots: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The trend may remember a class that has since lost its last case. That one cannot be the answer."""
+        rows = np.arange(len(slots))
+        rows = rows[(vote.votes[rows, slots] == 0) & vote.votes.any(axis=1)]
+        while len(rows):
+            queries = question.queries.take(rows)._replace(local=False)
+            rows = rows[
+                self._space.nearest_with(queries, self.column, poll.codes[rows, slots[rows]]).ids[:, 0] == 0
+            ]
+            chances[rows] = _among(chances[rows], np.arange(chances.shape[1]) != slots[rows, None])
+            slots[rows] = np.where(
+                chances[rows].any(axis=1), chances[rows].argmax(axis=1), vote.votes[rows].argmax(axis=1)
+            )
+            rows = rows[vote.votes[rows, slots[rows]] == 0]
+        return chances, slots
+
+
+def _own_slots(cells: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct ``cells`` among the ``marked`` ones of each row. Returns their slots, and each slot's code."""
+    cells, rows = np.where(marked, cells, np.inf), np.arange(len(cells))[:, None]
+    order = cells.argsort(axis=1)
+    in_order = cells[rows, order]
+    is_new = np.ones(cells.shape, bool)
+    is_new[:, 1:] = in_order[:, 1:] != in_order[:, :-1]
+    ranks = is_new.cumsum(axis=1) - 1
+    slots, codes = np.empty(cells.shape, np.int64), np.full((len(cells), ranks.max(initial=0) + 1), np.nan)
+    slots[rows, order], codes[rows, ranks] = ranks, np.where(in_order < np.inf, in_order, np.nan)
+    return slots, codes
+
+
+def _greatest(amounts: np.ndarray) -> np.ndarray:
+    return amounts >= amounts.max(axis=1, keepdims=True) * (1 - 1e-9)
+
+
+def _among(chances: np.ndarray, possible: np.ndarray) -> np.ndarray:
+    chances = chances * possible
+    return chances / (chances.sum(axis=1, keepdims=True) + 1e-300)
+
+
+def _level_with_the_best(chances: np.ndarray, slots: np.ndarray, marked: np.ndarray) -> None:
+    """Where a rule overrides the chances, the answer and the class that it beat get the same."""
+    rows = np.flatnonzero(marked)
+    best, own = chances[rows].argmax(axis=1), slots[rows]
+    chances[rows, best] = chances[rows, own] = (chances[rows, best] + chances[rows, own]) / 2
+
+
+def _after_rejections(
+    chances: np.ndarray, codes: np.ndarray, observed: float, answers: list[tuple[float, int]]
+) -> np.ndarray:
+    """What the rejected classes lose goes to the others, in proportion to their chances."""
+    kept = np.ones(len(chances))
+    for code, times in answers:
+        kept[codes == code] *= kept_after(observed, times)
+    others = chances * (kept == 1)
+    return chances * kept + others / (others.sum() + 1e-300) * (chances @ (1 - kept))

@@ -1,0 +1,156 @@
+"""All that the default reuse learns from one case base. Each part is learned when it is first needed."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from casebase.store.cache import Arrays, Cache, prefixed, within
+from cbr.reuse.adaptation import Adapter
+from cbr.reuse.ballots import Teller
+from cbr.reuse.class_decider import ClassDecider, class_facts
+from cbr.reuse.constraints import Limits, solution_column
+from cbr.reuse.dials import Dials
+from cbr.reuse.memory import Memory
+from cbr.reuse.novelty import Lookout, usual_distances
+from cbr.reuse.number_decider import NumberDecider, number_facts
+from cbr.reuse.settings import ReuseSettings
+from cbr.reuse.standing import Standing
+from cbr.reuse.survey import WHOLE, Sample, Survey, surveyed
+from cbr.reuse.trend.model import Trend, fitted_trend
+from cbr.reuse.trial import Trial
+from retrievers.features import Features
+from retrievers.space import Space
+
+VOTERS = 32  # of the method auto, unless a k is given. How many of them really count is learned
+_TRIED_KS = np.array([1, 2, 3, 5, 8, 12, 20, VOTERS, 64])  # any other k goes by the lesson of the nearest
+
+
+class Lesson(NamedTuple):
+    """What a trial showed, for one kind of problem and one number of voters.
+
+    Attributes:
+        usual: The distance of a best match, as a rule.
+        farthest: Beyond this distance, a problem is novel.
+        parts: For each solution attribute, its dials and all that its decider learned.
+    """
+
+    usual: float
+    farthest: float
+    parts: list[tuple[Dials, Arrays]]
+
+
+class Experience:
+    """What these ``settings`` learn from the cases of a ``space``. Making one checks them against the attributes.
+
+    It starts from the ``cache``. With a fold as ``without``, it learns nothing from that fold's cases.
+
+    Attributes:
+        limits: The constraints.
+        standing: What each case counts for.
+        teller: Makes ballots.
+        lookout: Finds strange values.
+    """
+
+    def __init__(
+        self, space: Space, settings: ReuseSettings, cache: Cache | None = None, without: int | None = None
+    ) -> None:
+        self.space, self.settings, self._without = space, settings, without
+        self._columns, self._cache, schema = space.columns, cache, space.columns.schema
+        self._adaptation = {
+            solution_column(schema, "adaptation", name, numeric=True): method
+            for name, method in settings.adaptation.items()
+        }
+        self.limits, self.standing = Limits(space.columns, settings.constraints), Standing(space, settings)
+        self.teller, self.lookout = Teller(space, self.standing, settings.learns), Lookout(space)
+        self._lessons: dict[tuple[int, int], Lesson] = {}
+        self._apart: dict[int, Experience] = {}
+
+    def without(self, fold: int) -> "Experience":
+        """The same, with nothing learned from the cases of this ``fold``."""
+        return self._apart.get(fold) or self._apart.setdefault(
+            fold, Experience(self.space, self.settings, None, fold)
+        )
+
+    @cached_property
+    def memory(self) -> Memory:
+        """Where the learned arrays are kept."""
+        settings, schema = self.settings, self._columns.schema
+        own = [
+            settings.method,
+            settings.sharpness,
+            settings.weight,
+            settings.half_life,
+            settings.age,
+            settings.tolerance,
+        ]
+        attributes = [(attribute.name, attribute.type, attribute.role) for attribute in schema]
+        stamp = [
+            repr(self.space.similarity),
+            attributes,
+            own,
+            repr(settings.adaptation),
+            repr(settings.constraints),
+        ]
+        return Memory(self._columns, self._cache, stamp)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """What the cases' problems are like."""
+        arrays = self.memory.recall(
+            "survey",
+            lambda: surveyed(self._columns, self._sample.ids, self.teller.compared, self.standing.clock),
+        )
+        return Survey._make(arrays[name] for name in Survey._fields)
+
+    @cached_property
+    def deciders(self) -> list[ClassDecider | NumberDecider]:
+        """One for each solution attribute."""
+        return [self._decider(column) for column in self._columns.schema.solution_positions]
+
+    def lesson(self, kind: int, k: int) -> Lesson:
+        """For problems of this ``kind`` with ``k`` voters. A ``k`` of 0 learns only what is novel."""
+        lesson = self._lessons.get((kind, k))
+        if lesson is None:
+            tried = k and int(_TRIED_KS[np.abs(np.log(_TRIED_KS / k)).argmin()])
+            arrays = self.memory.recall(f"lesson{kind}-{tried}", lambda: self._learned(kind, tried))
+            self.memory.save()
+            parts = [within(str(decider.column), arrays) for decider in (self.deciders if k else ())]
+            with_dials = [(Dials.from_array(part["dials"]), part) for part in parts]
+            lesson = self._lessons[kind, k] = Lesson(*arrays["distances"].tolist(), with_dials)
+        return lesson
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return Sample(self._columns, self.teller.compared, self.limits.usable(self.space), self._without)
+
+    def _learned(self, kind: int, k: int) -> Arrays:
+        trial, hits = Trial(self.space, self._sample, self.survey, self.teller, self.limits).run(kind, k or 1)
+        learned = {"distances": usual_distances(hits, kind == WHOLE)}
+        for decider in self.deciders if k else ():
+            learned |= prefixed(str(decider.column), decider.learn(trial, learned["distances"][0]))
+        return learned
+
+    def _decider(self, column: int) -> ClassDecider | NumberDecider:
+        arrays = self.memory.recall(f"solution{column}", lambda: self._facts(column))
+        fitted = within("trend", arrays)
+        trend = Trend(fitted) if fitted else None
+        if self._columns.coded[column]:
+            return ClassDecider(self.space, column, self.settings, trend, arrays)
+        method = self._adaptation.get(column)
+        adapter: Adapter | None = method and method.fit(self.space, column)
+        return NumberDecider(self.space, column, self.settings, trend, arrays, adapter, self.limits)
+
+    def _facts(self, column: int) -> Arrays:
+        columns, clock = self._columns, self.standing.clock
+        points = columns.values[self._sample.ids]
+        if columns.coded[column]:
+            facts = class_facts(points[:, column])
+        else:
+            facts = number_facts(points[:, column], columns.schema.attributes[column])
+        if not self.settings.learns or column in self._adaptation:
+            return facts
+        features = np.array(sorted({*Features(self.space).positions, clock} - {None}), np.int64)
+        lacking = self.survey.lacking(self._sample.ids, None if clock is None else points[:, clock])
+        trend = fitted_trend(points, column, features, columns.coded, lacking)
+        return facts | (prefixed("trend", trend.arrays) if trend else {})

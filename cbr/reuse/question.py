@@ -1,0 +1,92 @@
+"""What the decision on each solution attribute starts from, and what it ends in."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbr.reuse.ballots import Ballots
+from cbr.reuse.constraints import Limits
+from cbr.reuse.trend.model import Reading, Trend
+from cbr.reuse.voters import equal_rows
+from retrievers.queries import Queries
+
+_LEAST_IMPORTANCE = 0.02  # a whole problem that lacks a feature of less is read with the mean for it
+
+Rejected = dict[int, list[tuple[float, int]]]  # by row: each answer that was rejected, and how often
+
+
+class Question(NamedTuple):
+    """Problems of one kind, with their voters.
+
+    Attributes:
+        queries: As they were searched for.
+        problems: [query, column], their cells as the trend reads them.
+        unknown: [query, column], where a problem has no value though cases usually do, or it is partial.
+        is_whole: Whether they give about as many attributes as the cases do.
+        fits: For each, which fit of the trend to use.
+        ballots: Their voters.
+        limits: The constraints.
+        closed: Whether the answer must be one that a voter gives.
+        filtered: Whether the voters were chosen by something that the trend knows nothing of.
+    """
+
+    queries: Queries
+    problems: np.ndarray
+    unknown: np.ndarray
+    is_whole: bool
+    fits: np.ndarray
+    ballots: Ballots
+    limits: Limits
+    closed: bool = False
+    filtered: bool = False
+
+    def usable(self, column: int, cells: np.ndarray) -> Ballots:
+        """The ballots of the voters whose ``cells`` in this solution ``column`` could be the answer."""
+        usable = cells == cells
+        for condition in self.limits.allowed(column):
+            usable &= condition.holds(cells)
+        return self.ballots if np.count_nonzero(usable) == usable.size else self.ballots.only(usable)
+
+    def readings(self, trend: Trend) -> Iterator[tuple[Any, Reading]]:
+        """Each set of rows that reads the ``trend`` alike, with its reading."""
+        unknown = self.unknown[:, trend.columns]
+        if self.is_whole:
+            unknown &= trend.importance > _LEAST_IMPORTANCE
+        if len(unknown) == 1:
+            yield slice(None), trend.reading(unknown[0], int(self.fits[0]))
+            return
+        firsts, groups = equal_rows(np.column_stack([unknown, self.fits]).astype(np.int8))
+        members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+        for first, rows in zip(firsts.tolist(), members, strict=True):
+            yield rows, trend.reading(unknown[first], int(self.fits[first]))
+
+    def scores(self, trend: Trend, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ``trend`` at each problem, [query, output], and at each voter, whose cells are in ``points``."""
+        ids, outputs = self.ballots.ids, max(len(trend.classes), 1)
+        own, theirs = np.empty((len(ids), outputs)), np.empty((*ids.shape, outputs))
+        places = np.arange(len(ids))[:, None]
+        for rows, (curves, constant) in self.readings(trend):
+            own[rows] = curves.totals(self.problems, places[rows])[:, 0] + constant
+            theirs[rows] = curves.totals(points, ids[rows]) + constant
+        return own, theirs
+
+
+class Decision(NamedTuple):
+    """The answers for one solution attribute. Arrays have a row for each query.
+
+    Attributes:
+        values: As cells, within the constraints. NaN for no answer.
+        confidence: The chance that each is right.
+        intervals: [query, low | high], NaN for a class.
+        ballots: The voters that have this solution attribute.
+        shares: [query, voter], how much each counted.
+        working: The steps between, for the explanation.
+    """
+
+    values: np.ndarray
+    confidence: np.ndarray
+    intervals: np.ndarray
+    ballots: Ballots
+    shares: np.ndarray
+    working: Any

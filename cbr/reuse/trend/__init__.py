@@ -1,0 +1,1 @@
+"""The trend: an additive model of the solution, which says what each difference between two problems does."""

@@ -1,0 +1,145 @@
+"""Find the cases that vote: the k nearest, and all that tie with the last of them."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from retrievers.queries import Hits, Queries
+from retrievers.space import Space
+
+Search = Callable[[Queries], Hits]
+MOST_TIES = 4096  # past this many, an even sample of them votes
+_SPARE, _WIDENING = 8, 5
+_CELLS = 1 << 21  # voters × columns in one poll, which bounds the working memory
+_FIRST_SAMPLE = 1 << 14
+_GOLDEN = (5**0.5 - 1) / 2
+_LEAST_SIMILARITY = 1e-12
+
+
+class Poll(NamedTuple):
+    """Some queries of a batch with their voters, who may be followed by cases that do not vote.
+
+    Queries that are the same share one row, so ``rows`` says where in the batch each answer goes.
+    """
+
+    queries: Queries
+    hits: Hits
+    rows: np.ndarray  # of the batch
+    sources: np.ndarray  # for each of those, its row here
+
+
+def first_width(k: int) -> int:
+    """How many cases to ask for at first, so that a few ties with the ``k``-th need no second search."""
+    return k + _SPARE
+
+
+def polls_of(queries: Queries, hits: Hits, columns: int) -> Iterator[Poll]:
+    """``queries`` with just these ``hits`` as voters, in parts that suit this many ``columns``."""
+    for rows in _parts(np.arange(queries.size), hits.ids.shape[1] * columns):
+        is_all = len(rows) == queries.size
+        own = (queries, hits) if is_all else (queries.take(rows), hits.take(rows))
+        yield Poll(*own, rows, np.arange(len(rows)))
+
+
+class Canvass:
+    """Finds voters by this ``search`` of a ``space``. Past ``most`` that tie, it samples them."""
+
+    def __init__(self, space: Space, search: Search, most: int = MOST_TIES) -> None:
+        self._space, self._search, self._most = space, search, most
+        self._columns = len(space.columns.coded)
+
+    def polls(self, queries: Queries, found: Hits | None = None) -> Iterator[Poll]:
+        """The voters of each of ``queries``. ``found`` is a search at `first_width`, if one has been made."""
+        if found is None:
+            found = self._search(queries._replace(k=first_width(queries.k)))
+        is_open = self._may_tie_on(found, queries.k)
+        if not is_open.any():
+            yield from polls_of(queries, found, self._columns)
+            return
+        settled, rest = np.flatnonzero(~is_open), np.flatnonzero(is_open)
+        for poll in polls_of(queries.take(settled), found.take(settled), self._columns):
+            yield poll._replace(rows=settled[poll.rows])
+        firsts, groups = self._alike(queries.take(rest))
+        for members, hits in self._widened(queries, rest[firsts], found.ids.shape[1]):
+            places = np.full(queries.size, -1)
+            places[members] = range(len(members))
+            sources = places[rest[firsts]][groups]
+            yield Poll(queries.take(members), hits, rest[sources >= 0], sources[sources >= 0])
+
+    def _may_tie_on(self, hits: Hits, k: int) -> np.ndarray:
+        last = hits.similarities[:, -1]
+        return (last == hits.similarities[:, k - 1]) & (last > 0)
+
+    def _alike(self, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each set of equal queries, and each row's set. Equal cases are as good as one to skip."""
+        columns, cells = self._space.columns, queries.problems.values
+        if queries.skipped is not None:
+            cells = np.column_stack(
+                [cells, columns.values[queries.skipped], columns.support[queries.skipped]]
+            )
+        return equal_rows(cells)
+
+    def _widened(self, queries: Queries, rows: np.ndarray, width: int) -> Iterator[tuple[np.ndarray, Hits]]:
+        most = self._most + queries.k
+        width = most if 2 * width * _WIDENING > most else width * _WIDENING
+        for part in _parts(rows, width * self._columns):
+            own = queries.take(part)._replace(k=width, local=False, min_similarity=_least(queries))
+            hits = self._search(own)
+            is_open = self._may_tie_on(hits, queries.k)
+            if width < most:
+                yield from self._widened(queries, part[is_open], width)
+                part, hits = part[~is_open], hits.take(~is_open)
+            else:
+                for row in np.flatnonzero(is_open).tolist():
+                    self._sample_ties(own.take([row]), hits.ids[row], hits.similarities[row])
+            if len(part):
+                voters = hits.similarities >= np.nan_to_num(hits.similarities[:, queries.k - 1, None])
+                hits = hits.take(np.s_[:, : max(int(voters.sum(axis=1).max()), queries.k)])
+                yield part, self._space.with_local(queries.take(part), hits)
+
+    def _sample_ties(self, query: Queries, ids: np.ndarray, similarities: np.ndarray) -> None:
+        """Put an even sample in place of the ties among ``ids``, which are only those with the lowest ids."""
+        columns, tie = self._space.columns, similarities[-1]
+        first = int(np.argmax(similarities == tie))
+        room, highest, size = len(ids) - first, len(columns.feed.fingerprints), _FIRST_SAMPLE
+        # An identical case must not be lost in the sample, since it may be the one correction among thousands.
+        wanted = self._space.twins(query.problems, _SPARE, skipped=query.skipped)[0]
+        while True:
+            tried = np.concatenate([wanted, _scattered(highest, size)])
+            tried = tried[columns.feed.fingerprints[tried] != 0]
+            if query.skipped is not None:
+                tried = tried[tried != query.skipped[0]]
+            ties = tried[self._space.score(query, tried[None]).similarities[0] == tie]
+            if 2 * len(ties) >= room or size >= highest:
+                break
+            size *= 4
+        ties = ties[np.sort(np.unique(ties, return_index=True)[1])][:room]
+        ids[first:], similarities[first + len(ties) :] = 0, np.nan
+        ids[first : first + len(ties)] = np.sort(ties)
+
+
+def equal_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each set of equal rows of ``cells``, and the set of each row."""
+    if len(cells) == 1:
+        return np.zeros(1, np.int64), np.zeros(1, np.int64)
+    cells = np.ascontiguousarray(cells)
+    # Not np.unique by rows, which turns a Ctrl-C into a TypeError.
+    keys = cells.view(f"S{cells.shape[1] * cells.itemsize}").ravel()
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _scattered(highest: int, size: int) -> np.ndarray:
+    """Some numbers below ``highest``, or all. Any first few of them are spread evenly, and in no fixed rhythm."""
+    if size >= highest:
+        return np.argsort(np.arange(highest) * _GOLDEN % 1)
+    return (np.arange(size) * _GOLDEN % 1 * highest).astype(np.int64)
+
+
+def _least(queries: Queries) -> float:
+    return max(queries.min_similarity, _LEAST_SIMILARITY)
+
+
+def _parts(rows: np.ndarray, cells_each: int) -> list[np.ndarray]:
+    size = max(1, _CELLS // cells_each)
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
