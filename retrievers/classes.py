@@ -6,6 +6,7 @@ import numpy as np
 
 from casebase.columns.matrix import Columns
 from casebase.schema.values import caseless
+from retrievers.ranks import Ranks
 
 BINS = 5
 
@@ -18,10 +19,15 @@ def describe(value: Any) -> str:
 
 
 class Classes:
-    """The classes of the first solution attribute. A number falls into one of a few quantile bins."""
+    """The classes of the first solution attribute. A number falls into one of a few quantile bins.
 
-    def __init__(self, columns: Columns, edges: np.ndarray | None = None) -> None:
+    ``edges`` are those of the bins, if they were chosen before. A category's class is its code, or with ``ranks``
+    its rank.
+    """
+
+    def __init__(self, columns: Columns, edges: np.ndarray | None = None, ranks: Ranks | None = None) -> None:
         self._columns = columns
+        self._ranks = ranks or Ranks(columns, np.zeros(0, np.int64))
         self.attribute = columns.schema.main_solution
         self.column = columns.schema.position(self.attribute.name)
         self.edges = np.zeros(0) if edges is None else edges
@@ -48,7 +54,9 @@ class Classes:
         if self.attribute.numeric:
             return np.where(known, np.searchsorted(self.edges, values, "right"), -1)
         codes = np.where(known, values, -1).astype(np.int64)
-        return np.append(self._ranks(), -1)[codes] if self._order else codes
+        if self._order:
+            return np.append(self._places(), -1)[codes]
+        return self._ranks.of(codes, self.column)
 
     def bands(self, labels: np.ndarray) -> np.ndarray:
         """The least and greatest solution value of each class; for -1, no limits."""
@@ -62,7 +70,7 @@ class Classes:
     def name(self, label: int) -> str:
         """A class in the user's words."""
         if not self.attribute.numeric:
-            code = self._codes(np.array([label]))[0] if self._order else label
+            code = self._codes(np.array([label]))[0] if self._order or self._ranks.sizes.size else label
             return self._order[label] if code < 0 else str(self._columns.value(self.column, code))
         edges = [describe(self._columns.value(self.column, edge)) for edge in self.edges]
         if not edges:
@@ -71,14 +79,17 @@ class Classes:
             return f"below {edges[0]}"
         return f"{edges[-1]} or more" if label == len(edges) else f"{edges[label - 1]} to {edges[label]}"
 
-    def _ranks(self) -> np.ndarray:
+    def _places(self) -> np.ndarray:
+        """Each code's class, where the solution has a stated order."""
         order, keys = self._order, self._columns.vocabularies[self.column].keys
-        return np.array(
-            [order.index(key) if key in order else len(order) + code for code, key in enumerate(keys)], int
-        )
+        places = len(order) + self._ranks.of(np.arange(len(keys)), self.column)
+        for code, key in enumerate(keys):
+            if key in order:
+                places[code] = order.index(key)
+        return places
 
     def _codes(self, labels: np.ndarray) -> np.ndarray:
         if not self._order:
-            return labels
-        codes = {rank: code for code, rank in enumerate(self._ranks().tolist())}
+            return self._ranks.codes(labels, self.column)
+        codes = {place: code for code, place in enumerate(self._places().tolist())}
         return np.array([codes.get(label, -1) for label in labels.tolist()], int)

@@ -6,6 +6,7 @@ import numpy as np
 
 from casebase.columns.matrix import Problems
 from retrievers.classes import Classes, describe
+from retrievers.ranks import Ranks
 from retrievers.space import Space
 from retrievers.training import Names, Training
 
@@ -13,10 +14,13 @@ from retrievers.training import Names, Training
 class Features:
     """The weighted numbers, dates and categories of a ``space``, and the classes of its first solution.
 
-    ``edges`` are those of a numeric solution's classes, if they were chosen before.
+    ``edges`` are those of a numeric solution's classes, if they were chosen before. ``ranked`` has the `Ranks.sizes`
+    by which categories are renumbered; by default they keep their codes.
     """
 
-    def __init__(self, space: Space, edges: np.ndarray | None = None) -> None:
+    def __init__(
+        self, space: Space, edges: np.ndarray | None = None, ranked: np.ndarray | None = None
+    ) -> None:
         self._columns, self._edges = space.columns, edges
         parts = [
             part
@@ -25,11 +29,22 @@ class Features:
         ]
         self.positions = [part.column for part in parts]
         self._weights = np.array([part.weight for part in parts])
+        self.ranks = Ranks(self._columns, np.zeros(0, np.int64) if ranked is None else ranked)
+
+    @classmethod
+    def alphabetical(cls, space: Space) -> "Features":
+        """The features of ``space`` with categories and classes numbered alike whatever the order of the rows."""
+        columns, plain = space.columns, cls(space)
+        sizes = np.zeros(len(columns.coded), np.int64)
+        for column in (*plain.positions, plain.classes.column):
+            if columns.coded[column]:
+                sizes[column] = len(columns.vocabularies[column])
+        return cls(space, plain.classes.edges, sizes)
 
     @cached_property
     def classes(self) -> Classes:
         """The classes. Without a solution attribute, asking for them is an error."""
-        return Classes(self._columns, self._edges)
+        return Classes(self._columns, self._edges, self.ranks)
 
     @cached_property
     def names(self) -> Names:
@@ -39,7 +54,7 @@ class Features:
 
     def of(self, problems: Problems) -> np.ndarray:
         """``problems`` as a classifier takes them."""
-        return np.ascontiguousarray(problems.values[:, self.positions])
+        return np.ascontiguousarray(self.ranks.of(problems.values[:, self.positions], self.positions))
 
     def training(self, ids: np.ndarray | None = None) -> Training:
         """The cases with these ``ids``, or all, without those that have no solution."""
@@ -49,7 +64,7 @@ class Features:
         ids, labels = ids[labels >= 0], labels[labels >= 0]
         return Training(
             ids=ids,
-            values=columns.values[ids[:, None], self.positions],
+            values=self.ranks.of(columns.values[ids[:, None], self.positions], self.positions),
             categorical=columns.coded[self.positions],
             labels=labels,
             weights=self._weights.copy(),
@@ -63,4 +78,4 @@ class Features:
             return "missing"
         if columns.coded[column] and not 0 <= number < len(columns.vocabularies[column]):
             return "unseen"
-        return describe(columns.value(column, number))
+        return describe(columns.value(column, self.ranks.codes(np.array([number]), column).item()))

@@ -8,6 +8,8 @@ from attrs import evolve, frozen
 
 from casebase.arrays import deal_folds, spread
 
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with well-spread bits: 2⁶⁴ over the golden ratio
+
 
 @frozen(eq=False)
 class Training:
@@ -64,6 +66,24 @@ class Training:
         if len(rows) >= 1500:  # one split of this many says enough
             folds = folds[:1]
         return [(self.take(np.delete(rows, fold)), self.take(rows[fold])) for fold in folds]
+
+    def canonical(self) -> "Training":
+        """The same cases in an order that looks random, and depends only on their values and solutions.
+
+        >>> values, labels = np.array([[1.5], [2.5], [4.0]]), np.array([0, 0, 1])
+        >>> forward, backward = Training.of(values, labels), Training.of(values[::-1], labels[::-1])
+        >>> np.array_equal(forward.canonical().values, backward.canonical().values)
+        True
+        """
+        solutions = self.labels if self.targets is None else self.targets
+        hashes = np.zeros(len(self.ids), np.uint64)
+        for column in (*self.values.T, solutions):
+            # Equal values must have equal bits, which -0.0 and the many NaNs do not.
+            hashes ^= np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
+            for _ in range(2):
+                hashes ^= hashes >> np.uint64(32)
+                hashes *= _MIXER
+        return self.take(np.argsort(hashes, kind="stable"))
 
     def take(self, rows: np.ndarray) -> "Training":
         """The cases at these ``rows``, which are positions and not ids."""

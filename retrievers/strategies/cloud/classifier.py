@@ -63,6 +63,7 @@ class CloudRules(Classifier):
     live_settings = ("width", "min_confidence", "seed")
 
     def fit(self, training: Training) -> None:
+        training = training.canonical()
         rows = []  # an item is (attribute, Ex, En, He); for a category, Ex is the code and En is NaN
         for column, values in enumerate(training.values.T):
             known = values[~np.isnan(values)]
