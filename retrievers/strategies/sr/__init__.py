@@ -1,1 +1,1 @@
-"""S&R, set subtraction and rotation (Zhao and Bao): an ordered list of exact rules."""
+"""S&R, set subtraction and rotation (Zhao and Bao): an ordered list of rules."""

@@ -12,15 +12,21 @@ from retrievers.kernels.compiled import kernel
 from retrievers.queries import Evidence
 from retrievers.strategies import pictures
 from retrievers.strategies.classifier import Classifier, Verdicts
-from retrievers.strategies.sr.induction import MAX_ORDER, ExactRules, Induction
+from retrievers.strategies.sr.induction import MAX_ORDER, Induction, Rules
 from retrievers.training import Names, Training
 
-_SWEEP_FROM = 4000  # cases
+_SIGNIFICANCES = (
+    0.0,
+    3.5,
+)  # what a grown condition must gain: nothing, for exact rules, or more than noise gives
+_VALIDATED = 4000  # with more cases than this, the demand is the higher one
+_VALIDATED_WORK = 300_000  # cells times classes, over all folds: a table with many gets fewer folds
+_LEAST_SHARE = 2 / 3  # of a rule's cases that must have its class, for the strategy to stand by it
 
 
 @kernel
 def _first_rules(
-    rules: ExactRules, gaps: np.ndarray, values: np.ndarray, firsts: np.ndarray, doubts: np.ndarray
+    rules: Rules, gaps: np.ndarray, values: np.ndarray, firsts: np.ndarray, doubts: np.ndarray
 ) -> None:
     """A rule on an attribute that no case lacks, but the query does, can be neither passed nor applied."""
     for row in range(len(values)):
@@ -48,15 +54,16 @@ def _first_rules(
 
 @define(slots=False, eq=False)
 class SetRules(Classifier):
-    """Learn an ordered list of rules, each exact on the cases that the earlier ones leave. The first that fits decides.
+    """Learn an ordered list of rules, each from the cases that the earlier ones leave. The first that fits decides.
 
-    It abstains when none fits, or when an earlier rule for another class needs a value that the problem lacks.
+    It abstains when none fits, when over a third of that rule's cases are exceptions, or when an earlier rule for
+    another class needs a value that the problem lacks.
 
     Args:
-        min_support: The fewest cases behind a rule; 1 is the paper's method. By default the demand starts high
-            and halves whenever no rule meets it, down to a floor chosen by validation.
+        min_support: Write only exact rules, each with this many cases; 1 is the paper's method. By default joins
+            are grown a condition at a time, and may have exceptions if that does better in validation.
         max_order: How many factors may be joined, and so the most conditions in a rule.
-        max_candidates: How many joins of one order a round may try.
+        max_candidates: With ``min_support``, how many joins of one order a round may try.
 
     >>> model = SetRules()
     >>> model.fit(Training.of([[1], [2], [3], [7], [8], [9]], [0, 0, 0, 1, 1, 1]))
@@ -69,52 +76,54 @@ class SetRules(Classifier):
     max_candidates: int = field(default=60, validator=number(1, 100_000, whole=True))
 
     def fit(self, training: Training) -> None:
-        if self.min_support:
-            self._induce(training, [self.min_support])
-        else:
-            self._induce(training, _halving(len(training.ids), self._floor(training)))
-
-    def _floor(self, training: Training) -> int:
-        """The least support to accept: whichever of 8, 4, 2 and 1 does best on held-out cases."""
-        if len(training.ids) > _SWEEP_FROM:
-            return 4
-        right = dict.fromkeys((8, 4, 2, 1), 0)  # a tie goes to the first
-        for known, tested in training.folds(1500):
-            trial = evolve(self)
-            induction = Induction(known, self.max_order, self.max_candidates)
-            for support in _halving(len(known.ids), 1):
-                induction.run(support)
-                if support in right:
-                    trial._keep(induction, known)
-                    right[support] += (trial.classify(tested.values).labels == tested.labels).sum()
-        if not any(right.values()):
-            return 1
-        return max(right, key=lambda support: right[support])
-
-    def _induce(self, training: Training, supports: list[int]) -> None:
+        training = training.canonical()
         induction = Induction(training, self.max_order, self.max_candidates)
-        sweeping = len(training.ids) > _SWEEP_FROM and not self.min_support
-        for support in supports:
-            if sweeping:
-                induction.sweep(support)
-            else:
-                induction.run(support)
-        self._keep(induction, training)
+        if self.min_support:
+            induction.run(self.min_support)
+            self._keep(induction.rules(), training, induction.labels)
+        else:
+            induction.run_clear_factors()
+            self._keep(induction.with_grown_joins(self._significance(training)), training, induction.labels)
 
-    def _keep(self, induction: Induction, training: Training) -> None:
-        self.rules = induction.rules()
-        left = induction.labels if len(induction.labels) else training.labels
-        self._default = np.array([np.bincount(left).argmax()])
+    def _significance(self, training: Training) -> float:
+        """The demand on a grown condition that does best on held-out cases. A tie goes to exact rules."""
+        if len(training.ids) > _VALIDATED:
+            return _SIGNIFICANCES[-1]
+        trial, right = evolve(self), dict.fromkeys(_SIGNIFICANCES, 0)
+        work = training.values.size * len(np.unique(training.labels))
+        for known, tested in training.folds()[: max(_VALIDATED_WORK // work, 1)]:
+            induction = Induction(known, self.max_order, self.max_candidates)
+            induction.run_clear_factors()
+            for significance in right:
+                trial._keep(induction.with_grown_joins(significance), known, induction.labels)
+                right[significance] += (trial.classify(tested.values).labels == tested.labels).sum()
+        return max(right, key=lambda significance: right[significance])
+
+    def _keep(self, rules: Rules, training: Training, left: np.ndarray) -> None:
+        """``left`` has the classes of the cases that no exact round took. The commonest is the last guess."""
+        self.rules = rules
+        self._default = np.array([np.bincount(left if len(left) else training.labels).argmax()])
         self._gaps, self._categorical = np.isnan(training.values).any(axis=0), training.categorical
+        self._greatest = np.fmax.reduce(training.values, axis=0)
 
     def _match(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each query the first rule that fits, or -1, and whether an earlier one might have."""
         firsts, doubts = np.full(len(values), -1), np.ones(len(values), bool)
         _first_rules(self.rules, self._gaps, np.ascontiguousarray(values), firsts, doubts)
+        # The closing rule has no condition, but it cannot speak for a category that no case had.
+        tested = np.zeros(len(self._gaps) + 1, bool)
+        tested[self.rules.columns] = True
+        is_unseen = ((values < 0) | (values > self._greatest)) & self._categorical & tested[:-1]
+        closing = np.flatnonzero(self.rules.columns[:, 0] < 0)
+        if len(closing):
+            firsts[(firsts == closing[0]) & is_unseen.any(axis=1)] = -1
         return firsts, doubts
 
     def classify(self, values: np.ndarray) -> Verdicts:
-        firsts, doubts = self._match(values)
-        return Verdicts(np.append(self.rules.labels, self._default)[firsts], doubts)
+        rules, (firsts, doubts) = self.rules, self._match(values)
+        is_weak = rules.supports - rules.exceptions < _LEAST_SHARE * rules.supports
+        labels = np.append(rules.labels, self._default)[firsts]
+        return Verdicts(labels, doubts | np.append(is_weak, True)[firsts])
 
     def _conditions(self, rule: int, names: Names) -> list[tuple[str, str, str]]:
         """Each as attribute, relation, value."""
@@ -146,10 +155,20 @@ class SetRules(Classifier):
             condition = f"{options[0][0][0]} in {{{', '.join(values)}}}"
         label, cases = names.label(int(self.rules.labels[rules[0]])), int(self.rules.supports[rules].sum())
         number = int(self.rules.rounds[rules[0]]) + 1
-        opening = "else if" if number > 1 else "if"
-        rule = f"{opening} {condition} then {names.solution} is {label}"
-        text = f"Round {number}: {rule} ({counted(cases)})."
-        return {"text": text, "round": number, "if": condition, "class": label, "cases": cases}
+        exceptions = int(self.rules.exceptions[rules].sum())
+        if condition:
+            opening = f"else if {condition} then" if number > 1 else f"if {condition} then"
+        else:
+            opening = "else" if number > 1 else "as a rule"
+        behind = f"{cases - exceptions:,} of {counted(cases)}" if exceptions else counted(cases)
+        return {
+            "text": f"Round {number}: {opening} {names.solution} is {label} ({behind}).",
+            "round": number,
+            "if": condition,
+            "class": label,
+            "cases": cases,
+            "exceptions": exceptions,
+        }
 
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
         entries = []
@@ -175,13 +194,10 @@ class SetRules(Classifier):
             "default": self._default,
             "gaps": self._gaps,
             "categorical": self._categorical,
+            "greatest": self._greatest,
         }
 
     def restore(self, state: Arrays) -> None:
-        self.rules = ExactRules(*(state[name] for name in ExactRules._fields))
+        self.rules = Rules(*(state[name] for name in Rules._fields))
         self._default, self._gaps, self._categorical = state["default"], state["gaps"], state["categorical"]
-
-
-def _halving(cases: int, floor: int) -> list[int]:
-    """Powers of two, from about a quarter of ``cases``, but at least 8, down to ``floor``."""
-    return [1 << power for power in range(max((cases // 4).bit_length(), 4) - 1, floor.bit_length() - 2, -1)]
+        self._greatest = state["greatest"]

@@ -9,51 +9,30 @@ from typing import NamedTuple
 import numpy as np
 
 from retrievers.strategies.sr.factors import Factor, decisive, join
+from retrievers.strategies.sr.growing import Grower
+from retrievers.strategies.sr.scales import Scale, scale_of
 from retrievers.training import Training
 
 MAX_ORDER = 4
 _FINE, _COARSE, _LAST = 1024, 4, 32  # intervals of a number: alone, leading a join, and last in one
 _WORK = 4000  # how often, on average, the search may look at a case
+_LEAST_SUPPORT, _SUPPORT_SHARE = (
+    32,
+    8,
+)  # a smaller decisive value, in cases or as a part of those left, may be chance
+_MAX_JOINS = 2000  # roughly: in a large base, a grown join must hold that part of the cases
 
 
-class ExactRules(NamedTuple):
+class Rules(NamedTuple):
     """A row for each rule, in order. A condition is low ≤ value ≤ high; with NaN ends, "is missing"."""
 
     columns: np.ndarray  # [rule, MAX_ORDER], -1 where unused
     lows: np.ndarray
     highs: np.ndarray
     labels: np.ndarray
-    supports: np.ndarray
+    supports: np.ndarray  # the cases that it took
+    exceptions: np.ndarray  # those of them that have another class
     rounds: np.ndarray
-
-
-class _Scale(NamedTuple):
-    """One attribute at one granularity. Value 0 is "missing"."""
-
-    column: int
-    factor: Factor
-    lows: np.ndarray
-    highs: np.ndarray
-
-
-def _scale(training: Training, column: int, intervals: int) -> _Scale:
-    values = training.values[:, column]
-    known = ~np.isnan(values)
-    distinct = np.unique(values[known])
-    if training.categorical[column]:
-        lows = highs = distinct
-    else:
-        if len(distinct) > intervals:
-            ends = np.unique(np.quantile(values[known], np.arange(1, intervals) / intervals, method="lower"))
-            below = np.searchsorted(distinct, ends[ends < distinct[-1]])
-        else:
-            below = np.arange(len(distinct) - 1)
-        cuts = distinct[below] / 2 + distinct[below + 1] / 2
-        lows, highs = np.append(-np.inf, np.nextafter(cuts, np.inf)), np.append(cuts, np.inf)
-    codes = np.where(known, np.searchsorted(highs, values) + 1, 0).astype(np.int32)
-    size = len(highs) + 1
-    factor = Factor(codes, size, 1 if training.categorical[column] else size)
-    return _Scale(column, factor, np.append(np.nan, lows), np.append(np.nan, highs))
 
 
 def _colex(count: int, order: int) -> Iterator[tuple[int, ...]]:
@@ -73,19 +52,23 @@ class Induction:
 
     def __init__(self, training: Training, max_order: int, max_candidates: int) -> None:
         columns = range(len(training.categorical))
-        self._scales = [
-            _scale(training, column, size) for size in (_FINE, _COARSE, _LAST) for column in columns
-        ]
+        self._training = training
+        self._scales = [scale_of(training, column, _FINE) for column in columns]
         self._factors: dict[int, Factor] = {}
         self._left = np.arange(len(training.ids))
         self._count, self._max_order = len(columns), min(max_order, len(columns))
         self._max_candidates = max_candidates
         self._work = max(_WORK * len(training.ids), 30_000_000)
-        self._rounds: list[ExactRules] = []
+        self._rounds: list[Rules] = []
         self.labels = training.labels.astype(np.int32)  # of the cases that no rule has taken yet
 
     def run(self, support: int) -> None:
-        """Add rounds until no factor, single or joined, has a decisive value with this many cases."""
+        """The paper's way: add rounds until no factor, single or joined, has a decisive value with this many cases."""
+        self._scales[self._count :] = [
+            scale_of(self._training, column, size)
+            for size in (_COARSE, _LAST)
+            for column in range(self._count)
+        ]
         order = 1
         while len(self.labels) and order <= self._max_order and self._work > 0:
             ranked = self._ranked(order, support)
@@ -95,13 +78,26 @@ class Induction:
             else:
                 order += 1
 
-    def sweep(self, support: int) -> None:
-        """For large bases: rank the factors once for each order, and give every decisive one its round."""
-        for order in range(1, self._max_order + 1):
-            if not len(self.labels):
+    def run_clear_factors(self) -> None:
+        """Add rounds for as long as a single factor has a decisive value too large to be chance."""
+        while len(self.labels):
+            support = max(_LEAST_SUPPORT, len(self.labels) // _SUPPORT_SHARE)
+            ranked = self._ranked(1, support)
+            if not ranked:
                 return
-            for candidate in self._ranked(order, support):
-                self._subtract(candidate, support)
+            self._subtract(ranked[0], support)
+
+    def with_grown_joins(self, significance: float) -> Rules:
+        """The rules so far, then a grown join in each round for the cases that they leave. See `Grower`."""
+        factors = [self._factor(column) for column in range(self._count)]
+        support = len(self.labels) // _MAX_JOINS + 1
+        grower = Grower(factors, self.labels, self._max_order, support, significance)
+        rounds = list(self._rounds)
+        for grown in grower.joins():
+            scales = [self._scales[column] for column in grown.columns]
+            counts = np.array([[grown.label, len(grown.rows), grown.exceptions]])
+            rounds.append(_round(len(rounds), scales, grown.firsts[:, None], grown.lasts[:, None], counts))
+        return _listed(rounds)
 
     def _factor(self, place: int) -> Factor:
         """One attribute at one granularity, over the remaining cases."""
@@ -123,13 +119,9 @@ class Induction:
                 settled[candidate] = found[:, 3].sum()
         return sorted(settled, key=lambda candidate: -settled[candidate])
 
-    def rules(self) -> ExactRules:
+    def rules(self) -> Rules:
         """The rules of all rounds so far, in order."""
-        shape = (0, MAX_ORDER)
-        empty = ExactRules(
-            np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), *np.zeros((3, 0), np.int64)
-        )
-        return ExactRules(*map(np.concatenate, zip(empty, *self._rounds, strict=True)))
+        return _listed(self._rounds)
 
     def _candidates(self, order: int) -> list[tuple[int, ...]]:
         """Places in the list of factors. Joins are tried among the most telling attributes first."""
@@ -165,17 +157,29 @@ class Induction:
         scales = [self._scales[place] for place in candidate]
         sizes = [scale.factor.size for scale in scales]
         firsts, lasts = np.unravel_index(found[:, 0], sizes), np.unravel_index(found[:, 1], sizes)
-        columns, (lows, highs) = np.full((len(found), MAX_ORDER), -1), np.zeros((2, len(found), MAX_ORDER))
-        for place, scale in enumerate(scales):
-            columns[:, place], lows[:, place], highs[:, place] = (
-                scale.column,
-                scale.lows[firsts[place]],
-                scale.highs[lasts[place]],
-            )
-        number = np.full(len(found), len(self._rounds))
-        self._rounds.append(ExactRules(columns, lows, highs, found[:, 2].copy(), found[:, 3].copy(), number))
+        counts = np.column_stack([found[:, 2:], np.zeros(len(found), np.int64)])
+        self._rounds.append(_round(len(self._rounds), scales, np.array(firsts), np.array(lasts), counts))
         run = np.minimum(np.searchsorted(found[:, 1], np.arange(factor.size)), len(found) - 1)
         taken = (found[run, 0] <= np.arange(factor.size)) & (np.arange(factor.size) <= found[run, 1])
         left = np.flatnonzero(~taken[factor.values])
         self.labels = self.labels[left]
         self._left, self._factors = self._left[left], {}
+
+
+def _round(
+    number: int, scales: list[Scale], firsts: np.ndarray, lasts: np.ndarray, counts: np.ndarray
+) -> Rules:
+    """One round's rules. ``firsts`` and ``lasts`` are [scale, rule]; ``counts`` is [rule] class, cases, exceptions."""
+    shape = (len(counts), MAX_ORDER)
+    columns, lows, highs = np.full(shape, -1), np.zeros(shape), np.zeros(shape)
+    for place, scale in enumerate(scales):
+        columns[:, place] = scale.column
+        lows[:, place], highs[:, place] = scale.lows[firsts[place]], scale.highs[lasts[place]]
+    labels, supports, exceptions = counts.T.copy()
+    return Rules(columns, lows, highs, labels, supports, exceptions, np.full(len(counts), number))
+
+
+def _listed(rounds: list[Rules]) -> Rules:
+    nothing = np.zeros((0, 3), np.int64)
+    empty = _round(0, [], nothing, nothing, nothing)
+    return Rules(*map(np.concatenate, zip(empty, *rounds, strict=True)))
