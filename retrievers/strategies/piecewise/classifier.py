@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,10 @@ from retrievers.strategies.piecewise.regions import DuelBuilder, Duels, locate
 from retrievers.training import Names, Training
 
 MAX_CLASSES = 100
-_VALIDATED = 5000  # with more cases than this, a class's size sets its number of prototypes
+_CHOICES = (1, 2, 8)  # of prototypes for each class; a tie goes to the fewest
+# With more cases or classes than this, a class's size sets its number of prototypes.
+_VALIDATED, _VALIDATED_CLASSES = 5000, 10
+_VALIDATED_DUELS = 9
 _SHOWN_TERMS = 4
 
 
@@ -29,7 +33,7 @@ class Piecewise(Classifier):
     It abstains unless the winner has a clear majority of the problem's region against every other class.
 
     Args:
-        prototypes: Clusters for each class. By default chosen by validation, or by size in a large base.
+        prototypes: Clusters for each class. By default chosen by validation, or by size with many cases or classes.
         neighbours: How many nearest prototypes count for a close opposed pair.
         margin: A region whose share of one class is this near to a half is undecided.
         retrain: An undecided region with this many cases is trained again; with fewer it rejects.
@@ -46,18 +50,17 @@ class Piecewise(Classifier):
     retrain: int = field(default=30, validator=number(4, whole=True))
 
     def fit(self, training: Training) -> None:
+        training = training.canonical()
         if (count := len(np.unique(training.labels))) > MAX_CLASSES:
             raise InputError(
                 f"piecewise compares all pairs of classes and takes up to {MAX_CLASSES}; there are {count:,}",
                 "retriever",
             )
         prototypes = self.prototypes
-        if prototypes is None and len(training.ids) <= _VALIDATED:
-            folds = training.folds() if count <= 12 else []
-            # A further prototype must earn its place, since the folds are small.
-            prototypes = max(
-                (1, 2, 4, 8), key=lambda choice: self._accuracy(choice, folds) - 0.004 * choice.bit_length()
-            )
+        if prototypes is None and len(training.ids) <= _VALIDATED and count <= _VALIDATED_CLASSES:
+            # Every fold trains every pair of classes, so many classes get fewer folds.
+            folds = training.folds(1500)[: max(_VALIDATED_DUELS // max(comb(count, 2), 1), 1)]
+            prototypes = max(_CHOICES, key=lambda choice: self._accuracy(choice, folds))
         self._train(training, prototypes)
 
     def _accuracy(self, prototypes: int, folds: list[tuple[Training, Training]]) -> float:
@@ -72,7 +75,7 @@ class Piecewise(Classifier):
         sides = []
         for label in self._classes:
             vectors = _with_ones(self._embedding.filled(training.values[training.labels == label]))
-            count = min(prototypes, len(vectors) // 3) if prototypes else min(len(vectors) // 300 + 1, 12)
+            count = min(prototypes or _prototypes_for(len(vectors)), len(vectors) // 3)
             sides.append([vectors[rows] for rows in clusters(vectors, count)])
         builder = DuelBuilder(self.neighbours, self.margin, self.retrain)
         for first, second in combinations(range(len(sides)), 2):
@@ -191,6 +194,11 @@ class Piecewise(Classifier):
         self.duels = Duels(*(state[name] for name in Duels._fields))
         self._embedding, self._classes = Embedding(**within("embedding", state)), state["classes"]
         self._prototypes = state["prototypes"]
+
+
+def _prototypes_for(cases: int) -> int:
+    """Without validation, for a class with this many ``cases``."""
+    return 1 if cases < 50 else min(cases // 150 + 2, 12)
 
 
 def _with_ones(vectors: np.ndarray) -> np.ndarray:

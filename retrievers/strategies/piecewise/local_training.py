@@ -35,13 +35,13 @@ def hyperplanes(first: Clusters, second: Clusters, neighbours: int, limit: int) 
                 np.concatenate([side[i] for i in set(pairs[taken, end].tolist())])
                 for end, side in enumerate((first, second))
             )
-            plane = _boundary(*near)
+            plane = boundary(*near)
         planes.append(plane)
         pairs = pairs[~taken]
     return np.array(planes)
 
 
-def _boundary(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def boundary(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Minimise the squared hinge loss: least squares, again and again, on the cases inside the margin.
 
     It is a few small solves. A general solver's overhead would dominate hundreds of class pairs.

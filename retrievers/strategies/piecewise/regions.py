@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from retrievers.kernels.compiled import helper, kernel
-from retrievers.strategies.embedding import NOISE, clusters
-from retrievers.strategies.piecewise.local_training import Clusters, hyperplanes
+from retrievers.strategies.embedding import clusters
+from retrievers.strategies.piecewise.local_training import Clusters, boundary, hyperplanes
+from retrievers.strategies.piecewise.refining import refined, region_codes
 
 _MAX_PLANES, _MAX_DEPTH = 12, 2
 
@@ -43,11 +44,19 @@ class DuelBuilder:
             regions=np.array(self._regions, np.int64).reshape(-1, 4),
         )
 
+    def _planes_between(self, ours: Clusters, theirs: Clusters) -> np.ndarray:
+        """The plane between the whole classes, and the local ones that add to it or can take its place."""
+        first, second = np.concatenate(ours), np.concatenate(theirs)
+        whole = boundary(first, second)[None]
+        if len(ours) == len(theirs) == 1:
+            return whole
+        local = hyperplanes(ours, theirs, self._neighbours, _MAX_PLANES - 1)
+        return refined(np.vstack([whole, local]), first, second)
+
     def _unit(self, ours: Clusters, theirs: Clusters, depth: int) -> int:
-        planes = hyperplanes(ours, theirs, self._neighbours, _MAX_PLANES)
+        planes = self._planes_between(ours, theirs)
         # Only local cases shaped the planes, but all cases judge the regions.
-        bits = 1 << np.arange(len(planes))
-        codes = [[(cluster @ planes.T > NOISE) @ bits for cluster in side] for side in (ours, theirs)]
+        codes = [[region_codes(cluster, planes) for cluster in side] for side in (ours, theirs)]
         firsts, seconds = (np.bincount(np.concatenate(side), minlength=1 << len(planes)) for side in codes)
         regions = []
         for code in np.flatnonzero(firsts + seconds).tolist():
