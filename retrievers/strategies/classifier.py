@@ -65,6 +65,14 @@ class Classifier(ABC):
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
         """Why each query in ``values`` got its verdict: JSON data, with a sentence in ``names`` under "text"."""
 
+    def overlaps(self, values: np.ndarray) -> np.ndarray | None:
+        """[query, 2] the lowest and highest class that each query in ``values`` may have, or None if it cannot tell.
+
+        It is asked only for a numeric solution, whose classes run into each other. The most similar cases then
+        choose among those classes. Unless the lowest is below the highest, the class of `classify` stands.
+        """
+        return None
+
     def explain(self, names: Names) -> list[Evidence]:
         """What was learned, in the words of ``names``: an entry for each rule or region, most important first."""
         return []

@@ -14,6 +14,7 @@ from retrievers.space import Space
 from retrievers.strategies.classifier import Classifier, Verdicts
 
 _STALE_SHARE = 20  # refit after this fraction of the cases has changed, a constant cost per change
+_CHOOSERS = 5  # the nearest cases that choose among overlapping ranges of a number
 
 
 class Routed(BaseRetriever):
@@ -35,7 +36,7 @@ class Routed(BaseRetriever):
         self._fitting = threading.RLock()
 
     def build(self, space: Space) -> None:
-        self.space, self._features = space, Features(space)
+        self.space, self._features = space, Features.alphabetical(space)
         self._fit()
 
     def fitted(self) -> Fitted | None:
@@ -79,21 +80,31 @@ class Routed(BaseRetriever):
         classifier = self._current()
         if classifier is None or hits.abstained is None:
             return [{} for _ in hits.ids]
-        features, overruled = self._features.of(queries.problems), self._overruling(queries)
+        features, classes = self._features.of(queries.problems), self._features.classes
         reasons = classifier.evidence(features, self._features.names)
         if not all(isinstance(reason, dict) for reason in reasons):
             raise InputError(f'the evidence of {self.name} must be a dict with "text" for each query')
-        if (rows := np.flatnonzero(overruled)).size:
-            labels, unsure = classifier.classify(features[rows])
-            overruled[rows] *= unsure | (labels != self._features.classes.of(overruled[rows]))
-        for reason, abstained, case_id in zip(
-            reasons, hits.abstained.tolist(), overruled.tolist(), strict=True
-        ):
-            reason["abstained"] = abstained
-            if case_id:
-                reason["text"] += f" Case {case_id} overrules that."
-            elif abstained and not classifier.routes_unsure:
+        overruling, found = self._overruling(queries), classes.of(hits.ids[:, 0])
+        # Only where the matches may be of another class than the classifier's is it worth asking again.
+        if overruling.any() or hits.abstained.any() or classes.attribute.numeric:
+            labels, unsure = map(np.asarray, classifier.classify(features))
+        else:
+            labels, unsure = found, hits.abstained
+        is_overruled = (overruling > 0) & (unsure | (labels != classes.of(overruling)))
+        for row, reason in enumerate(reasons):
+            reason["abstained"] = abstained = bool(hits.abstained[row])
+            is_elsewhere = found[row] != labels[row]
+            if abstained and unsure[row] and not classifier.routes_unsure:
                 reason["text"] += f" So {self.name} abstains, and the plain search answers."
+            elif abstained and is_elsewhere:
+                reason["text"] += " No case of that class can be used, so the plain search answers."
+            elif is_overruled[row]:
+                reason["text"] += f" Case {overruling[row]} overrules that."
+            elif is_elsewhere and classes.attribute.numeric and min(found[row], labels[row]) >= 0:
+                reason["class"] = classes.name(int(found[row]))
+                reason["text"] += (
+                    f" Ranges overlap there, and the most similar cases choose {reason['class']}."
+                )
         return reasons
 
     def explain(self) -> list[Evidence]:
@@ -110,13 +121,14 @@ class Routed(BaseRetriever):
             return None
         own = {
             "edges": self._features.classes.edges,
+            "ranked": self._features.ranks.sizes,
             "tally": np.array([self._size, self._stale]),
             "unlearned": np.array([*self._unlearned], np.int64),
         }
         return own | prefixed("model", state)
 
     def restore(self, space: Space, state: Arrays) -> None:
-        self.space, self._features = space, Features(space, state["edges"])
+        self.space, self._features = space, Features(space, state["edges"], state["ranked"])
         self._classifier = self._new()
         self._classifier.restore(within("model", state))
         self._size, self._stale = state["tally"].tolist()
@@ -142,13 +154,30 @@ class Routed(BaseRetriever):
         self._stale, self._size = 0, len(training.ids)
 
     def _verdicts(self, classifier: Classifier, queries: Queries) -> Verdicts:
-        labels, abstained = map(np.asarray, classifier.classify(self._features.of(queries.problems)))
+        features = self._features.of(queries.problems)
+        labels, abstained = map(np.asarray, classifier.classify(features))
         if labels.dtype.kind not in "iuf" or labels.shape != (queries.size,):
             raise InputError(
                 f"{self.name} must give each query one of the training's labels, got {shown(labels)}"
             )
+        if self._features.classes.attribute.numeric and (spans := classifier.overlaps(features)) is not None:
+            labels = self._chosen_within(spans, queries, labels)
         known = self._features.classes.of(self._overruling(queries))
         return Verdicts(np.where(known >= 0, known, labels), abstained & (known < 0))
+
+    def _chosen_within(self, spans: np.ndarray, queries: Queries, labels: np.ndarray) -> np.ndarray:
+        """``labels``, but where a query's span has several classes, the median class of its nearest cases in those."""
+        classes, rows = self._features.classes, np.flatnonzero(spans[:, 0] < spans[:, 1])
+        if not len(rows):
+            return labels
+        limits = np.column_stack([classes.bands(spans[rows, 0])[:, 0], classes.bands(spans[rows, 1])[:, 1]])
+        asked = queries.take(rows)._replace(k=_CHOOSERS, local=False, bands=Bands(classes.column, limits))
+        ids = self.space.search(asked).ids
+        theirs = np.sort(classes.of(ids), axis=1)  # places without a match are -1, and come first
+        middles = _CHOOSERS - 1 - (ids > 0).sum(axis=1) // 2
+        chosen, medians = labels.copy(), theirs[np.arange(len(rows)), middles]
+        chosen[rows] = np.where(medians >= 0, medians, labels[rows])
+        return chosen
 
     def _overruling(self, queries: Queries) -> np.ndarray:
         """For each query a case that knows better than the model, or 0: its twin, or a nearest case not yet learned."""

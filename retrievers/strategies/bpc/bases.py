@@ -6,6 +6,29 @@ from retrievers.kernels.compiled import helper, kernel
 from retrievers.strategies.embedding import squared_distances
 
 _ROUNDING = 1e-9
+_FEWEST_FENCED = 8  # distinct distances; fewer say too little about what is far
+
+
+def fence(points: np.ndarray) -> float:
+    """The distance from the centroid of ``points`` beyond which one is far out, by Tukey's rule."""
+    distances = np.unique(np.linalg.norm(points - points.mean(axis=0), axis=1))
+    if len(distances) < _FEWEST_FENCED:
+        return np.inf
+    lower, upper = np.quantile(distances, [0.25, 0.75])
+    return float(upper + 3 * (upper - lower))
+
+
+def drawn_in(points: np.ndarray, radius: float) -> np.ndarray:
+    """``points``, with those farther than ``radius`` from their centroid moved in to it.
+
+    A base holds the whole ball between its centroid and each of its points. So one stray case, such as a typing
+    error, would claim half of the space for its class.
+    """
+    centroid = points.mean(axis=0)
+    distances = np.linalg.norm(points - centroid, axis=1)
+    far, moved = distances > radius, points.copy()
+    moved[far] = centroid + (points[far] - centroid) * (radius / distances[far, None])
+    return moved
 
 
 def background_base(points: np.ndarray, start: int = 2, limit: int = 64) -> np.ndarray:

@@ -1,6 +1,6 @@
 """``bpc``: the class whose base needs the least scaling wins, and a problem outside every base is new."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from casebase.settings import check_number, number, positive
 from casebase.store.cache import Arrays, prefixed, within
 from retrievers.queries import Evidence
 from retrievers.strategies import pictures
-from retrievers.strategies.bpc.bases import background_base, grown, reach
+from retrievers.strategies.bpc.bases import background_base, drawn_in, fence, grown, reach
 from retrievers.strategies.classifier import Classifier, Verdicts
 from retrievers.strategies.embedding import Embedding, clusters, first_least, squared_distances
 from retrievers.training import Names, Training
@@ -57,6 +57,7 @@ class BasePoints(Classifier):
     live_settings = ("scale", "core")
 
     def fit(self, training: Training) -> None:
+        training = training.canonical()
         parts, usual_scale = self._validated(training)
         self._outline(training, parts)
         self._usual_scale = np.array([usual_scale])
@@ -91,28 +92,46 @@ class BasePoints(Classifier):
     def _outline(self, training: Training, parts: int) -> None:
         self._embedding = Embedding.fit(training)
         self._usual_scale = np.ones(1)
-        self._bases, centroids, labels, sizes = [], [], [], []
+        self._bases, centroids, labels, sizes, fences = [], [], [], [], []
         for label in np.unique(training.labels):
             vectors = self._embedding.filled(training.values[training.labels == label])
             for rows in clusters(vectors, min(parts, len(vectors) // 8)):
-                self._bases.append(background_base(vectors[rows], self.start, self.max_points))
+                fences.append(fence(vectors[rows]))
+                points = drawn_in(vectors[rows], fences[-1])
+                self._bases.append(background_base(points, self.start, self.max_points))
                 centroids.append(vectors[rows].mean(axis=0))
                 labels.append(label)
                 sizes.append(len(rows))
         self._centroids, self._labels, self._sizes = np.array(centroids), np.array(labels), np.array(sizes)
+        self._fences = np.array(fences)
 
     def learn(self, training: Training) -> bool:
-        for vector, label in zip(self._embedding.filled(training.values), training.labels, strict=True):
+        cases = list(zip(self._embedding.filled(training.values), training.labels, strict=True))
+        # Only a fit can tell a stray case from the first of a new part.
+        if any(self._is_far_out(vector, label) for vector, label in cases):
+            return False
+        for vector, label in cases:
             if label not in self._labels:
                 self._bases.append(np.zeros((0, len(vector))))
                 self._centroids = np.vstack([self._centroids, vector])
                 self._labels, self._sizes = np.append(self._labels, label), np.append(self._sizes, 0)
-            own = np.flatnonzero(self._labels == label)
-            part = own[squared_distances(vector[None], self._centroids[own]).argmin()]
+                self._fences = np.append(self._fences, np.inf)
+            part = self._own_part(vector, label)
             self._bases[part] = grown(self._bases[part], vector[None], self.start, self.max_points)
             self._sizes[part] += 1
             self._centroids[part] += (vector - self._centroids[part]) / self._sizes[part]
         return True
+
+    def _own_part(self, vector: np.ndarray, label: int) -> int:
+        """The part of this class whose centroid is nearest."""
+        own = np.flatnonzero(self._labels == label)
+        return int(own[squared_distances(vector[None], self._centroids[own]).argmin()])
+
+    def _is_far_out(self, vector: np.ndarray, label: int) -> bool:
+        if label not in self._labels:
+            return False
+        part = self._own_part(vector, label)
+        return bool(np.linalg.norm(vector - self._centroids[part]) > self._fences[part])
 
     def _class_name(self, label: int) -> str:
         return caseless(self.names.label(label)) if self.names else str(label)
@@ -124,13 +143,17 @@ class BasePoints(Classifier):
         given = {caseless(str(name)): scale for name, scale in self.scale.items()}
         return np.array([given.get(self._class_name(label), self._usual_scale[0]) for label in self._labels])
 
-    def _nearest_parts(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each query the part of least g / λ, and its g."""
-        winners, needed, scales = np.zeros(len(values), np.int64), np.zeros(len(values)), self._scales()
+    def _reaches(self, values: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """In batches: the rows, their vectors, and [query, part] the g of `reach`."""
         for start in range(0, len(values), 512):
             rows = slice(start, start + 512)
             vectors = self._embedding(values[rows])
-            g = reach(vectors, self._centroids, self._bases)
+            yield rows, vectors, reach(vectors, self._centroids, self._bases)
+
+    def _nearest_parts(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each query the part of least g / λ, and its g."""
+        winners, needed, scales = np.zeros(len(values), np.int64), np.zeros(len(values)), self._scales()
+        for rows, vectors, g in self._reaches(values):
             # Where no scaling reaches the query, the nearest centroid is the best guess.
             unreached = 1e9 * (1 + squared_distances(vectors, self._centroids))
             winners[rows] = first_least(np.minimum(g / scales, unreached))
@@ -140,6 +163,14 @@ class BasePoints(Classifier):
     def classify(self, values: np.ndarray) -> Verdicts:
         parts, needed = self._nearest_parts(values)
         return Verdicts(self._labels[parts], needed > self._scales()[parts])
+
+    def overlaps(self, values: np.ndarray) -> np.ndarray:
+        spans, scales = np.zeros((len(values), 2), np.int64), self._scales()
+        for rows, _, g in self._reaches(values):
+            holds = g.round(9) <= scales
+            spans[rows, 0] = np.where(holds, self._labels, self._labels.max()).min(axis=1)
+            spans[rows, 1] = np.where(holds, self._labels, -1).max(axis=1)
+        return spans
 
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
         scales, entries = self._scales(), []
@@ -210,6 +241,7 @@ class BasePoints(Classifier):
             "centroids": self._centroids,
             "labels": self._labels,
             "sizes": self._sizes,
+            "fences": self._fences,
             "scale": self._usual_scale,
         }
         bases = {
@@ -222,4 +254,4 @@ class BasePoints(Classifier):
         self._embedding = Embedding(**within("embedding", state))
         self._bases = np.split(state["points"], state["ends"][:-1])
         self._centroids, self._labels, self._sizes = state["centroids"], state["labels"], state["sizes"]
-        self._usual_scale = state["scale"]
+        self._usual_scale, self._fences = state["scale"], state["fences"]
