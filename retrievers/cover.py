@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebase.columns.mirror import RESAVE
 from casebase.interrupts import Derived
 from casebase.store.cache import Arrays
 from retrievers.features import Features
+from retrievers.network.founders import Founders
 from retrievers.protocol import BaseRetriever, Fitted
 from retrievers.queries import Evidence, Hits, Queries
 from retrievers.space import Space
@@ -16,25 +16,26 @@ from retrievers.strategies.route import CoverRoute
 _WHOLE = 8  # covers of up to this many cases stay together; larger ones are cut by value
 # Where bounds cannot prune, covering takes quadratic time and the covers are single cases.
 _MAX_SEARCH_COST = 20_000
-_LEARNING_COST = 16  # learning one case costs about as much as building the network on this many
+_CITABLE = 5  # the best matches whose covers are tried for evidence
 
 
 class _Lessons(NamedTuple):
-    """A network, if the cases allow one, and the new cases that it has yet to learn."""
+    """A network, its founders, and the new cases that it has yet to learn. Where the cases allow none, None."""
 
     network: CoverRoute | None
+    founders: Founders | None
     waiting: set[int]
 
 
-_NONE = _Lessons(None, set())
+_NONE = _Lessons(None, None, set())
 
 
 class Cover(BaseRetriever):
     """The default retriever.
 
-    On tables, its matches and its speed are those of the tree of boxes. The network only names the cover that an
-    answer's case lies in, and the small covers that blocks keep whole. So it learns a new case only when that is
-    cited, or all of it is wanted.
+    On tables, its matches and its speed are those of the tree of boxes. The network only names a cover that holds
+    the problem and has the answer's class, and the small covers that blocks keep whole. Both come from the build,
+    so it learns new cases only when all of it is wanted.
     """
 
     name = "cover"
@@ -42,23 +43,24 @@ class Cover(BaseRetriever):
 
     def build(self, space: Space) -> None:
         self.space, self._features = space, Features(space)
-        network = self._new_network()
-        self._lessons = Derived(_Lessons(network, set()))
-        space.lay_out(groups=_small_covers(network.owners) if network else None)
+        lessons = self._new_lessons()
+        self._lessons = Derived(lessons)
+        space.lay_out(groups=_small_covers(lessons.network.owners) if lessons.network else None)
 
     def retrieve(self, queries: Queries) -> Hits:
         return self.space.search(queries)
 
     def add(self, ids: np.ndarray) -> None:
-        network, waiting = self._lessons.value or _NONE
+        network, _, waiting = self._lessons.value or _NONE
         if network:
             waiting.update(ids.tolist())
 
     def remove(self, ids: np.ndarray) -> None:
-        network, waiting = self._lessons.value or _NONE
-        if network:
+        network, founders, waiting = self._lessons.value or _NONE
+        if network and founders:
             waiting.difference_update(ids.tolist())
             network.forget(ids)
+            founders.forget(ids)
 
     @property
     def network(self) -> CoverRoute | None:
@@ -66,18 +68,25 @@ class Cover(BaseRetriever):
         return self._lessons.update(self._learned).network
 
     def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
-        lessons, cited = self._lessons.value, set(witnesses.tolist())
-        if lessons is None or not lessons.waiting.isdisjoint(cited):
-            lessons = self._lessons.update(lambda lessons: self._learned(lessons, cited))
-        network = lessons.network
-        if network is None:
+        network, founders, _ = self._lessons.value or self._lessons.update(self._learned)
+        # A number is blended from its matches, and may end in another range than any of theirs.
+        if network is None or founders is None or self._features.classes.attribute.numeric:
             return [{} for _ in witnesses]
-        return [
-            network.describe(int(network.owners[case_id]), self._features.names, f"Case {case_id} lies in")
-            if case_id < len(network.owners) and network.owners[case_id] > 0
-            else {}
-            for case_id in witnesses.tolist()
-        ]
+        solutions = self.space.columns.values[:, self._features.classes.column]
+        problems, matches = self._features.of(queries.problems).tolist(), hits.ids[:, :_CITABLE].tolist()
+        entries: list[Evidence] = []
+        for problem, ids, witness in zip(problems, matches, witnesses.tolist(), strict=True):
+            answer = solutions.item(witness)
+            agreeing = (case_id for case_id in (witness, *ids) if solutions.item(case_id) == answer)
+            cover = founders.holding(problem, agreeing) if witness else 0
+            if cover:
+                opening = f"The problem lies in cover {cover}, drawn around"
+                entries.append(
+                    network.describe(cover, founders.sizes.item(cover), self._features.names, opening)
+                )
+            else:
+                entries.append({})
+        return entries
 
     def fitted(self) -> Fitted | None:
         return Fitted(network, self._features) if (network := self.network) else None
@@ -89,42 +98,43 @@ class Cover(BaseRetriever):
         return self.name
 
     def state(self) -> Arrays:
-        network = self.network
-        return network.state() | {"edges": self._features.classes.edges} if network else {}
+        network, founders, _ = self._lessons.update(self._learned)
+        if network is None or founders is None:
+            return {}
+        return network.state() | {"edges": self._features.classes.edges, "founders": founders.owners}
 
     def restore(self, space: Space, state: Arrays) -> None:
         self.space, self._features = space, Features(space, state.get("edges"))
-        network = CoverRoute() if state else None
-        if network:
+        self._lessons = Derived(_NONE)
+        if state:
+            network = CoverRoute()
             network.restore(state)
-        self._lessons = Derived(_Lessons(network, set()))
+            self._lessons = Derived(_Lessons(network, Founders(network, state["founders"]), set()))
 
-    def _learned(self, lessons: _Lessons | None, only: set[int] | None = None) -> _Lessons:
+    def _learned(self, lessons: _Lessons | None) -> _Lessons:
+        """Only an interrupt makes it build anew, since that would renumber the covers that answers have cited."""
         if lessons is None:
-            return _Lessons(self._new_network(), set())
-        ids = sorted(lessons.waiting if only is None else lessons.waiting & only)
-        if len(ids) > self.space.columns.count // _LEARNING_COST + RESAVE:
-            return self._learned(None)
-        if lessons.network and ids:
-            training = self._features.training(np.array(ids))
+            return self._new_lessons()
+        if lessons.network and lessons.waiting:
+            training = self._features.training(np.array(sorted(lessons.waiting)))
             if len(training.ids):
                 lessons.network.learn(training)
-            lessons.waiting.difference_update(ids)
+            lessons.waiting.clear()
         return lessons
 
-    def _new_network(self) -> CoverRoute | None:
-        """None where there are no classes to cover, or covering would take too long."""
+    def _new_lessons(self) -> _Lessons:
+        """There is no network where there are no classes to cover, or covering would take too long."""
         if not (self.space.columns.schema.solution and self._features.positions):
-            return None
+            return _NONE
         training = self._features.training()
         if not len(training.ids):
-            return None
+            return _NONE
         network = CoverRoute()
         network.place(training)
         if network.search_cost() > _MAX_SEARCH_COST:
-            return None
+            return _NONE
         network.cover()
-        return network
+        return _Lessons(network, Founders(network, network.owners.copy()), set())
 
 
 def _small_covers(owners: np.ndarray) -> np.ndarray:

@@ -130,7 +130,7 @@ class Covers:
         return first
 
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each point a near cover of the best-placed class, and whether any cover holds the point.
+        """For each point a near cover of the best-placed class, and whether that cover holds the point.
 
         Coordinates may be NaN. The nearest covers vote, each by the inverse square of the gap to its edge.
         """
@@ -142,7 +142,9 @@ class Covers:
         votes = np.where(inside, self.sizes[near], near > 0) / (np.maximum(distances - radii, 0) + 1e-3) ** 2
         labels = self.labels[near]
         support = (votes[:, None, :] * (labels[:, None, :] == labels[:, :, None])).sum(axis=2) + 1e-6 * votes
-        best = np.where(near > 0, support, -1).argmax(axis=1)
+        # A cover that holds the point goes before all that are only near it.
+        eligible = np.where(inside.any(axis=1, keepdims=True), inside, near > 0)
+        best = np.where(eligible, support, -1).argmax(axis=1)
         return near[np.arange(len(near)), best], inside.any(axis=1)
 
     def _ranks(self, covers: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from attrs import define
+from attrs import define, evolve
 
 from casebase.errors import counted
 from retrievers.network.covering import POINT
@@ -31,28 +31,49 @@ class CoverRoute(CoveringNetwork, Classifier):
 
     routes_unsure = True
 
+    def fit(self, training: Training) -> None:
+        # The build breaks ties by id. So it runs on ids that owe nothing to row order, and then takes the real ones.
+        training, places = training.canonical(), np.arange(1, len(training.ids) + 1)
+        super().fit(evolve(training, ids=places))
+        owners = self.owners[places]
+        self.place(training)
+        self.owners = np.zeros(len(self._cases.values), np.int64)
+        self.owners[training.ids] = owners
+
     def classify(self, values: np.ndarray) -> Verdicts:
         covers, fires = self.route(values)
         return Verdicts(np.where(covers > 0, self.covers.labels[covers], -1), ~fires)
 
-    def describe(self, cover: int, names: Names, opening: str) -> Evidence:
+    def describe(self, cover: int, size: int, names: Names, opening: str) -> Evidence:
         """Put one cover into words.
 
         Args:
             cover: Its number.
+            size: How many cases to count for it.
             names: The user's words for the classes.
-            opening: The words before "cover 3, which holds ...", such as "The problem lies in".
+            opening: The words before "12 cases, all ...".
         """
-        label, size = names.label(int(self.covers.labels[cover])), int(self.covers.sizes[cover])
-        text = f"{opening} cover {cover}, which holds {counted(size)}, all {label}."
-        return {"text": text, "cover": cover, "class": label, "cases": size}
+        label = names.label(self.covers.labels.item(cover))
+        return {
+            "text": f"{opening} {counted(size)}, all {label}.",
+            "cover": cover,
+            "class": label,
+            "cases": size,
+        }
 
     def evidence(self, values: np.ndarray, names: Names) -> list[Evidence]:
         covers, fires = self.route(values)
+        partial = np.isnan(values).any(axis=1)
         entries = []
-        for cover, fired in zip(covers.tolist(), fires.tolist(), strict=True):
-            opening = "The problem lies in" if fired else "No cover holds the problem. It is near"
-            entries.append(self.describe(cover, names, opening))
+        for cover, fired, is_partial in zip(covers.tolist(), fires.tolist(), partial.tolist(), strict=True):
+            if not fired:
+                where = "No cover holds the problem. It is near"
+            elif is_partial:
+                where = "As far as it is given, the problem lies in"
+            else:
+                where = "The problem lies in"
+            opening = f"{where} cover {cover}, which holds"
+            entries.append(self.describe(cover, self.covers.sizes.item(cover), names, opening))
         return entries
 
     def explain(self, names: Names) -> list[Evidence]:
@@ -65,7 +86,7 @@ class CoverRoute(CoveringNetwork, Classifier):
             centre = {
                 name: names.value(column, point[column]) for column, name in enumerate(names.attributes)
             }
-            entry = self.describe(cover, names, "")
+            entry = self.describe(cover, self.covers.sizes.item(cover), names, "")
             around = ", ".join(f"{name} {value}" for name, value in centre.items())
             radius = float(np.sqrt(self.covers.squared_radii[cover]))
             text = f"Cover {cover}: {entry['class']} ({counted(entry['cases'])}) within {radius:.3g} ranges of {around}"

@@ -29,7 +29,7 @@ def test_a_data_file_gives_an_explained_answer_with_no_set_up(run):
     lines = run(
         f"solve {PENGUINS} --solution species bill_length_mm=46 island=dream -k 2"
     ).stdout.splitlines()
-    assert lines[0].startswith("species = Chinstrap") and "cover" in lines[1]
+    assert lines[0].startswith("species = Chinstrap") and "most similar cases" in lines[1]
     assert any(line.startswith("bill_length_mm") and "46 (1.00)" in line for line in lines)
 
 
