@@ -12,7 +12,7 @@ from retrievers.space import Space
 
 Slopes = dict[str, float | np.ndarray]  # of the loss, by the logarithm of each dial
 _WEIGHING = {"sharpness": 1.0, "reach": 1.0, "relevance": 8.0, "trust": 0.5}  # how hard each is pulled back
-_LEAST_IMPORTANCE, _HEED = 0.3, 0.7
+_LEAST_IMPORTANCE, _HEED, _HANDFUL = 0.3, 0.7, 25
 _STEPS, _LEAST_GAIN = 25, 0.02
 _FARTHEST = 6.0  # the logarithm of how far a dial can be turned
 
@@ -35,14 +35,14 @@ class Dials(NamedTuple):
     """
 
     sharpness: float = 4.0
-    reach: float = 0.2
+    reach: float = 0.3
     adjustment: float = 0.3
     caution: float = 0.5
-    vote: float = 0.8
+    vote: float = 0.7
     floor: float = 0.02
     trend: float = 0.4
     fade: float = 0.1
-    doubt: float = 1.0
+    doubt: float = 2.0
     trust: float = 1.0
     relevance: np.ndarray | None = None
 
@@ -72,7 +72,9 @@ def weighing_dials(
             1 + _LEAST_IMPORTANCE
         )
     relevance = importance[[part.column for part in space.similarity.parts]] ** _HEED
-    return Dials(relevance=relevance), dict(_WEIGHING)
+    # A handful of cases can show that the nearest is often wrong, but not that a farther one would be right.
+    firmness = 1 + (_HANDFUL / max(space.columns.count, 1)) ** 2
+    return Dials(relevance=relevance), {name: pull * firmness for name, pull in _WEIGHING.items()}
 
 
 def learned_dials(
