@@ -10,7 +10,10 @@ from retrievers.queries import Hits, Queries
 from retrievers.space import Space
 
 # Firm evidence is counted in units of all that the rest of the calculation says.
-_STATED, _LATEST, _ACCEPTED = 4.0, 1.2, 0.1
+_STATED, _LATEST, _ACCEPTED = 10.0, 1.5, 0.1
+_FULLER = (
+    0.2  # what a case that says more than the problem counts, beside a person's word on just that problem
+)
 _BELIEF = 2.0  # how many rejections halve the chance of an answer with no exact match
 _LEAST_TO_DECIDE = 0.5  # an identical case that has faded, or weighs little, is only a voter
 
@@ -145,7 +148,7 @@ def _with_feedback(ballots: Ballots, identical: np.ndarray, is_partial: bool, co
     decisive = (exact * identical).sum(axis=1) >= _LEAST_TO_DECIDE
     times = np.where(identical, np.nan_to_num(columns.values[ids, columns.confirmed]), 0)
     is_stated = (decisive & (times.max(axis=1) > 0))[:, None]
-    firm = exact * (_STATED * is_stated + _ACCEPTED * echoes)
+    firm = exact * (_STATED * is_stated * np.where(identical, 1, _FULLER) + _ACCEPTED * echoes)
     firm += _LATEST * np.minimum(exact, 1) * is_stated * (times == times.max(axis=1, keepdims=True))
     if echoes.any():
         rows, places = np.nonzero(echoes)

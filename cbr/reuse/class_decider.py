@@ -13,8 +13,9 @@ from cbr.reuse.trend.model import Trend
 from cbr.reuse.votes import ClassBallots, ClassVote, nearness
 from retrievers.space import Space
 
-_CALIBRATION = {"vote": 3.0, "floor": 0.6, "fade": 1.0, "doubt": 0.7}  # how hard each dial is pulled back
+_CALIBRATION = {"vote": 3.0, "floor": 0.6, "fade": 1.0, "doubt": 0.4}  # how hard each dial is pulled back
 _TREND = {"adjustment": 1.0, "trend": 1.0}
+_WHOLE_DOUBT = 0.1
 _MAX_CLASSES, _UNSEEN = 64, 0.1  # that share the floor; and how many are taken to have no case yet
 
 
@@ -49,6 +50,8 @@ class ClassDecider:
         """The lesson of a ``trial``, whose best matches are at this ``usual`` distance."""
         start, pulls = weighing_dials(self._settings, self._space, self.trend)
         start = start._replace(floor=start.floor + 1 / (self._cases + 2))
+        if trial.is_whole:  # identical cases are believed until they are seen to disagree
+            start = start._replace(doubt=_WHOLE_DOUBT)
         pulls |= _CALIBRATION | (_TREND if self.trend else {})
         poll, truths = self._poll(trial, usual), trial.problems[:, self.column, None]
         if poll.theirs is not None:
@@ -172,7 +175,7 @@ class ClassDecider:
 
 
 def _own_slots(cells: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct ``cells`` among the ``marked`` ones of each row. Returns their slots, and each slot's code."""
+    """Number the distinct ``cells`` among each row's ``marked`` ones. Returns their slots, and each slot's code."""
     cells, rows = np.where(marked, cells, np.inf), np.arange(len(cells))[:, None]
     order = cells.argsort(axis=1)
     in_order = cells[rows, order]

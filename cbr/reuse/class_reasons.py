@@ -27,7 +27,8 @@ class ClassReasons(Reasons):
     @cached_property
     def witnesses(self) -> list[int]:
         ballots, values = self._ballots, self._decision.values
-        agrees = self._agrees * (ballots.firm + 1)  # the nearest, unless a person has spoken for one
+        # The nearest, unless one is the same problem or a person has spoken for one.
+        agrees = self._agrees * (1 + (ballots.observed > 0) + ballots.firm)
         witnesses = ballots.ids[np.arange(len(values)), agrees.argmax(axis=1)] * (values == values)
         rows = (~agrees.any(axis=1) & (values == values)).nonzero()[0]
         if len(rows):
@@ -70,11 +71,15 @@ class ClassReasons(Reasons):
         votes, exact = np.count_nonzero(agrees), np.count_nonzero(self._ballots.observed[row])
         if self._outcome.experience.settings.method == "best" or voters == votes == 1:
             return {"text": f"The answer comes from case {self.witnesses[row]}."}
-        if exact == voters:
+        if exact == voters and not self._outcome.question.filtered:
             text = f"{votes:,} of the {voters:,} cases that match exactly say {answer}."
         else:
             weight = self._decision.shares[row] @ agrees
             text = f"{votes:,} of the {voters:,} {self._cases} cases say {answer}, with {weight:.0%} of the weight."
+            if np.count_nonzero(np.isclose(self._working.vote.votes[row], weight)) > 1 and weight == max(
+                self._working.vote.votes[row]
+            ):
+                text += " The vote is tied."
             if exact:
                 for_it = np.count_nonzero(self._ballots.observed[row] * agrees)
                 text += f" So do {for_it:,} of the {exact:,} that match exactly."

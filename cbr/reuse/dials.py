@@ -1,7 +1,7 @@
 """The few numbers that a vote depends on, and how they are learned."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,10 +88,10 @@ def learned_dials(
 
     def dials_at(logarithms: np.ndarray) -> Dials:
         factors = np.split(np.exp(logarithms.clip(-_FARTHEST, _FARTHEST)), np.cumsum(sizes)[:-1])
-        turned = {name: getattr(start, name) * factor for name, factor in zip(names, factors, strict=True)}
-        return start._replace(
-            **{name: new if name == "relevance" else float(new[0]) for name, new in turned.items()}
-        )
+        turned: dict[str, Any] = {}
+        for name, factor in zip(names, factors, strict=True):
+            turned[name] = getattr(start, name) * (factor if name == "relevance" else float(factor[0]))
+        return start._replace(**turned)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         logarithms = point * stride

@@ -16,7 +16,7 @@ from cbr.reuse.novelty import Lookout, usual_distances
 from cbr.reuse.number_decider import NumberDecider, number_facts
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.standing import Standing
-from cbr.reuse.survey import WHOLE, Sample, Survey, surveyed
+from cbr.reuse.survey import WHOLE, Sample, Survey, fold_of, surveyed
 from cbr.reuse.trend.model import Trend, fitted_trend
 from cbr.reuse.trial import Trial
 from retrievers.features import Features
@@ -64,6 +64,7 @@ class Experience:
         self.limits, self.standing = Limits(space.columns, settings.constraints), Standing(space, settings)
         self.teller, self.lookout = Teller(space, self.standing, settings.learns), Lookout(space)
         self._lessons: dict[tuple[int, int], Lesson] = {}
+        self._sampled: tuple[int, Sample] | None = None
         self._apart: dict[int, Experience] = {}
 
     def without(self, fold: int) -> "Experience":
@@ -117,12 +118,18 @@ class Experience:
             self.memory.save()
             parts = [within(str(decider.column), arrays) for decider in (self.deciders if k else ())]
             with_dials = [(Dials.from_array(part["dials"]), part) for part in parts]
-            lesson = self._lessons[kind, k] = Lesson(*arrays["distances"].tolist(), with_dials)
+            usual, farthest = arrays["distances"].tolist()
+            lesson = self._lessons[kind, k] = Lesson(usual, farthest, with_dials)
         return lesson
 
-    @cached_property
+    @property
     def _sample(self) -> Sample:
-        return Sample(self._columns, self.teller.compared, self.limits.usable(self.space), self._without)
+        """Of the cases as they are now, which may have changed since the last lesson."""
+        revision = self._columns.feed.revision
+        if self._sampled is None or self._sampled[0] != revision:
+            usable = self.limits.usable(self.space)
+            self._sampled = revision, Sample(self._columns, self.teller.compared, usable, self._without)
+        return self._sampled[1]
 
     def _learned(self, kind: int, k: int) -> Arrays:
         trial, hits = Trial(self.space, self._sample, self.survey, self.teller, self.limits).run(kind, k or 1)
@@ -138,8 +145,12 @@ class Experience:
         if self._columns.coded[column]:
             return ClassDecider(self.space, column, self.settings, trend, arrays)
         method = self._adaptation.get(column)
-        adapter: Adapter | None = method and method.fit(self.space, column)
+        adapter: Adapter | None = method and method.fit(self._teaching_space(), column)
         return NumberDecider(self.space, column, self.settings, trend, arrays, adapter, self.limits)
+
+    def _teaching_space(self) -> Space:
+        ids = self._columns.ids()
+        return self.space if self._without is None else self.space.subset(ids[fold_of(ids) != self._without])
 
     def _facts(self, column: int) -> Arrays:
         columns, clock = self._columns, self.standing.clock
@@ -150,7 +161,9 @@ class Experience:
             facts = number_facts(points[:, column], columns.schema.attributes[column])
         if not self.settings.learns or column in self._adaptation:
             return facts
-        features = np.array(sorted({*Features(self.space).positions, clock} - {None}), np.int64)
+        features = np.union1d(Features(self.space).positions, [] if clock is None else [clock]).astype(
+            np.int64
+        )
         lacking = self.survey.lacking(self._sample.ids, None if clock is None else points[:, clock])
         trend = fitted_trend(points, column, features, columns.coded, lacking)
         return facts | (prefixed("trend", trend.arrays) if trend else {})

@@ -188,15 +188,16 @@ class NumberDecider:
         """Each voter's share, the answers on the scale, and what `spread_of` gives for them."""
         ballots, method = poll.ballots, self._settings.method
         shares, answers, heard = vote.shares, vote.means, ballots.weights
-        if method == "best":
-            shares = 1.0 * (np.arange(shares.shape[1]) == (shares > 0).argmax(axis=1, keepdims=True))
-        if method in ("median", "best"):
-            answers = weighted_medians(vote.adjusted, shares)
+        by_median = ballots.decisive | (method in ("median", "best"))
         if np.count_nonzero(ballots.decisive):
             observed, decisive = ballots.exact + ballots.firm, ballots.decisive[:, None]
             observed /= observed.sum(axis=1, keepdims=True) + 1e-300
             shares, heard = np.where(decisive, observed, shares), np.where(decisive, observed, heard)
-            answers = np.where(ballots.decisive, weighted_medians(vote.adjusted, observed), answers)
+        if method == "best":
+            first = np.where(ballots.decisive, shares.argmax(axis=1), (shares > 0).argmax(axis=1))
+            shares = 1.0 * (np.arange(shares.shape[1]) == first[:, None])
+        if np.count_nonzero(by_median):
+            answers = np.where(by_median, weighted_medians(vote.adjusted, shares), answers)
         if given is not None:
             answers = np.where(np.isnan(given), answers, given)
         misses = np.abs(vote.adjusted - answers[:, None])

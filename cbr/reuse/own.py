@@ -42,21 +42,17 @@ class OwnReuser:
         limits = experience.limits
         retrieved = gathered(retrieved, limits)
         request, hits, problems = retrieved.request, retrieved.hits, retrieved.request.problems()
-        by_strategy = hits.abstained is not None and not retrieved.handpicked
         terms = terms_of(request, learns=False, as_found=True)
-        novel = as_answers(retrieved, outcomes(experience, retrieved, terms, deciding=False)).novel
+        novel = as_answers(retrieved, outcomes(experience, retrieved, terms, deciding=False)).novel.tolist()
+        abstained = None if retrieved.handpicked else hits.abstained
         proposals = []
-        for problem, matches, is_novel in zip(
-            problems, retrieved.remembered(problems), novel.tolist(), strict=True
-        ):
-            evidence = (
-                {"text": _TEXT, "abstained": True}
-                if by_strategy and hits.abstained[len(proposals)]
-                else {"text": _TEXT}
-            )
+        for row, (problem, matches) in enumerate(zip(problems, retrieved.remembered(problems), strict=True)):
+            evidence: dict[str, Any] = {"text": _TEXT}
+            if abstained is not None and abstained[row]:
+                evidence["abstained"] = True
             # The reuser gets its own copies, so what it does to them does not reach a retained case.
             blank = Proposal(
-                problem=problem, solution=None, novel=is_novel, matches=matches[:], evidence=evidence
+                problem=problem, solution=None, novel=novel[row], matches=matches[:], evidence=evidence
             )
             proposal = _filled(blank, self._reuse(dict(problem), matches), workspace.schema)
             proposals.append(with_its_answer(self._within_limits(proposal, workspace, limits)))

@@ -95,18 +95,24 @@ class Reasons(ABC):
                 {"solution": jsonable(self._value(cell)), "count": round(count, 2)} for cell, count in sides
             ]
             said = ", ".join(f"{each['count']:,g} for {describe(each['solution'])}" for each in conflict)
-            text = f"The cases with this very problem disagree: {said}."
-            if sides[0][1] == sides[1][1] and self._ballots.firm[row].any():
-                text += " The latest confirmation breaks the tie."
+            text = f"The cases that match this problem exactly disagree: {said}."
+            if self._ballots.firm[row].any() and self._is_outnumbered(row, sides):
+                text += f" Case {witness}, confirmed for this very problem, decides."
             return {"identical": witness, "conflict": conflict, "text": text}
         count = np.count_nonzero(self._ballots.observed[row])
         if count > 1:
-            text = f"All {count:,} cases with this very problem say {describe(self._value(sides[0][0]))}."
+            text = f"All {count:,} cases that match this problem exactly say {describe(self._value(sides[0][0]))}."
         else:
             text = f"Case {witness} is the same problem" + (
                 "." if row in self._outcome.rejected else ", and decides."
             )
         return {"identical": witness, "text": text}
+
+    def _is_outnumbered(self, row: int, sides: list[tuple[float, float]]) -> bool:
+        """Whether another solution has as many observations as the answer, and no rejection explains that."""
+        own = dict(sides).get(self._values[row])
+        others = max(count for cell, count in sides if cell != self._values[row])
+        return own is not None and others >= own and row not in self._outcome.rejected
 
     def _sides(self, row: int) -> list[tuple[float, float]]:
         """The solutions of the exact matches, with their observations, commonest first."""

@@ -44,7 +44,9 @@ class Weighing:
         if self._oddness is not None:
             slopes["caution"] = dials.caution * np.vdot(by_cost, self._oddness)
         if dials.relevance is not None and losses is not None:
-            by_relevance = by_span.ravel().astype(losses.dtype) @ losses.reshape(by_span.size, -1)
+            by_relevance = by_span.ravel().astype(losses.dtype) @ losses.reshape(
+                by_span.size, losses.shape[2]
+            )
             slopes["relevance"] = by_relevance * dials.relevance
         return slopes
 

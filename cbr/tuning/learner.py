@@ -69,7 +69,7 @@ class Learner:
         return with_tuned(self._base, settings)
 
     def _pinned(self, part: Local, weight: bool = False) -> bool:
-        name, settings = part.attribute.name, part.attribute.settings.usual_keys()
+        name, settings = part.attribute.name, part.attribute.settings.keys()
         if weight:
             return "weight" in settings or name in (self._choices.weights or ())
         return bool(settings - {"weight", "missing"}) or name in (self._choices.measures or ())

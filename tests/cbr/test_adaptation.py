@@ -29,20 +29,17 @@ def houses(count, seed):
 def test_proportional_adaptation_shows_value_change_and_result():
     proposal = trips('[adaptation.price]\nmethod = "proportional"\nby = "persons"').solve(WISH, k=1)
     (adjustment,) = proposal.adjustments
-    assert proposal.solution == {"price": 1500.75}
-    assert (adjustment.case, adjustment.before, adjustment.change, adjustment.after) == (
-        1,
-        1000.5,
-        500.25,
-        1500.75,
-    )
+    assert proposal.solution == {"price": 1500.8}  # with as many decimals as the cases have
+    assert (adjustment.case, adjustment.before, adjustment.after) == (1, 1000.5, 1500.8)
+    assert adjustment.change == pytest.approx(500.3)
     assert adjustment.reason == "× 1.5 for persons"
 
 
 def test_adaptation_learned_from_differences_beats_the_plain_mean():
     cases, tested = cbr.CaseBase.in_memory(houses(150, 0), solution="price"), houses(200, 1)
-    adapted = cbr.Reasoner(cases, reuse=cbr.Blend(adaptation={"price": cbr.Differences()}))
-    assert cbr.evaluate(adapted, test=tested).mae < 0.5 * cbr.evaluate(cases, test=tested).mae
+    adapted = cbr.Reasoner(cases, reuse=cbr.Blend(method="vote", adaptation={"price": cbr.Differences()}))
+    plain = cbr.Reasoner(cases, reuse="vote")
+    assert cbr.evaluate(adapted, test=tested).mae < 0.5 * cbr.evaluate(plain, test=tested).mae
     assert "for area" in adapted.solve(tested[0]).adjustments[0].reason
 
 

@@ -83,20 +83,19 @@ def test_sums_that_differ_only_by_rounding_tie_and_the_lowest_id_wins():
 
 def test_a_class_is_a_similarity_weighted_vote_or_a_copy_of_the_best():
     rows = line((0, "a"), (3, "b"), (4, "b"), (10, "c"))
-    assert on(rows).solve({"x": 1}).solution == {"y": "b"}
+    assert on(rows, reuse="vote").solve({"x": 1}).solution == {"y": "b"}
     assert on(rows, reuse="best").solve({"x": 1}).solution == {"y": "a"}
 
 
 def test_a_number_is_a_weighted_mean_or_median():
     rows = line((0, 100.5), (4, 200.0), (10, 900.0))
-    assert on(rows).solve({"x": 1}).solution["y"] == pytest.approx(
-        (0.9 * 100.5 + 0.7 * 200 + 0.1 * 900) / 1.7
-    )
+    mean = (0.9 * 100.5 + 0.7 * 200 + 0.1 * 900) / 1.7
+    assert on(rows, reuse="vote").solve({"x": 1}).solution["y"] == round(mean, 1)
     assert on(rows, reuse="median").solve({"x": 1}).solution == {"y": 100.5}
 
 
 def test_a_tied_vote_goes_to_the_most_similar_case_with_low_confidence():
-    proposal = on(line((3, "z"), (5, "a"), (20, "m"))).solve({"x": 4}, k=2)
+    proposal = on(line((3, "z"), (5, "a"), (20, "m")), reuse="vote").solve({"x": 4}, k=2)
     assert (
         proposal.solution == {"y": "z"} and proposal.confidence <= 0.5 and "tied" in proposal.evidence["text"]
     )
@@ -115,11 +114,17 @@ def test_when_nothing_passes_there_is_no_solution(penguins):
 
 def test_an_identical_case_decides_against_the_vote():
     proposal = on(line((1, "b"), (2, "a"), (3, "b"), (4, "b"))).solve({"x": 2})
-    assert (proposal.solution, proposal.confidence, proposal.evidence["identical"]) == ({"y": "a"}, 1, 2)
+    assert (proposal.solution, proposal.evidence["identical"]) == (
+        {"y": "a"},
+        2,
+    ) and proposal.confidence > 0.9
 
 
 def test_the_latest_confirmation_decides_among_identical_problems(penguins):
-    reasoner, problem = cbr.Reasoner(penguins), {"island": "Dream"}  # 124 older cases match it as well
+    reasoner, problem = (
+        cbr.Reasoner(penguins),
+        {"island": "Dream", "body_mass_g": 3300},
+    )  # a few older cases match it
     ids = []
     for species in ("Emperor", "King", "Emperor"):
         ids.append(reasoner.retain(reasoner.revise(reasoner.solve(problem), {"species": species})))
@@ -138,7 +143,7 @@ def test_several_solutions_or_none():
 
 
 def test_cases_without_a_solution_do_not_crowd_out_those_with_one():
-    assert on([{"x": 1}] * 9 + line((5, "a"))).solve({"x": 1}).solution == {"y": "a"}
+    assert on([{"x": 1}] * 50 + line((5, "a"), (9, "b"))).solve({"x": 1}).solution == {"y": "a"}
 
 
 def test_solving_never_writes_and_only_the_confirmed_case_is_added(stored):

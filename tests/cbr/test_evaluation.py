@@ -17,7 +17,7 @@ def test_leave_one_out_equals_scikit_learns():
     model = neighbors.KNeighborsClassifier(5, metric="manhattan", weights=lambda distances: 1 - distances / 6)
     expected = model_selection.cross_val_predict(model, x, y, cv=model_selection.LeaveOneOut())
     rows = [dict(zip("abcdefy", [*row, label], strict=True)) for row, label in zip(x, y, strict=True)]
-    scores = cbr.evaluate(cbr.CaseBase.in_memory(rows, solution="y")).main
+    scores = cbr.evaluate(cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"), reuse="vote")).main
     assert scores.accuracy == metrics.accuracy_score(y, expected)
     assert [[scores.confusion[a][b] for b in "01"] for a in "01"] == metrics.confusion_matrix(
         y, expected
@@ -28,7 +28,7 @@ def test_leave_one_out_equals_scikit_learns():
 
 def test_errors_of_a_number_and_an_unseen_class_in_a_test_file():
     cases = cbr.CaseBase.in_memory([{"x": 1.5, "y": 10.5, "c": "a"}], solution=["y", "c"])
-    report = cbr.evaluate(cases, test=[{"x": 1, "y": 13.5, "c": "new"}, {"x": 2, "y": 6.5, "c": "a"}])
+    report = cbr.evaluate(cases, test=[{"x": 1.5, "y": 13.5, "c": "new"}, {"x": 1.5, "y": 6.5, "c": "a"}])
     assert (report.mae, report.main.rmse) == pytest.approx((3.5, 12.5**0.5))
     assert report.scores["c"].confusion == {"a": {"a": 1}, "new": {"a": 1}}
 
@@ -42,15 +42,17 @@ def test_random_labels_cannot_be_predicted(retriever, method):
     assert cbr.evaluate(reasoner, method).accuracy < 0.58
 
 
-def test_a_left_out_cases_solution_does_not_reach_its_own_adapted_answer():
+@pytest.mark.parametrize("adaptation", [{}, {"body_mass_g": cbr.Differences()}])
+def test_a_left_out_cases_solution_does_not_reach_its_own_answer(adaptation):
     def own_answer(mass):
         cases = cbr.CaseBase.in_memory(PENGUINS, solution="body_mass_g")
         cases.update(7, {"body_mass_g": mass})
         reasoner, own = (
-            cbr.Reasoner(cases, reuse=cbr.Blend(adaptation={"body_mass_g": cbr.Differences()})),
+            cbr.Reasoner(cases, reuse=cbr.Blend(adaptation=adaptation)),
             np.array([7]),
         )
-        return reasoner.assembly.answers(cases.columns().problems(own), own).values[0, 0]
+        answers = reasoner.assembly.answers(cases.columns().problems(own), own)
+        return answers.values[0, 0], answers.confidence[0], answers.intervals[0, 0].tolist()
 
     assert own_answer(3000) == own_answer(90_000)
 

@@ -50,10 +50,19 @@ def test_a_duplicate_is_found_beside_an_attribute_that_has_no_type_yet():
     assert reasoner.retain(dict(reasoner.cases[1])) == 1
 
 
-def test_the_columns_say_whether_the_last_confirmation_was_a_correction():
-    reasoner = on((1, "a"), (1, "a"), (1, "a"), (1, "b"))
-    assert judge(reasoner, 1, "b") == 4 and reasoner.cases.columns().corrected[4]
-    assert reasoner.retain({"x": 1, "y": "b"}) == 4 and not reasoner.cases.columns().corrected[4]
+def test_the_columns_say_whether_a_case_is_only_an_accepted_proposal():
+    reasoner = on((1, "a"), (9, "b"))
+    accepted, corrected, stated = (
+        judge(reasoner, 2, "a"),
+        judge(reasoner, 8, "a"),
+        reasoner.retain({"x": 4, "y": "a"}),
+    )
+    assert reasoner.cases.columns().accepted[[1, accepted, corrected, stated]].tolist() == [
+        False,
+        True,
+        False,
+        False,
+    ]
 
 
 def test_the_surprising_policy_counts_every_confirmation_of_a_known_problem():
@@ -133,7 +142,7 @@ def test_a_bad_choice_is_named_and_nothing_is_written(reject, choices, message):
     reasoner = on((1, "a"))
     before = reasoner.cases.contents()
     with pytest.raises(cbr.InputError, match=message):
-        reasoner.retain(reasoner.revise(reasoner.solve({"x": 2}), reject=reject), **choices)
+        reasoner.retain(reasoner.revise(reasoner.solve({"x": 1}), reject=reject), **choices)
     assert reasoner.cases.contents() is before
 
 

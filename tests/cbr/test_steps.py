@@ -72,7 +72,7 @@ def test_solve_equals_the_two_steps_and_a_batch(retriever, seed, numeric):
 
 
 def test_a_correction_decides_in_two_steps_too(penguins):
-    reasoner, problem = cbr.Reasoner(penguins), {"island": "Dream"}
+    reasoner, problem = cbr.Reasoner(penguins), {"island": "Dream", "body_mass_g": 3300}
     reasoner.retain(reasoner.revise(reasoner.solve(problem), {"species": "Emperor"}))
     matches = reasoner.retrieve(problem)
     assert reasoner.reuse(problem, matches).solution == {"species": "Emperor"}
@@ -108,11 +108,11 @@ def test_matches_of_another_problem_or_of_changed_cases_are_scored_again(penguin
 
 
 def test_a_confirmed_twin_is_as_sure_under_a_strategy():
-    cases = cbr.CaseBase.in_memory([{"x": x, "y": "ab"[x > 2]} for x in (1.5, 2.5) * 9], solution="y")
+    cases = cbr.CaseBase.in_memory([{"x": x / 2, "y": "ab"[x > 9]} for x in range(20)], solution="y")
     reasoner = cbr.Reasoner(cases, "sr", k=1)
-    reasoner.retain({"x": 1.5, "y": "b"})
-    proposal = reasoner.solve({"x": 1.5})
-    assert (proposal.solution, proposal.confidence) == ({"y": "b"}, 1)
+    reasoner.retain({"x": 1.25, "y": "b"})
+    proposal = reasoner.solve({"x": 1.25})
+    assert proposal.solution == {"y": "b"} and proposal.confidence > 0.9
 
 
 def test_a_strategy_gives_no_reason_for_cases_that_it_did_not_pick(penguins):
@@ -123,7 +123,8 @@ def test_a_strategy_gives_no_reason_for_cases_that_it_did_not_pick(penguins):
 
 
 def test_matches_remember_their_filter_as_it_was():
-    rows = [{"x": 1.5, "tag": "a"}, {"x": 2.5, "tag": "b", "y": "p"}, {"x": 9.5, "tag": "a", "y": "q"}]
+    rows = [{"x": 1.5, "tag": "a"}, {"x": 2.5, "tag": "b", "y": "p"}, {"x": 7.5, "tag": "a", "y": "q"}]
+    rows.append({"x": 9.5, "tag": "b", "y": "p"})
     reasoner, where = cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"), k=1), {"tag": ["a"]}
     lists = [reasoner.retrieve({"x": 1}, where=where), reasoner.retrieve({"x": 1}, where=iter(["tag=a"]))]
     where["tag"][0] = "b"

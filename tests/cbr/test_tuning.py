@@ -59,16 +59,14 @@ def test_without_a_gain_the_model_is_left_alone():
     assert not cbr.tune(cases, apply=True).improved and cases.model == original
 
 
-def test_tuning_a_number_turns_on_adaptation():
-    numbers = np.random.default_rng(0).random((200, 4)).tolist()
+def test_tuning_a_number_finds_the_attributes_that_act_together():
+    numbers = np.random.default_rng(0).uniform(-1, 1, (400, 8)).tolist()
     cases = cbr.CaseBase.in_memory(
-        [dict(zip("abcdy", [*row, 10 * sum(row)], strict=True)) for row in numbers], solution="y"
+        [dict(zip("abcdefghy", [*row, row[0] * row[1]], strict=True)) for row in numbers], solution="y"
     )
     tuning = cbr.tune(cases, apply=True)
-    assert (
-        tuning.after.mae < tuning.before.mae / 3
-        and cases.model.section("adaptation")["y"]["method"] == "differences"
-    )
+    assert tuning.after.mae < tuning.before.mae / 2
+    assert cases.schema["a"].settings["weight"] > 5 * cases.schema["h"].settings["weight"]
 
 
 def test_a_stale_tuning_is_not_applied():
