@@ -111,6 +111,12 @@ replace = click.option(
     default=None,
     help="Retire every identical case with another solution, or none.",
 )
+k = click.option(
+    "-k",
+    type=int,
+    help="Retrieve this many cases, and let only them vote. With no k here or in the model, 5 are retrieved "
+    "and the default reuse lets 32 vote.",
+)
 cluster = click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
 parameters = click.option(
     "--parameter",
@@ -159,7 +165,7 @@ reading = as_one_dict(
 query = as_one_dict(
     "query",
     ("k", "weights", "where", "min_similarity", "diversity"),
-    click.option("-k", type=int, help="How many cases to retrieve."),
+    k,
     click.option(
         "--weight",
         "weights",

@@ -23,6 +23,7 @@ from cbr.reuse.answers import Answers, together
 from retrievers.registry import retriever_names
 
 METHODS = ("loo", "kfold", "test", "replay")
+_FOLDS = 5
 _PARTITION = 10_000
 _REPLAY_STEPS = 200  # a replay learns case by case up to this size, and then in steps of this fraction
 
@@ -30,7 +31,7 @@ _REPLAY_STEPS = 200  # a replay learns case by case up to this size, and then in
 class EvaluationKeywords(TypedDict, total=False):
     """The keywords that `compare` shares with `evaluate`."""
 
-    folds: int
+    folds: int | None
     test: Any
     sample: int | None
     seed: int
@@ -46,8 +47,8 @@ def evaluate(
 
     Args:
         subject: A reasoner, or a case base to answer from as its model says.
-        method: ``loo``, ``kfold``, ``test`` or ``replay``. The default is ``test`` if there are test cases, else
-            ``loo`` for an exact retriever and ``kfold`` for a strategy.
+        method: ``loo``, ``kfold``, ``test`` or ``replay``. The default is ``test`` if there are test cases, and
+            ``kfold`` if ``folds`` is given or the retriever is a strategy. Otherwise it is ``loo``.
         options: ``folds`` for ``kfold``, 5 by default, and the ``seed`` that deals them; ``test``, a source of test
             cases, with ``read``, a dict of the options for reading it; ``sample``, the most stored cases to test;
             and ``client``, a Dask client to do the work on.
@@ -63,7 +64,7 @@ def evaluated(
     assembly: Assembly,
     method: str | None = None,
     *,
-    folds: int = 5,
+    folds: int | None = None,
     test: Any = None,
     sample: int | None = None,
     seed: int = 0,
@@ -74,17 +75,20 @@ def evaluated(
     started, columns, steps = time.perf_counter(), assembly.cases.columns(), assembly.configuration
     if method is None and test is not None:
         method = "test"
-    method = method or ("loo" if steps.exact else "kfold")
+    method = method or ("loo" if steps.exact and folds is None else "kfold")
     if method not in METHODS:
         raise InputError(unknown("method", method, METHODS), "method")
     if (method == "test") != (test is not None):
         raise InputError(
             "the method test needs test cases (--test FILE), and no other method takes them", "test"
         )
+    if folds is not None and method != "kfold":
+        raise InputError(f"folds is for the method kfold, and not for {method}", "folds")
     if method == "loo" and not steps.exact:
         raise InputError(
             f"{steps.retriever_name} learns from every case, so none can be left out; use kfold", "method"
         )
+    folds = _FOLDS if folds is None else folds
     check_number("folds", folds, 2, 1000, whole=True)
     check_number("sample", 1 if sample is None else sample, 1, whole=True)
     check_number("seed", seed, 0, whole=True)

@@ -15,14 +15,14 @@ from cbr.cli.output import emit_all, table
 @click.option(
     "--method",
     type=click.Choice(["loo", "kfold", "test", "replay"]),
-    help="By default loo, or kfold for a strategy.",
+    help="By default loo, or kfold with --folds or for a strategy.",
 )
-@click.option("--folds", type=int, default=5, show_default=True, help="For kfold.")
+@click.option("--folds", type=int, metavar="N", help="Use kfold, with this many folds in place of 5.")
 @click.option("--test", type=options.PATH, metavar="FILE", help="A file of solved cases to test on.")
 @click.option("--sample", type=int, metavar="N", help="Test at most this many stored cases.")
 @click.option("--seed", type=int, default=0, help="For the shuffle into folds.")
 @click.option("--compare", is_flag=True, help="Evaluate every strategy, in one table.")
-@click.option("-k", type=int, help="How many cases to retrieve.")
+@options.k
 @options.retriever
 @options.as_json
 @options.cluster
