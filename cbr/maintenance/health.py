@@ -1,5 +1,6 @@
 """Find what is wrong with a case base: in its files, its model, and its cases."""
 
+import difflib
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from casebase.schema.attributes import Attribute
 from casebase.strays import usual_values
 from cbr.configuration import Choices, Configuration
 from cbr.maintenance.dedupe import equal_groups
+from cbr.reuse.constraints import Constraint
 from cbr.reuse.experience import Experience
 from retrievers.measures import Linear
 from retrievers.measures.base import ValueMeasure
@@ -73,6 +75,8 @@ def check(cases: CaseBase) -> list[Finding]:
         findings += _strays(columns, ids, attribute, flattening=False)
         if len(unsolved := ids[np.isnan(columns.values[ids, columns.schema.position(attribute.name)])]):
             findings.append(_warning("unsolved", f"no value for {attribute.name}", unsolved))
+    for name, constraint in configuration.blend.constraints.items():
+        findings += _absent_classes(columns, columns.schema[name], constraint)
     return findings
 
 
@@ -98,6 +102,25 @@ def _repeats(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:
             "identical problems with different solutions",
             ids[clashing][np.argsort(problems[clashing], kind="stable")],
         )
+
+
+def _absent_classes(columns: Columns, attribute: Attribute, constraint: Constraint) -> Iterator[Finding]:
+    """The classes that are allowed though no case has them. Before the first solved case that says nothing."""
+    if constraint.allowed is None or attribute.is_open:
+        return
+    position = columns.schema.position(attribute.name)
+    classes = [columns.value(position, code) for code in np.flatnonzero(columns.counts(position)).tolist()]
+    if not classes:
+        return
+    present = {attribute.compared(each) for each in classes}
+    by_spelling = {str(each).casefold(): each for each in classes}
+    for allowed in constraint.allowed:
+        if attribute.compared(attribute.parse(allowed)) in present:
+            continue
+        message = f"constraints.{attribute.name}.allowed lists {shown(allowed)}, which no case has"
+        if close := difflib.get_close_matches(str(allowed).casefold(), by_spelling, n=1):
+            message += f"; did you mean {shown(by_spelling[close[0]])}?"
+        yield Finding("warning", "constraint", message)
 
 
 def _strays(columns: Columns, ids: np.ndarray, attribute: Attribute, flattening: bool) -> Iterator[Finding]:

@@ -36,7 +36,7 @@ function findings() {
     const lines = found.map(({ message, ids }) => el("p", { class: "warning" }, message, ids.length > 0 && ` (ids ${ids.join(", ")})`));
     fill(result, lines.length ? lines : el("p", { class: "outcome" }, "All is well."));
   }
-  return card("Check", el("p", { class: "quiet" }, "Looks for damage, duplicates, conflicts, outliers and unknown values."), row(button("Run the check", run)), result);
+  return card("Check", el("p", { class: "quiet" }, "Looks for damage, duplicates, conflicts, outliers, unknown values and mistyped classes."), row(button("Run the check", run)), result);
 }
 
 function maintenance(model, refresh) {
