@@ -1,7 +1,9 @@
 """Results go to standard output; progress and notices go to standard error."""
 
 import logging
+import math
 import re
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +18,8 @@ from casebase.progress import listening, notices
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _QUIET_SECONDS = 0.7
+_SIDE_BY_SIDE = 6  # the usual matches, and the nearest with the answer's class
+_UNBROKEN = 24  # a longer cell is prose, which may wrap
 
 
 def plain(text: str) -> str:
@@ -89,10 +93,36 @@ def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
         grid.add_column(Text(cell(name)), overflow="fold", max_width=48)
     for row in rows:
         grid.add_row(*(Text(cell(value)) for value in row))
-    console = Console(width=None if sys.stdout.isatty() else 100_000)  # a pipe has no width to fit
+    console = Console(width=_width())
     with console.capture() as captured:
         console.print(grid)
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def table_in_parts(header: Sequence[Any], rows: Sequence[Sequence[Any]], repeated: int) -> None:
+    """Print a wide `table` in as few even parts as fit the terminal, each with the first ``repeated`` columns."""
+    from rich.cells import cell_len
+
+    widths = [
+        min(max(cell_len(cell(value)) for value in column), _UNBROKEN) + 2  # with the gap after it
+        for column in zip(header, *rows, strict=True)
+    ]
+    room, others = _width() + 2 - sum(widths[:repeated]), widths[repeated:]
+    for parts in range(math.ceil(len(others) / _SIDE_BY_SIDE), len(others) + 1):
+        size = math.ceil(len(others) / parts)
+        if all(sum(others[start : start + size]) <= room for start in range(0, len(others), size)):
+            break
+    for start in range(repeated, len(header), size):
+        if start > repeated:
+            say()
+        first, *rest = ([*row[:repeated], *row[start : start + size]] for row in (header, *rows))
+        table(first, rest)
+
+
+def _width() -> int:
+    return (
+        shutil.get_terminal_size().columns if sys.stdout.isatty() else 100_000
+    )  # a pipe has no width to fit
 
 
 class _Notices(logging.Handler):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from casebase.errors import counted
-from cbr.cli.output import cell, listed, say, table
+from cbr.cli.output import cell, listed, say, table, table_in_parts
 
 if TYPE_CHECKING:
     from casebase.schema.attributes import Schema
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cbr.matches import Match
     from cbr.proposal import Proposal
 
-_SIDE_BY_SIDE, _MAX_CONFUSION = 5, 12
+_MAX_RIVALS, _MAX_CONFUSION = 3, 12
 
 
 def named(values: Mapping[str, Any] | None) -> str:
@@ -21,49 +21,78 @@ def named(values: Mapping[str, Any] | None) -> str:
     return ", ".join(f"{name} = {cell(value)}" for name, value in (values or {}).items() if value is not None)
 
 
-def show_matches(schema: "Schema", problem: Mapping[str, Any], matches: Sequence["Match"]) -> None:
-    """Cases side by side, each value with its similarity to the problem's."""
+def show_matches(
+    schema: "Schema",
+    problem: Mapping[str, Any],
+    matches: Sequence["Match"],
+    shares: Mapping[int, float] | None = None,
+) -> None:
+    """Cases side by side, each value with its similarity to the problem's. ``shares`` of the vote are by id."""
     if not matches:
         say("No case matches.")
-    for start in range(0, len(matches), _SIDE_BY_SIDE):
-        part = matches[start : start + _SIDE_BY_SIDE]
-        rows: list[list[Any]] = [["similarity", "", *(f"{match.similarity:.3f}" for match in part)]]
-        for attribute in sorted(schema, key=lambda a: (a.role != "solution", a.name not in part[0].local)):
-            name = attribute.name
-            scores = [f" ({match.local[name]:.2f})" if name in match.local else "" for match in part]
-            rows.append(
-                [
-                    name,
-                    problem.get(name),
-                    *(cell(match.case[name]) + score for match, score in zip(part, scores, strict=True)),
-                ]
-            )
-        if start:
-            say()
-        table(["", "problem", *(f"case {match.id}" for match in part)], rows)
+        return
+    rows: list[list[Any]] = [["similarity", "", *(f"{match.similarity:.3f}" for match in matches)]]
+    if shares:
+        rows.append(
+            ["share of vote", "", *(_percent(shares[m.id]) if m.id in shares else "-" for m in matches)]
+        )
+    for attribute in sorted(schema, key=lambda a: (a.role != "solution", a.name not in matches[0].local)):
+        name = attribute.name
+        rows.append([name, problem.get(name), *(_scored(match, name) for match in matches)])
+    table_in_parts(["", "problem", *(f"case {match.id}" for match in matches)], rows, repeated=2)
+
+
+def _scored(match: "Match", name: str) -> str:
+    score = f" ({match.local[name]:.2f})" if name in match.local else ""
+    return cell(match.case[name]) + score
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
 
 
 def verdict(proposal: "Proposal") -> str:
     """A proposal's solution on one line, with how far to trust it."""
     if proposal.solution is None:
         return "No solution."
-    notes = [f"confidence {proposal.confidence:.0%}"]
+    notes = [] if proposal.confidence is None else [f"confidence {proposal.confidence:.0%}"]
     for name, (low, high) in proposal.intervals.items():
         notes.append(f"{name} likely {cell(low)} to {cell(high)}")
     if proposal.novel:
         notes.append("novel")
-    return f"{named(proposal.solution)}  ({', '.join(notes)})"
+    return named(proposal.solution) + (f"  ({', '.join(notes)})" if notes else "")
+
+
+def _rivals(proposal: "Proposal") -> list[str]:
+    """Each alternative but the answer: the values in which it differs, and its chance."""
+    answer, rivals = proposal.solution or {}, []
+    for solution, chance in proposal.alternatives:
+        differing = {name: value for name, value in solution.items() if value != answer.get(name)}
+        if differing:
+            values = named(differing) if len(solution) > 1 else cell(*differing.values())
+            rivals.append(values if chance is None else f"{values} ({_percent(chance)})")
+    return rivals
+
+
+def _shares(proposal: "Proposal") -> dict[int, float]:
+    """By id, each voter's share of the vote. A user's reuser may give none, or mean something else by the keys."""
+    voters, shares = proposal.evidence.get("voters"), proposal.evidence.get("shares")
+    if isinstance(voters, list) and isinstance(shares, list):
+        return dict(zip(voters, shares, strict=False))
+    return {}
 
 
 def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
-    """Print the verdict, the evidence, the matches, and what adaptation changed."""
+    """Print the verdict, its rivals, the evidence, the matches, and what adaptation changed."""
     say(verdict(proposal))
+    if rivals := _rivals(proposal):
+        say(f"Also possible: {listed(rivals, _MAX_RIVALS)}")
     if proposal.novel and proposal.matches and not proposal.abstained:
-        say("The problem is farther from the stored cases than nearly all of them are from each other.")
+        say("The problem is unlike the stored cases, as a whole or in one of its values.")
     if proposal.evidence.get("text"):
         say(proposal.evidence["text"])
     say()
-    show_matches(schema, proposal.problem, proposal.matches)
+    show_matches(schema, proposal.problem, proposal.matches, _shares(proposal))
     if proposal.adjustments:
         say()
         rows = (

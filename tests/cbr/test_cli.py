@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import cbr
-from cbr.cli import main
+from cbr.cli import main, output, views
 from tests.shared_data import PENGUINS
 
 
@@ -29,7 +29,9 @@ def test_a_data_file_gives_an_explained_answer_with_no_set_up(run):
     lines = run(
         f"solve {PENGUINS} --solution species bill_length_mm=46 island=dream -k 2"
     ).stdout.splitlines()
-    assert lines[0].startswith("species = Chinstrap") and "most similar cases" in lines[1]
+    assert lines[0].startswith("species = Chinstrap") and any(
+        "most similar cases" in line for line in lines[1:3]
+    )
     assert any(line.startswith("bill_length_mm") and "46 (1.00)" in line for line in lines)
 
 
@@ -57,6 +59,8 @@ def test_a_case_base_grows_from_empty(run):
     assert "No solution" in run("solve faults noise=70").stdout
     assert run("retain faults noise=70 fault=belt").stdout == "Retained as case 1.\n"
     assert run("retain faults noise=70.0 fault=Belt").stdout.startswith("Already stored as case 1;")
+    assert run("solve faults noise=70").stdout.startswith("fault = belt")
+    run("retain faults noise=20 fault=fan")  # one case spans no range, so nothing else is like it
     assert run("solve faults noise=60").stdout.startswith("fault = belt")
 
 
@@ -228,3 +232,76 @@ def test_list_and_remove_take_ids_and_history_and_list_shows_what_it_used(run):
     ).stdout.splitlines()
     assert header.split()[:5] == ["id", "batch", "reason", "retired", "species"]
     assert [row.split()[0] for row in rows] == ["14", "13", "12"]
+
+
+def test_solve_names_rivals_on_one_line_and_only_if_there_are_any(run):
+    lines = run("solve penguins.cbr island=Dream").stdout.splitlines()
+    assert lines[0].startswith("species = Chinstrap") and lines[1].startswith("Also possible: Adelie (45%)")
+    assert "Also possible" not in run(f"solve {PENGUINS} --solution body_mass_g flipper_length_mm=233").stdout
+    alternatives = json.loads(run("solve penguins.cbr island=Dream --json").stdout)["alternatives"]
+    assert [each["solution"]["species"] for each in alternatives[:2]] == ["Chinstrap", "Adelie"]
+
+
+def test_a_rival_shows_only_what_differs_and_needs_no_chance(penguins, capsys):
+    answer = {"species": "King", "sex": "male"}
+    alternatives = [(answer, None), (answer | {"species": "\x1b[2J"}, None)]
+    views.show_proposal(penguins.schema, cbr.Proposal(problem={}, solution=answer, alternatives=alternatives))
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[:2] == ["species = King, sex = male", r"Also possible: species = \x1b[2J"]
+
+
+def test_solve_shows_each_matchs_share_of_the_vote_under_its_similarity(run, penguins):
+    proposal = cbr.Reasoner(penguins).solve({"bill_length_mm": 43, "flipper_length_mm": 195})
+    shares = dict(zip(proposal.evidence["voters"], proposal.evidence["shares"], strict=True))
+    printed = run("solve penguins.cbr bill_length_mm=43 flipper_length_mm=195").stdout
+    row = printed.split("\nsimilarity")[1].splitlines()[1]
+    assert row.split() == ["share", "of", "vote", *(f"{shares[match.id]:.0%}" for match in proposal.matches)]
+    assert "share of vote" not in run("retrieve penguins.cbr bill_length_mm=43").stdout
+
+
+@pytest.mark.parametrize(("width", "parts"), [(120, [6]), (80, [3, 3]), (60, [2, 2, 2])])
+def test_six_matches_are_split_evenly_to_fit_the_terminal(run, monkeypatch, width, parts):
+    monkeypatch.setattr(output, "_width", lambda: width)
+    printed = run("retrieve penguins.cbr bill_length_mm=43 flipper_length_mm=195 -k 6").stdout
+    tables = [table.splitlines() for table in printed.split("\n\n")]
+    assert [lines[0].count("case") for lines in tables] == parts
+    assert all(len(lines) == 11 and max(map(len, lines)) <= width for lines in tables)  # no cell wraps
+
+
+def test_a_problem_that_is_novel_for_one_value_is_not_called_far_from_the_cases(run):
+    line = "solve penguins.cbr bill_length_mm=43 island=Dream year=3008 --weight year=0.001"
+    printed = run(line).stdout
+    assert json.loads(run(f"{line} --json").stdout)["matches"][0]["similarity"] > 0.99
+    assert "novel" in printed and "in one of its values" in printed and "year = 3008" in printed
+
+
+def test_only_a_k_that_is_given_narrows_the_vote(run, penguins):
+    line = "solve penguins.cbr bill_length_mm=43 flipper_length_mm=195 --json"
+    assert [json.loads(run(line + k).stdout)["evidence"]["votes"] for k in ("", " -k 5")] == [32, 5]
+    report = json.loads(run("evaluate penguins.cbr --json").stdout)
+    assert report["confidence"] == cbr.evaluate(penguins).confidence
+    for command in ("solve", "evaluate"):
+        assert "let only them vote" in " ".join(run(f"{command} --help").stdout.split())
+
+
+def test_giving_folds_means_kfold(run, penguins):
+    assert cbr.evaluate(penguins, folds=2, sample=10).method == "kfold"
+    for option, method in (("", "loo"), ("--folds 2", "kfold")):
+        assert (
+            json.loads(run(f"evaluate penguins.cbr --sample 10 --json {option}").stdout)["method"] == method
+        )
+    assert "for the method kfold" in run("evaluate penguins.cbr --method loo --folds 2", status=1).stderr
+
+
+def test_check_names_an_allowed_class_that_no_case_has(run, stored):
+    with (stored / "model.toml").open("a") as model:
+        model.write('\n[constraints.species]\nallowed = ["adelie", "Gento", "King"]\n')
+    assert run("check penguins.cbr").stdout.splitlines() == [
+        "2 findings.",
+        "warning: constraints.species.allowed lists 'Gento', which no case has; did you mean 'Gentoo'?",
+        "warning: constraints.species.allowed lists 'King', which no case has",
+    ]
+
+
+def test_tune_says_what_it_learns(run):
+    assert "Learn weights, ranges and category tables." in run("tune --help").stdout

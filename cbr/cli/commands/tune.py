@@ -17,7 +17,7 @@ from cbr.cli.output import emit, say
 @options.roles
 @options.reading
 def tune(base: Path, apply: bool, as_json: bool, roles: dict[str, Any], read: dict[str, Any]) -> None:
-    """Learn weights, category tables, ranges, k and the reuse method.
+    """Learn weights, ranges and category tables.
 
     Keys that you wrote in model.toml are kept.
 
