@@ -84,7 +84,7 @@ def _add_calls(app: FastAPI, service: Service) -> None:
     async def ping() -> Response:
         return Response(status_code=204)
 
-    def post(path: str, summary: str, body: type[Body], call: Callable[..., Any], *refusals: int) -> None:
+    def post(path: str, summary: str, body: type[Body], call: Callable[..., Any], **details: Any) -> None:
         async def endpoint(request: Request) -> Response:
             data = await read_bytes(request)
             if isinstance(call, Gatherer):
@@ -93,15 +93,33 @@ def _add_calls(app: FastAPI, service: Service) -> None:
 
         if isinstance(call, Gatherer):  # the same endpoint, spared FastAPI's parameter handling
             app.router.add_route(path, endpoint, ["POST"], include_in_schema=False)
-        app.post(path, name=summary, openapi_extra=described(body, refusals=refusals))(endpoint)
+        app.post(path, name=summary, openapi_extra=described(body, **details))(endpoint)
 
     one, many = bodies.OneQuery, bodies.ManyQueries
-    post("/api/solve", "Propose a solution", one, Gatherer(service.solve, threads))
-    post("/api/retrieve", "Find the most similar cases", one, Gatherer(service.retrieve, threads))
-    post("/api/solve/batch", "Solve many problems", many, partial(service.batch, True))
-    post("/api/retrieve/batch", "Retrieve for many problems", many, partial(service.batch, False))
-    post("/api/evaluate", "Evaluate, or compare strategies", bodies.Evaluation, service.evaluate, 429)
-    post("/api/maintain", "Preview maintenance", bodies.Maintenance, service.preview, 429)
+    post("/api/solve", "Propose a solution", one, Gatherer(service.solve, threads), answer="Proposal")
+    post(
+        "/api/retrieve",
+        "Find the most similar cases",
+        one,
+        Gatherer(service.retrieve, threads),
+        answer="Retrieval",
+    )
+    post("/api/solve/batch", "Solve many problems", many, partial(service.batch, True), answer="Proposals")
+    post(
+        "/api/retrieve/batch",
+        "Retrieve for many problems",
+        many,
+        partial(service.batch, False),
+        answer="Retrievals",
+    )
+    post(
+        "/api/evaluate",
+        "Evaluate, or compare strategies",
+        bodies.Evaluation,
+        service.evaluate,
+        refusals=[429],
+    )
+    post("/api/maintain", "Preview maintenance", bodies.Maintenance, service.preview, refusals=[429])
 
 
 def _add_changes(app: FastAPI, service: Service) -> None:

@@ -17,6 +17,10 @@ MAX_K = 1000
 MAX_BATCH_MATCHES = 100_000
 MAX_PAGE = 1000
 MAX_CONDITIONS = 100
+_WHAT_K_DOES = (
+    "Retrieve this many cases, and let only them vote. With no k here or in the model, 5 are retrieved and the "
+    "default reuse lets 32 vote"
+)
 
 Json = dict[str, Any]
 # Stops at the first bad item of a long list. Before pydantic 2.8 all of them are reported, which is only slower.
@@ -116,7 +120,7 @@ class NewValues(Values):
 
 
 class _Options(Body):
-    k: Annotated[int, Field(ge=1, le=MAX_K)] | None = None
+    k: Annotated[int, Field(ge=1, le=MAX_K, description=_WHAT_K_DOES)] | None = None
     weights: dict[str, Annotated[float, Field(ge=0)]] | None = None
     where: _Where | None = None
     min_similarity: _Share | None = None
@@ -185,7 +189,7 @@ class Evaluation(Body):
     """How to evaluate one strategy, or with compare all of them."""
 
     method: str | None = None
-    folds: Annotated[int, Field(ge=2)] | None = None
+    folds: Annotated[int, Field(ge=2, description="Use kfold, with this many folds")] | None = None
     sample: Annotated[int, Field(ge=1, le=2**63 - 1)] | None = None
     compare: bool | None = None
     retriever: str | None = None

@@ -40,15 +40,54 @@ def _object(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
+def _array(items: Json) -> Json:
+    return {"type": "array", "items": items}
+
+
+def _or_null(schema: Json) -> Json:
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def _with_notices(answer: Json) -> Json:
+    """The ``answer`` to a query, which has notices only now and then."""
+    return answer | {"properties": answer["properties"] | {"notices": _array({"type": "string"})}}
+
+
 def _content(schema: Json) -> Json:
     return {"application/json": {"schema": schema}}
 
 
-_IDS = {"type": "array", "items": {"type": "integer"}}
+_IDS = _array({"type": "integer"})
 _NUMBER_OR_NULL = {"type": ["integer", "null"]}
-_RETENTION_OR_NULL = {"anyOf": [_reference("Retention"), {"type": "null"}]}
+_RETENTION_OR_NULL = _or_null(_reference("Retention"))
+_CHANCE = {"type": ["number", "null"], "description": "From 0 to 1, or null if a user's reuser gave none"}
+_MATCHES = _array(_reference("Match"))
+_PROPOSAL = _object(
+    solution=_or_null(_reference("Solution")),
+    confidence=_CHANCE,
+    novel={"type": "boolean"},
+    alternatives=_array(_object(solution=_reference("Solution"), chance=_CHANCE))
+    | {"description": "The likely solutions, likeliest first. The answer is among them"},
+    evidence={"type": "object", "description": "Why, as data, summed up under text"},
+    intervals={"type": "object", "description": "For each number, its low and high end"},
+    adjustments=_array({"type": "object"}),
+    matches=_MATCHES
+    | {
+        "description": "The most similar cases, and the nearest with the answer's class if none of those has it"
+    },
+)
 _SCHEMAS = {
     "Refusal": _object(error={"type": "string"}, field={"type": ["string", "null"]}),
+    "Match": _object(
+        id={"type": "integer"},
+        similarity={"type": "number"},
+        case=_reference("Case"),
+        local={"type": "object"},
+    ),
+    "Retrieval": _with_notices(_object(matches=_MATCHES)),
+    "Retrievals": _object(results=_array(_reference("Retrieval"))),
+    "Proposal": _with_notices(_PROPOSAL),
+    "Proposals": _object(results=_array(_reference("Proposal"))),
     "Retention": _object(
         change={"type": "integer"}, added=_IDS, confirmed=_IDS, retired=_IDS, rejections=_IDS
     ),

@@ -8,6 +8,8 @@ import pytest
 import cbr
 
 PROBLEM = {"bill_length_mm": 46, "island": "Dream"}
+# Between two species, so that the answer has a rival.
+CLOSE_CALL = {"island": "Dream", "bill_length_mm": 43.5, "flipper_length_mm": 195, "body_mass_g": 3900}
 TOKEN = "sesame"
 BEARER = {"authorization": f"Bearer {TOKEN}"}
 

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 import cbr
 from cbr.server.app import create_app
-from tests.cbr.serving import PROBLEM, client_for
+from tests.cbr.serving import CLOSE_CALL, PROBLEM, client_for
 
 WRITES = [
     ("POST", "/api/cases", PROBLEM | {"species": "King"}),
@@ -60,12 +60,45 @@ def test_a_case_is_retained_read_edited_retired_and_restored(client):
     assert client.get("/api/stats").json()["cases"] == 346
 
 
+def test_with_no_k_the_vote_is_wide_and_alternatives_are_served(client, penguins):
+    expected = cbr.Reasoner(penguins).solve(PROBLEM).to_json()
+    assert expected["evidence"]["votes"] >= 32 and len(expected["alternatives"]) > 1
+    for body in ({}, {"k": None}):
+        assert client.post("/api/solve", json=body | {"problem": PROBLEM}).json() == expected
+        assert client.post("/api/solve/batch", json=body | {"problems": [PROBLEM]}).json() == {
+            "results": [expected]
+        }
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 5}])
+def test_revise_judges_the_very_proposal_that_solve_gave(penguins, options):
+    judged = []
+
+    def accept(proposal):
+        judged.append(proposal.to_json())
+        return True
+
+    client = TestClient(create_app(cbr.Reasoner(penguins, revise=accept)))
+    query = {"problem": CLOSE_CALL} | options
+    shown = client.post("/api/solve", json=query).json()
+    revised = client.post("/api/revise", json=query | {"proposed": shown["solution"]}).json()
+    assert (revised["verdict"], judged) == ("accepted", [shown])
+
+
+def test_giving_folds_means_kfold(client):
+    for body, method in (({}, "loo"), ({"folds": 2}, "kfold")):
+        (report,) = client.post("/api/evaluate", json=body | {"sample": 10}).json()["reports"]
+        assert report["method"] == method
+    assert client.post("/api/evaluate", json={"method": "loo", "folds": 2}).json()["field"] == "folds"
+
+
 def test_it_sees_changes_made_by_others(client, stored):
-    client.post("/api/solve", json={"problem": PROBLEM})
+    problem = PROBLEM | {"bill_length_mm": 46.05}  # no case has it yet, so the new one decides
+    assert client.post("/api/solve", json={"problem": problem}).json()["solution"] == {"species": "Chinstrap"}
     with cbr.CaseBase.open(stored) as cases:
-        cases.add(PROBLEM | {"species": "King"})
+        cases.add(problem | {"species": "King"})
         cbr.add_attribute(cases, "tagged", "boolean")
-    assert client.post("/api/solve", json={"problem": PROBLEM}).json()["solution"] == {"species": "King"}
+    assert client.post("/api/solve", json={"problem": problem}).json()["solution"] == {"species": "King"}
     schemas = client.get("/openapi.json").json()["components"]["schemas"]
     assert "tagged" in schemas["Problem"]["properties"] and list(schemas["Solution"]["properties"]) == [
         "species"

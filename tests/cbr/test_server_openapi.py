@@ -144,3 +144,11 @@ def test_the_document_is_whole(checked):
         ("id", "integer"),
         ("Idempotency-Key", "string"),
     ]
+
+
+def test_a_proposal_is_described_whole_with_alternatives_whose_chance_may_be_null(penguins):
+    reasoner = cbr.Reasoner(penguins, reuse=lambda problem, matches: {"species": "King"})
+    checked = Checked(TestClient(create_app(reasoner)))
+    answer = checked.send("post", "/api/solve", json={"problem": PROBLEM}).json()
+    assert answer["alternatives"] == [{"solution": {"species": "King"}, "chance": None}]
+    assert checked.document["components"]["schemas"]["Proposal"]["required"] == list(answer)
