@@ -6,9 +6,20 @@ from playwright.sync_api import expect
 
 import cbr
 from cbr.server.app import create_app
-from tests.cbr.serving import press
+from tests.cbr.serving import CLOSE_CALL, press
+from tests.shared_data import PENGUINS
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+
+
+def solve(page, problem):
+    for name, value in problem.items():
+        page.get_by_label(name, exact=True).fill(str(value))
+    press(page, "Solve")
+
+
+def row_of(page, name):
+    return page.get_by_role("row").filter(has=page.get_by_text(name, exact=True))
 
 
 def test_ask_correct_retain_and_find_the_new_case_by_keyboard(page, serve, stored):
@@ -127,3 +138,66 @@ def test_a_rejection_is_recorded_and_undone(page, serve, stored):
     press(page, "Undo")
     expect(page.get_by_text("Undone.")).to_be_visible()
     assert cbr.CaseBase.open(stored).rejections() == []
+
+
+def test_k_is_sent_only_when_it_is_typed_and_a_verdict_repeats_the_query(page, host, penguins):
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data_json))
+    page.goto(host(create_app(cbr.Reasoner(penguins))))
+    for problem in (CLOSE_CALL, {"Matches": 3}):
+        solve(page, problem)
+        press(page, "Reject")
+        expect(page.get_by_text("The rejection is on record.")).to_be_visible()
+    assert [body.get("k", "none") for body in sent] == ["none", "none", 3, 3]
+
+
+def test_a_class_comes_with_its_rival_the_shares_and_the_odds(page, host, penguins):
+    reasoner = cbr.Reasoner(penguins)
+    proposal = reasoner.solve(CLOSE_CALL)
+    (rival, chance), evidence = proposal.alternatives[1], proposal.evidence
+    page.goto(host(create_app(reasoner)))
+    solve(page, CLOSE_CALL)
+    expect(page.locator(".rivals")).to_contain_text(f"Also possible: {rival['species']} ({chance:.0%})")
+    shares = [f"{share:.0%}" for share in evidence["shares"][:5]]
+    expect(row_of(page, "share of vote").get_by_role("cell")).to_have_text(["", *shares])
+    against = f"× {1 / evidence['odds']['attributes']['island']:.2g}"
+    expect(row_of(page, "island").first.get_by_role("cell")).to_have_text(["island", "Chinstrap", against])
+    expect(page.locator(".warning")).to_have_count(0)
+
+
+def test_a_number_comes_with_its_start_and_effects_and_no_rival(page, host):
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(PENGUINS, solution="body_mass_g"))
+    problem = {"flipper_length_mm": 233, "bill_depth_mm": 15}
+    evidence = reasoner.solve(problem).evidence
+    page.goto(host(create_app(reasoner)))
+    solve(page, problem)
+    expect(row_of(page, "the cases, on average")).to_contain_text(str(evidence["start"]))
+    effect = evidence["effects"]["flipper_length_mm"]
+    expect(row_of(page, "flipper_length_mm").first).to_contain_text(f"{effect:+g}")
+    expect(page.locator(".rivals")).to_have_count(0)
+
+
+def test_a_conflict_and_a_strange_value_stand_out_and_stay_text(page, host, penguins):
+    penguins.add_many([CLOSE_CALL | {"species": name} for name in ("Adelie", "Adelie", MARKUP)])
+    page.goto(host(create_app(cbr.Reasoner(penguins))))
+    solve(page, CLOSE_CALL)
+    expect(page.locator(".warning")).to_contain_text("disagree: 2 for Adelie")
+    expect(page.locator(".rivals")).to_contain_text(MARKUP)
+    assert page.locator("img, b").count() == 0
+    solve(page, {"island": MARKUP})
+    expect(page.locator("mark")).to_have_text(MARKUP)
+    assert page.locator("img, b").count() == 0
+
+
+def test_an_own_reusers_rival_needs_no_chance_and_its_evidence_any_shape(page, host, penguins):
+    def reuse(problem, matches):
+        alternatives = [({"species": name}, None) for name in ("King", "Emperor")]
+        evidence = dict.fromkeys(["odds", "effects", "start", "shares", "voters", "strange", "conflict"], 3)
+        return cbr.Proposal(
+            problem=problem, solution={"species": "King"}, alternatives=alternatives, evidence=evidence
+        )
+
+    page.goto(host(create_app(cbr.Reasoner(penguins, reuse=reuse))))
+    solve(page, CLOSE_CALL)
+    expect(page.locator(".rivals")).to_have_text("Also possible: Emperor")
+    expect(page.get_by_role("heading", level=2)).to_have_text(["Problem", "Answer", "Most similar cases"])
