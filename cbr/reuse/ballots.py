@@ -46,6 +46,17 @@ class Ballots(NamedTuple):
         counts = {name: getattr(self, name) * usable for name in ("weights", "observed", "exact", "firm")}
         return self._replace(**counts, decisive=self.decisive & counts["observed"].any(axis=1))
 
+    def final_shares(self, shares: np.ndarray, only_the_best: bool) -> np.ndarray:
+        """The ``shares`` of a vote, or those of the exact matches where they decide. ``only_the_best`` gives one all."""
+        if np.count_nonzero(self.decisive):
+            observed = self.exact + self.firm
+            observed /= observed.sum(axis=1, keepdims=True) + 1e-300
+            shares = np.where(self.decisive[:, None], observed, shares)
+        if only_the_best:
+            first = np.where(self.decisive, shares.argmax(axis=1), (shares > 0).argmax(axis=1))
+            shares = (shares > 0) * 1.0 * (np.arange(shares.shape[1]) == first[:, None])
+        return shares
+
     def stated(self, columns: Columns) -> np.ndarray:
         """Which voters have a solution that a person gave, rather than accepted. ``columns`` hold them."""
         return (columns.values[self.ids, columns.confirmed] > 0) & ~columns.accepted[self.ids]

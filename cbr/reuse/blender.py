@@ -171,6 +171,12 @@ def _outcome(
     queries, hits = poll.queries, poll.hits
     lesson = experience.lesson(kind, terms.k if deciding else 0)
     problems = experience.standing.dated(queries.problems.values)
+    strangers = experience.lookout.strangers(queries.problems.values, hits)
+    impossible = strangers.strange & strangers.beyond
+    if np.count_nonzero(impossible):  # such a number is probably mistyped, so nothing is adjusted for it
+        rows, places = impossible.nonzero()
+        problems = problems.copy()
+        problems[rows, experience.lookout.columns[places]] = np.nan
     unknown = np.isnan(problems)
     if kind == WHOLE:
         unknown &= ~experience.survey.often_blank
@@ -184,6 +190,7 @@ def _outcome(
         fits,
         ballots,
         experience.limits,
+        (strangers.beyond & ~impossible).any(axis=1),
         terms.closed,
         terms.filtered,
     )
@@ -197,12 +204,11 @@ def _outcome(
                 question, dials, learned, lesson.usual, own, {} if place else rejected
             )
         )
-    strangers = experience.lookout.strangers(queries.problems.values, hits)
     best, abstained = np.fmax(np.fmax.reduce(hits.similarities, axis=1), 0), retrieved.hits.abstained
     is_far = 1 - best > lesson.farthest + 1e-12
     if abstained is not None and not retrieved.handpicked:
         is_far = abstained[in_batch]
-    novel = is_far | (best == 0) | strangers.impossible()
+    novel = is_far | (best == 0) | impossible.any(axis=1)
     confidence = _least_sure(decisions, best)
     if np.count_nonzero(novel):
         confidence = doubted(confidence, novel, best, lesson.farthest)

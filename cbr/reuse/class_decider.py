@@ -97,8 +97,9 @@ class ClassDecider:
         slots = np.where(preferred, chances, -1).argmax(axis=1)
         if not question.closed:
             chances, slots = self._with_a_case(question, poll, vote, chances, slots)
-        if np.count_nonzero(ballots.decisive) or self._settings.method in ("vote", "median"):
-            _level_with_the_best(chances, slots, ballots.decisive | (self._settings.method != "auto"))
+        by_rule = ballots.decisive | (self._settings.method in ("vote", "median"))
+        if np.count_nonzero(by_rule):
+            chances = _levelled(chances, slots, by_rule[:, None] & possible)
         has_voters = ballots.weights.any(axis=1)
         values, confidence = np.where(has_voters, poll.codes[rows, slots], np.nan), chances[rows, slots]
         if given is not None:
@@ -106,9 +107,12 @@ class ClassDecider:
             stands[list(rejected)] = False
             values, slots = np.where(stands, given, values), np.where(stands, is_given.argmax(axis=1), slots)
             confidence = np.where(stands, (chances * is_given).sum(axis=1), confidence)
-        working = ClassWorking(poll, dials, vote, chances, slots)
+        working, shares = (
+            ClassWorking(poll, dials, vote, chances, slots),
+            ballots.final_shares(vote.shares, self._settings.method == "best"),
+        )
         return Decision(
-            values, confidence * has_voters, np.full((len(rows), 2), np.nan), ballots, vote.shares, working
+            values, confidence * has_voters, np.full((len(rows), 2), np.nan), ballots, shares, working
         )
 
     def _poll(self, question: Question, usual: float) -> ClassBallots:
@@ -196,11 +200,11 @@ def _among(chances: np.ndarray, possible: np.ndarray) -> np.ndarray:
     return chances / (chances.sum(axis=1, keepdims=True) + 1e-300)
 
 
-def _level_with_the_best(chances: np.ndarray, slots: np.ndarray, marked: np.ndarray) -> None:
-    """Where a rule overrides the chances, the answer and the class that it beat get the same."""
-    rows = np.flatnonzero(marked)
-    best, own = chances[rows].argmax(axis=1), slots[rows]
-    chances[rows, best] = chances[rows, own] = (chances[rows, best] + chances[rows, own]) / 2
+def _levelled(chances: np.ndarray, slots: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """Where a rule overrides the chances, the answer and the ``marked`` classes that it beat all get the same."""
+    level = marked & (chances >= chances[np.arange(len(slots)), slots, None] * (1 - 1e-9))
+    means = (chances * level).sum(axis=1, keepdims=True) / np.maximum(level.sum(axis=1, keepdims=True), 1)
+    return np.where(level, means, chances)
 
 
 def _after_rejections(

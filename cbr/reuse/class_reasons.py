@@ -13,7 +13,7 @@ from cbr.reuse.reasons import NAMED, Reasons, largest
 from retrievers.classes import describe
 from retrievers.queries import Evidence
 
-_RIVALS, _LEAST_CHANCE = 4, 0.005
+_RIVALS, _LEAST_CHANCE = 4, 0.01
 _WORTH_LISTING, _WORTH_SAYING = math.log(1.005), math.log(1.5)
 
 
@@ -76,13 +76,11 @@ class ClassReasons(Reasons):
         else:
             weight = self._decision.shares[row] @ agrees
             text = f"{votes:,} of the {voters:,} {self._cases} cases say {answer}, with {weight:.0%} of the weight."
-            if np.count_nonzero(np.isclose(self._working.vote.votes[row], weight)) > 1 and weight == max(
-                self._working.vote.votes[row]
-            ):
+            if self._is_tied(row):
                 text += " The vote is tied."
             if exact:
                 for_it = np.count_nonzero(self._ballots.observed[row] * agrees)
-                text += f" So do {for_it:,} of the {exact:,} that match exactly."
+                text += f" Among exact matches, it is {for_it:,} of {exact:,}."
         odds = self._odds(row)
         if odds is None:
             return {"text": text}
@@ -90,9 +88,13 @@ class ClassReasons(Reasons):
             :NAMED
         ]
         if named and exact < voters:
-            moves = ", ".join(f"× {describe(factor)} for {name}" for name, factor in named)
-            text += f" Its odds against {describe(odds['against'])} are {moves}."
+            moves = ", ".join(_move(name, factor) for name, factor in named)
+            text += f" Against {describe(odds['against'])}, {moves}."
         return {"odds": odds, "text": text}
+
+    def _is_tied(self, row: int) -> bool:
+        chances = self._working.chances[row, self._ranked[row][:2]].tolist()
+        return len(chances) == 2 and chances[0] - chances[1] < 1e-9
 
     def _odds(self, row: int) -> Evidence | None:
         """The factors whose product is the answer's chance over the runner-up's, if the trend knows both."""
@@ -120,6 +122,12 @@ class ClassReasons(Reasons):
                 math.log(chances[row, own] / chances[row, rival]) - guessed
             ),
         }
+
+
+def _move(name: str, factor: float) -> str:
+    if factor > 1:
+        return f"{name} raises the odds {describe(float(f'{factor:.2g}'))} times"
+    return f"{name} lowers the odds {describe(float(f'{1 / factor:.2g}'))} times"
 
 
 def _factor(logarithm: float) -> float:

@@ -1,66 +1,123 @@
-"""Conformal intervals: an error is measured against how much the voters disagree, and how far they are."""
+"""How far off a number may be, judged by how much its voters disagree and by how left-out cases fared."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from casebase.store.cache import Arrays
+from cbr.reuse.descent import minimise
+from cbr.reuse.votes import weighted_quantiles
 
 _MAX_REMOTENESS = 4.0  # where most cases have a close match, any distance is many times the usual
-_FLOOR = 0.5  # of the median error
+_EVENLY, _MOST = 0.75, 0.88  # the part of the say that ignores distance; and the quantile of the misses
+_FLOORS = (
+    0.2,
+    0.005,
+)  # of the median error, for whole problems and for partial ones, whose errors vary far more
+_ENOUGH_VOTERS = (
+    10  # with fewer, their disagreement says little, so a partial problem has a whole one's floor
+)
 _FAITH = 5  # identical problems are taken to agree, as if this many had been seen to
+_PRIOR, _PULL = np.array([0.3, 0.6, 0.5, 0.0]), 2.0  # for the signs that an answer is within the tolerance
+
+
+class Spread(NamedTuple):
+    """What the voters suggest of each answer's error, on the trend's scale. Arrays have one entry for each query.
+
+    Attributes:
+        reach: How far from the answer most of them lie.
+        remoteness: 1 where the best match is at the usual distance, and from a half to a few.
+        room: How far off the answer may be and still count as right.
+        within: The part of them that is no farther off.
+        settled: Whether identical cases gave the answer, and all agree.
+    """
+
+    reach: np.ndarray
+    remoteness: np.ndarray
+    room: np.ndarray
+    within: np.ndarray
+    settled: np.ndarray
 
 
 def spread_of(
-    misses: np.ndarray, shares: np.ndarray, weights: np.ndarray, remoteness: np.ndarray
-) -> np.ndarray:
-    """[query, disagreement | remoteness], from how far each voter ``misses`` the answer.
+    misses: np.ndarray,
+    shares: np.ndarray,
+    weights: np.ndarray,
+    room: np.ndarray,
+    distances: np.ndarray,
+    decisive: np.ndarray,
+) -> Spread:
+    """The spread of voters by how far each ``misses`` the answer. ``room`` is as in `Spread`.
 
-    Half goes by the voters' ``shares`` and half by their plain ``weights``, since one near case agrees with itself.
-    ``remoteness`` is the best match's distance over the usual one.
+    They count less by their ``shares`` than by their plain ``weights``, since one near case agrees with itself.
+    ``distances`` are those of the best matches over the usual one, and ``decisive`` is as in `Ballots`.
     """
-    evenly = (misses * weights).sum(axis=1) / (weights.sum(axis=1) + 1e-300)
-    spread = np.empty((len(misses), 2))
-    spread[:, 0] = ((misses * shares).sum(axis=1) + evenly) / 2
-    spread[:, 1] = 0.5 + 0.5 * np.minimum(remoteness, _MAX_REMOTENESS)
-    return spread
+    say = (1 - _EVENLY) * shares + _EVENLY * weights / (weights.sum(axis=1, keepdims=True) + 1e-300)
+    within = (say * (misses <= room[:, None])).sum(axis=1)
+    settled = decisive & ((say * misses).sum(axis=1) == 0)
+    remoteness = 0.5 + 0.5 * np.minimum(distances, _MAX_REMOTENESS)
+    return Spread(weighted_quantiles(misses, say, _MOST), remoteness, room, within, settled)
 
 
-def error_table(
-    errors: np.ndarray, spread: np.ndarray, is_close: np.ndarray, counts: np.ndarray, decisive: np.ndarray
-) -> Arrays:
-    """What `Errors` needs, from the ``errors`` and ``spread`` of those left-out cases that ``counts`` marks.
+def error_table(errors: np.ndarray, spread: Spread, counts: np.ndarray, is_whole: bool, k: int) -> Arrays:
+    """What `Errors` needs, from the ``errors`` and the ``spread`` of the left-out cases that ``counts`` marks.
 
-    ``is_close`` says which were within the tolerance, and ``decisive`` which had an identical case.
+    ``is_whole`` and ``k`` say what was tried.
     """
-    settled = counts & decisive & (spread[:, 0] == 0)
+    is_close, settled = errors <= spread.room, counts & spread.settled
     twin_chance = (np.count_nonzero(is_close & settled) + _FAITH) / (np.count_nonzero(settled) + _FAITH)
     # The errors of identical cases are mostly 0, and would make every other interval too narrow.
     usable = counts & ~settled if np.count_nonzero(counts & ~settled) else counts
-    errors, spread = errors[usable], spread[usable]
-    floor = max(_FLOOR * float(np.median(errors) or errors.mean()) if len(errors) else 0.0, 1e-140)
-    return {"scores": np.sort(errors / (spread @ [1, floor])), "figures": np.array([floor, twin_chance])}
+    errors, is_close, spread = errors[usable], is_close[usable], Spread._make(part[usable] for part in spread)
+    usual = float(np.median(errors) or errors.mean()) if len(errors) else 0.0
+    floor = max(_FLOORS[not is_whole and k >= _ENOUGH_VOTERS] * usual, 1e-140)
+    signs = _signs(spread, floor)
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, away = signs @ weights, weights - _PRIOR
+        loss = (np.logaddexp(0, scores) - scores * is_close).sum() + _PULL * away @ away / 2
+        return loss, (_logistic(scores) - is_close) @ signs + _PULL * away
+
+    return {
+        "scores": np.sort(errors / _scale(spread, floor)),
+        "figures": np.array([floor, twin_chance]),
+        "curve": minimise(objective, _PRIOR, 20, 0.01),
+    }
 
 
 class Errors:
     """The errors in a ``table`` that `error_table` made. Intervals hold the truth as often as ``level`` says."""
 
     def __init__(self, table: Arrays, level: float) -> None:
-        self._scores, (floor, self._twin_chance) = table["scores"], table["figures"].tolist()
-        self._mix = np.array([1, floor])
-        rank = min(int(np.ceil(level * (len(self._scores) + 1))), len(self._scores))
-        self._score = self._scores[rank - 1] if rank else np.nan
+        scores, self._curve = table["scores"], table["curve"]
+        self._floor, self._twin_chance = table["figures"].tolist()
+        rank = min(int(np.ceil(level * (len(scores) + 1))), len(scores))
+        self._score = scores[rank - 1] if rank else np.nan
 
-    def reach(self, spread: np.ndarray) -> np.ndarray:
-        """Half the width of the interval of each answer with this ``spread``."""
-        return spread @ self._mix * self._score
+    def reach(self, spread: Spread) -> np.ndarray:
+        """Half the width of the conformal interval of each answer with this ``spread``."""
+        return _scale(spread, self._floor) * self._score
 
-    def chances(
-        self, room: np.ndarray, spread: np.ndarray, decisive: np.ndarray, is_confirmed: np.ndarray
-    ) -> np.ndarray:
-        """The chance that each answer with this ``spread`` is off by no more than its ``room``, [query, side].
+    def chances(self, spread: Spread, is_confirmed: np.ndarray) -> np.ndarray:
+        """The chance that each answer with this ``spread`` is within the tolerance.
 
-        ``decisive`` marks those that identical cases gave, and ``is_confirmed`` those that a person stands behind.
+        ``is_confirmed`` marks those that a person stands behind.
         """
-        within = np.searchsorted(self._scores, room / (spread @ self._mix)[:, None], "right")
-        chances = (within.sum(axis=1) / 2 + 0.5) / (len(self._scores) + 1)
-        settled = decisive & (spread[:, 0] == 0)
-        return np.where(settled, np.where(is_confirmed, 1, self._twin_chance), chances)
+        chances = _logistic(_signs(spread, self._floor) @ self._curve)
+        return np.where(spread.settled, np.where(is_confirmed, 1, self._twin_chance), chances)
+
+
+def _scale(spread: Spread, floor: float) -> np.ndarray:
+    return spread.reach + floor * spread.remoteness
+
+
+def _signs(spread: Spread, floor: float) -> np.ndarray:
+    signs = np.ones((len(spread.room), len(_PRIOR)))
+    signs[:, 1] = np.log(np.minimum(spread.room / _scale(spread, floor), 50) + 0.02)
+    signs[:, 2] = np.log((spread.within + 0.04) / (1.04 - spread.within))
+    signs[:, 3] = np.log(spread.remoteness)
+    return signs
+
+
+def _logistic(scores: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(scores / 2)

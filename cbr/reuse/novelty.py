@@ -9,7 +9,7 @@ from casebase.schema.values import jsonable
 from retrievers.queries import Hits
 from retrievers.space import Space
 
-_USUAL = 0.975  # a problem is novel when its best match is farther than this share of the cases' own
+_USUAL = 0.98  # a problem is novel when its best match is farther than this share of the cases' own
 _NEVER_NOVEL = 0.005, 0.05  # distances, for a whole problem and for a partial one
 _MOST_CONFIDENCE = 0.49
 _PLACES = 8
@@ -42,17 +42,17 @@ class Strangers(NamedTuple):
     strange: np.ndarray
     beyond: np.ndarray
 
-    def impossible(self) -> np.ndarray:
-        """For each query, whether it has a strange number."""
-        return (self.strange & self.beyond).any(axis=1)
-
 
 class Lookout:
-    """Finds the values in problems that no case of a ``space`` comes near."""
+    """Finds the values in problems that no case of a ``space`` comes near.
+
+    Attributes:
+        columns: Those of the problem attributes.
+    """
 
     def __init__(self, space: Space) -> None:
         self._space, parts = space, space.similarity.parts
-        self._columns = np.array([part.column for part in parts], np.int64)
+        self.columns = np.array([part.column for part in parts], np.int64)
         self._is_number = np.array([part.attribute.numeric and part.weight > 0 for part in parts], bool)
         self._is_label = np.array(
             [part.attribute.kind.categorical and part.weight > 0 for part in parts], bool
@@ -60,7 +60,7 @@ class Lookout:
 
     def strangers(self, problems: np.ndarray, hits: Hits) -> Strangers:
         """For ``problems`` with these ``hits``, whose scores tell what a measure takes for near."""
-        cells, (lows, highs) = problems[:, self._columns], self._space.extent(self._columns)
+        cells, (lows, highs) = problems[:, self.columns], self._space.extent(self.columns)
         excess = np.maximum(lows - cells, cells - highs)
         beyond = self._is_number & (excess > 0)
         strange = self._is_label & (cells < 0)
@@ -74,7 +74,7 @@ class Lookout:
     def described(self, problems: Problems, row: int, strange: np.ndarray) -> list[dict[str, Any]]:
         """For one ``row`` of ``problems``, each ``strange`` value with the nearest that is known, as JSON data."""
         columns, found = self._space.columns, []
-        for column in self._columns[strange].tolist():
+        for column in self.columns[strange].tolist():
             cell = problems.values[row, column]
             value = columns.value(column, cell, problems.unseen)
             if columns.coded[column]:

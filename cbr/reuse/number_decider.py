@@ -10,18 +10,18 @@ from cbr.reuse.adaptation import Adapter
 from cbr.reuse.ballots import Ballots, kept_after
 from cbr.reuse.constraints import Limits
 from cbr.reuse.dials import Dials, Slopes, learned_dials, weighing_dials
-from cbr.reuse.intervals import Errors, error_table, spread_of
+from cbr.reuse.intervals import Errors, Spread, error_table, spread_of
 from cbr.reuse.question import Decision, Question, Rejected
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.trend.curves import each_row
 from cbr.reuse.trend.model import Trend
 from cbr.reuse.trend.scale import Scale
-from cbr.reuse.votes import NumberBallots, NumberVote, nearness, weighted_medians
+from cbr.reuse.votes import NumberBallots, NumberVote, nearness, weighted_quantiles
 from retrievers.queries import Queries
 from retrievers.space import Space
 
 _PULLS = {"adjustment": 8.0, "caution": 1.0}
-_MAX_DECIMALS = 8
+_MAX_DECIMALS, _UNTESTED = 8, 0.25
 
 
 class NumberWorking(NamedTuple):
@@ -99,9 +99,7 @@ class NumberDecider:
 
             dials = learned_dials(dials, pulls | _PULLS, loss_of)
         answers, spread = self._blend(poll, NumberVote(poll, dials), usual, None)[1:3]
-        ends = self.scale.of(self.scale.back(truth) + np.array([[-self._tolerance], [self._tolerance]]))
-        is_close = (ends[0] <= answers) & (answers <= ends[1])
-        table = error_table(np.abs(answers - truth), spread, is_close, counts, poll.ballots.decisive)
+        table = error_table(np.abs(answers - truth), spread, counts, trial.is_whole, trial.queries.k)
         return {"dials": dials.to_array(), "unit": np.array([unit])} | table
 
     def decide(
@@ -140,6 +138,8 @@ class NumberDecider:
         )
         bounded = bounded if given is None else np.where(np.isnan(given), bounded, given)
         values = self._limits.held(self.column, bounded)
+        # No trial has tested the trend beyond the cases, so there a part of what it adds is in doubt.
+        spread.reach[:] += _UNTESTED * question.is_beyond * np.abs((shares * poll.gaps).sum(axis=1))
         confidence, intervals = self._judged(ballots, bounded, spread, Errors(lesson, self._settings.level))
         if rejected:
             confidence *= self._kept(poll, values[:, None], rejected)[:, 0]
@@ -175,7 +175,9 @@ class NumberDecider:
             )
         if self._settings.learns and unit:
             adjusted = values + gaps
-            oddness = np.log1p(np.abs(adjusted - weighted_medians(adjusted, ballots.weights)[:, None]) / unit)
+            oddness = np.log1p(
+                np.abs(adjusted - weighted_quantiles(adjusted, ballots.weights)[:, None]) / unit
+            )
             stated = ballots.stated(self._columns)
             if np.count_nonzero(stated):
                 is_like_the_first = np.abs(adjusted - adjusted[:, :1]) <= unit
@@ -184,35 +186,27 @@ class NumberDecider:
 
     def _blend(
         self, poll: NumberBallots, vote: NumberVote, usual: float, given: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, Spread]:
         """Each voter's share, the answers on the scale, and what `spread_of` gives for them."""
         ballots, method = poll.ballots, self._settings.method
-        shares, answers, heard = vote.shares, vote.means, ballots.weights
+        shares, answers = ballots.final_shares(vote.shares, method == "best"), vote.means
+        heard = np.where(ballots.decisive[:, None], ballots.observed, ballots.weights)
         by_median = ballots.decisive | (method in ("median", "best"))
-        if np.count_nonzero(ballots.decisive):
-            observed, decisive = ballots.exact + ballots.firm, ballots.decisive[:, None]
-            observed /= observed.sum(axis=1, keepdims=True) + 1e-300
-            shares, heard = np.where(decisive, observed, shares), np.where(decisive, observed, heard)
-        if method == "best":
-            first = np.where(ballots.decisive, shares.argmax(axis=1), (shares > 0).argmax(axis=1))
-            shares = 1.0 * (np.arange(shares.shape[1]) == first[:, None])
         if np.count_nonzero(by_median):
-            answers = np.where(by_median, weighted_medians(vote.adjusted, shares), answers)
+            answers = np.where(by_median, weighted_quantiles(vote.adjusted, shares), answers)
         if given is not None:
             answers = np.where(np.isnan(given), answers, given)
         misses = np.abs(vote.adjusted - answers[:, None])
-        return shares, answers, spread_of(misses, shares, heard, ballots.distances.min(axis=1) / usual)
+        ends = self.scale.of(self.scale.back(answers)[:, None] + [-self._tolerance, self._tolerance])
+        room, distances = (ends[:, 1] - ends[:, 0]) / 2, ballots.distances.min(axis=1) / usual
+        return shares, answers, spread_of(misses, shares, heard, room, distances, ballots.decisive)
 
     def _bounded(self, question: Question, numbers: np.ndarray, voting: np.ndarray) -> np.ndarray:
         """An answer leaves the range of the cases' only if the problem does, and then it keeps their sign."""
         least = np.fmin(np.fmin.reduce(voting, axis=1), self._least)
         greatest = np.fmax(np.fmax.reduce(voting, axis=1), self._greatest)
         if self.trend:
-            lows, highs = self._space.extent(self.trend.columns)
-            cells = question.problems[:, self.trend.columns]
-            is_beyond = (((cells < lows) | (cells > highs)) & ~self._columns.coded[self.trend.columns]).any(
-                axis=1
-            )
+            is_beyond = question.is_beyond
             least, greatest = (
                 np.where(is_beyond, self._floor(least), least),
                 np.where(is_beyond, np.inf, greatest),
@@ -244,12 +238,11 @@ class NumberDecider:
         return np.rint(numbers / unit * steps) / steps * unit
 
     def _judged(
-        self, ballots: Ballots, values: np.ndarray, spread: np.ndarray, errors: Errors
+        self, ballots: Ballots, values: np.ndarray, spread: Spread, errors: Errors
     ) -> tuple[np.ndarray, np.ndarray]:
         """The chance that each of ``values`` is within the tolerance, and its interval."""
-        places = self.scale.of(values[:, None] + [-self._tolerance, 0, self._tolerance])
-        confidence = errors.chances(np.diff(places), spread, ballots.decisive, ballots.firm.any(axis=1))
-        ends = self.scale.back(places[:, 1:2] + errors.reach(spread)[:, None] * [-1, 1])
+        confidence = errors.chances(spread, ballots.firm.any(axis=1))
+        ends = self.scale.back(self.scale.of(values)[:, None] + errors.reach(spread)[:, None] * [-1, 1])
         lows = np.maximum(self.rounded(ends[:, 0]), self._floor(np.fmin(values, self._least)))
         intervals = np.column_stack([np.minimum(lows, values), np.maximum(self.rounded(ends[:, 1]), values)])
         return confidence * (values == values), self._limits.held(self.column, intervals)

@@ -125,7 +125,7 @@ class NumberReasons(Reasons):
     def _listed(self, amounts: np.ndarray) -> str:
         sizes = amounts.tolist()
         return ", ".join(
-            f"{'+' if sizes[feature] > 0 else ''}{describe(sizes[feature])} for {self._features[feature]}"
+            f"{'+' if sizes[feature] > 0 else ''}{describe(float(f'{sizes[feature]:.3g}'))} for {self._features[feature]}"
             for feature in _notable(amounts)[:NAMED]
         )
 

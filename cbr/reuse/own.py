@@ -1,6 +1,6 @@
 """A user's reuser in the batch form: called once for each problem, and then held to the constraints."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -92,11 +92,25 @@ def _filled(blank: Proposal, result: Reused, schema: Schema) -> Proposal:
         evidence = result.evidence
         if evidence is blank.evidence:
             evidence = evidence | {"text": _NO_ANSWER}
-        return evolve(result, solution=None, confidence=0.0, intervals={}, evidence=evidence)
+        return evolve(result, solution=None, confidence=0.0, intervals={}, alternatives=(), evidence=evidence)
     if result.confidence is not None:
         check_number("confidence", result.confidence, 0, 1)
         result = evolve(result, confidence=float(result.confidence))
-    return evolve(result, solution=solution, intervals=_parsed_intervals(schema, result))
+    intervals, alternatives = _parsed_intervals(schema, result), _parsed_alternatives(schema, result)
+    return evolve(result, solution=solution, intervals=intervals, alternatives=alternatives)
+
+
+def _parsed_alternatives(schema: Schema, proposal: Proposal) -> list[tuple[dict[str, Any], float | None]]:
+    alternatives = []
+    for pair in proposal.alternatives:
+        if not (isinstance(pair, Sequence) and len(pair) == 2 and hasattr(pair[0], "items")):
+            raise InputError(
+                f"alternatives: expected a solution and its chance, got {shown(pair)}", "alternatives"
+            )
+        solution, chance = pair
+        check_number("alternatives", chance or 0, 0, 1)
+        alternatives.append((parsed_solution(schema, solution), chance and float(chance)))
+    return alternatives
 
 
 def _parsed_intervals(schema: Schema, proposal: Proposal) -> dict[str, tuple[Any, Any]]:

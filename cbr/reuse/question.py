@@ -27,6 +27,7 @@ class Question(NamedTuple):
         fits: For each, which fit of the trend to use.
         ballots: Their voters.
         limits: The constraints.
+        is_beyond: For each, whether it has a number outside the range of the cases.
         closed: Whether the answer must be one that a voter gives.
         filtered: Whether the voters were chosen by something that the trend knows nothing of.
     """
@@ -38,6 +39,7 @@ class Question(NamedTuple):
     fits: np.ndarray
     ballots: Ballots
     limits: Limits
+    is_beyond: np.ndarray = np.zeros(1, bool)
     closed: bool = False
     filtered: bool = False
 

@@ -224,14 +224,14 @@ class NumberVote:
         return 2 * float(sizes.sum()), slopes | self._weighing.slopes(by_share)
 
 
-def weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The median of each row of ``values`` by its ``weights``; midway, where two have an equal claim.
+def weighted_quantiles(values: np.ndarray, weights: np.ndarray, level: float = 0.5) -> np.ndarray:
+    """The quantile at this ``level`` of each row of ``values`` by its ``weights``; midway, where two have an equal claim.
 
-    >>> weighted_medians(np.array([[1.0, 5.0, 9.0]] * 2), np.array([[1.0, 1.0, 3.0], [1.0, 0.0, 1.0]])).tolist()
+    >>> weighted_quantiles(np.array([[1, 5, 9]] * 2), np.array([[1, 1, 3], [1, 0, 1]])).tolist()
     [9.0, 5.0]
     """
     rows, order = np.arange(len(values)), values.argsort(axis=1)
     sums = weights[rows[:, None], order].cumsum(axis=1)
-    half = sums[:, -1:] / 2
-    low, high = (sums >= half * (1 - 1e-9)).argmax(axis=1), (sums > half * (1 + 1e-9)).argmax(axis=1)
+    wanted = sums[:, -1:] * level
+    low, high = (sums >= wanted * (1 - 1e-9)).argmax(axis=1), (sums > wanted * (1 + 1e-9)).argmax(axis=1)
     return (values[rows, order[rows, low]] + values[rows, order[rows, high]]) / 2

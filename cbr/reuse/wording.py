@@ -107,7 +107,7 @@ class _Speaker:
             )
             for each in evidence["strange"]
         ]
-        evidence["text"] = " ".join([*sentences, evidence.get("text", "")]).strip()
+        evidence["text"] = " ".join([evidence.get("text", ""), *sentences]).strip()
 
 
 def _show_the_answers_class(retrieved: Retrieved, proposals: list[Proposal], witnesses: np.ndarray) -> None:

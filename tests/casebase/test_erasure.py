@@ -63,7 +63,7 @@ def test_a_purged_value_leaves_the_tuned_table(tmp_path):
     draw, towns = random.Random(0), [f"town{n}" for n in range(24)] + ["Confidential"]
     rows = [{"town": towns[n % 25], "x": draw.random(), "y": "ab"[n % 25 % 2]} for n in range(100)]
     cases = cbr.CaseBase.create(tmp_path / "b", rows, solution="y")
-    cbr.tune(cases, apply=True)
+    cbr.tune(cbr.Reasoner(cases, reuse="vote"), apply=True)
     assert "model.toml" in files_with(tmp_path, "confidential")
     cases.remove(cases.ids("town=Confidential"), purge=True)
     assert cbr.Reasoner(cases).solve({"town": "town3"}).solution == {"y": "b"}

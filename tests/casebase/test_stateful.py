@@ -41,6 +41,11 @@ def stored(cases):
     return {case.id: dict(case) for case in cases}, {case.id: dict(case) for case in cases.retired()}
 
 
+def voting(cases):
+    """The plain vote, since what the default learns is renewed only now and then."""
+    return cbr.Reasoner(cases, reuse="vote")
+
+
 def answers(reasoner):
     proposal = reasoner.solve(PROBLEM)
     return proposal.solution, proposal.matches, reasoner.retrieve({"note": "drip heat"}, k=1000)
@@ -52,7 +57,7 @@ class Mishaps(RuleBasedStateMachine):
         self.root = Path(tempfile.mkdtemp())
         self.folder = self.root / "base"
         cbr.CaseBase.create(self.folder, model=cbr.Model(MODEL)).close()
-        self.reasoners = [cbr.Reasoner(cbr.CaseBase.open(self.folder)) for _ in range(2)]
+        self.reasoners = [voting(cbr.CaseBase.open(self.folder)) for _ in range(2)]
         self.live, self.retired, self.highest = {}, {}, 0
         self.saved, self.tracebacks = [], []
 
@@ -120,7 +125,7 @@ class Mishaps(RuleBasedStateMachine):
             self.reasoners[handle].cases.close()
         if drop_cache:
             shutil.rmtree(self.folder / "cache", ignore_errors=True)
-        self.reasoners[handle] = cbr.Reasoner(cbr.CaseBase.open(self.folder))
+        self.reasoners[handle] = voting(cbr.CaseBase.open(self.folder))
 
     @rule(as_backup=st.booleans())
     def save_a_copy(self, as_backup):
@@ -154,7 +159,7 @@ class Mishaps(RuleBasedStateMachine):
     @invariant()
     def a_long_lived_reasoner_equals_a_fresh_one(self):
         """Only one is asked, so that the other falls many steps behind."""
-        fresh = cbr.Reasoner(cbr.CaseBase.open(self.folder).fork(reread=True))
+        fresh = voting(cbr.CaseBase.open(self.folder).fork(reread=True))
         assert stored(self.reasoners[0].cases) == stored(fresh.cases) == (self.live, self.retired)
         assert len(self.reasoners[0].cases) == len(self.live)
         assert answers(self.reasoners[0]) == answers(fresh)

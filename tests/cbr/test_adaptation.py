@@ -29,9 +29,9 @@ def houses(count, seed):
 def test_proportional_adaptation_shows_value_change_and_result():
     proposal = trips('[adaptation.price]\nmethod = "proportional"\nby = "persons"').solve(WISH, k=1)
     (adjustment,) = proposal.adjustments
-    assert proposal.solution == {"price": 1500.8}  # with as many decimals as the cases have
-    assert (adjustment.case, adjustment.before, adjustment.after) == (1, 1000.5, 1500.8)
-    assert adjustment.change == pytest.approx(500.3)
+    assert proposal.solution == {"price": 1500.75}
+    assert (adjustment.case, adjustment.before, adjustment.after) == (1, 1000.5, 1500.75)
+    assert adjustment.change == 500.25
     assert adjustment.reason == "× 1.5 for persons"
 
 

@@ -183,7 +183,7 @@ def test_an_empty_case_base_learns_from_its_first_case(tmp_path):
     with pytest.raises(cbr.InputError, match="nothing to accept"):
         reasoner.revise(proposal)
     assert reasoner.retain(reasoner.revise(proposal, {"fault": "belt"})) == 1
-    assert reasoner.solve({"noise": 70}).solution == {"fault": "belt"}
+    assert reasoner.solve({"noise": 70, "part": "fan"}).solution == {"fault": "belt"}
     assert cbr.CaseBase.open(tmp_path / "b").schema["noise"].type == "number"
 
 

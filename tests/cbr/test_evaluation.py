@@ -64,7 +64,8 @@ def test_a_strategy_is_not_left_one_out(penguins):
 
 def test_a_replay_answers_each_case_from_those_before_it():
     rows = [{"x": x, "y": y} for x, y in [(0.5, "a"), (1, "a"), (9, "b"), (8, "b")]]
-    report = cbr.evaluate(cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"), k=1), "replay")
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"), measures={"x": cbr.Linear(20)}, k=1)
+    report = cbr.evaluate(reasoner, "replay")
     assert [point["accuracy"] for point in report.curve] == [0, 1, 0, 1] and report.unanswered == 1
 
 

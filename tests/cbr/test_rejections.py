@@ -164,9 +164,9 @@ def test_a_type_that_a_rejection_does_not_fit_is_refused():
 def test_an_erased_rejection_is_gone_from_every_file_and_its_id_is_not_used_again(stored):
     cases = cbr.CaseBase.open(stored)
     reject(cases)
-    reject(cases, {"island": SECRET, "year": 2008})
+    reject(cases, {"island": SECRET, "year": 2008}, {"species": "Adelie"})
     cases.compact()
-    reject(cases, {"island": SECRET, "year": 2008})
+    reject(cases, {"island": SECRET, "year": 2008}, {"species": "Adelie"})
     with pytest.raises(cbr.UnknownCaseError, match="rejection 0 does not exist"):
         cases.erase_rejections([2, 0])
     assert cases.erase_rejections(2) == [2] and not files_with(stored, SECRET)
