@@ -1,8 +1,8 @@
 """What reuse proposes, and what revision makes of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import field, frozen
 
@@ -45,8 +45,25 @@ class Adjustment:
         return to_json({name: getattr(self, name) for name in parts})
 
 
+class _Explained:
+    """Lets a proposal go without its explanation until that is read. Most proposals of a batch never are."""
+
+    __slots__ = ("_explain",)
+
+    if not TYPE_CHECKING:  # so that a checker still finds a mistyped attribute
+
+        def __getattr__(self, name: str) -> Any:
+            # Python comes here only for a slot that is empty.
+            if name in ("evidence", "adjustments") and (explain := self._explain):
+                evidence, adjustments = explain()
+                object.__setattr__(self, "evidence", evidence)
+                object.__setattr__(self, "adjustments", adjustments)
+                object.__setattr__(self, "_explain", None)
+            return object.__getattribute__(self, name)
+
+
 @frozen(kw_only=True)
-class Proposal:
+class Proposal(_Explained):
     """An answer with its reasons.
 
     Attributes:
@@ -71,6 +88,24 @@ class Proposal:
     intervals: dict[str, tuple[Any, Any]] = field(factory=dict)
     adjustments: Sequence[Adjustment] = ()
     alternatives: Sequence[tuple[dict[str, Any], float | None]] = ()
+
+    @classmethod
+    def explained_later(
+        cls,
+        explain: Callable[[], tuple[dict[str, Any], list[Adjustment]]],
+        problem: Mapping[str, Any],
+        matches: Sequence[Match],
+        **figures: Any,
+    ) -> "Proposal":
+        """One for a ``problem``, with its ``matches`` and other ``figures``.
+
+        ``explain`` gives the evidence and the adjustments when either is first read.
+        """
+        proposal = cls(problem=problem, matches=matches, **figures)
+        object.__setattr__(proposal, "_explain", explain)
+        object.__delattr__(proposal, "evidence")
+        object.__delattr__(proposal, "adjustments")
+        return proposal
 
     @property
     def abstained(self) -> bool:

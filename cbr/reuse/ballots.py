@@ -47,7 +47,7 @@ class Ballots(NamedTuple):
         return self._replace(**counts, decisive=self.decisive & counts["observed"].any(axis=1))
 
     def final_shares(self, shares: np.ndarray, only_the_best: bool) -> np.ndarray:
-        """The ``shares`` of a vote, or those of the exact matches where they decide. ``only_the_best`` gives one all."""
+        """The ``shares`` of a vote, or those of exact matches where they decide. ``only_the_best`` gives one all."""
         if np.count_nonzero(self.decisive):
             observed = self.exact + self.firm
             observed /= observed.sum(axis=1, keepdims=True) + 1e-300

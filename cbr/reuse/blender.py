@@ -32,6 +32,7 @@ class Outcome(NamedTuple):
         novel: Whether the problem is unlike the cases.
         strangers: The values that no case comes near.
         rejected: The answers that were rejected for these problems.
+        shown: How many matches each proposal will show.
         only_reasons: Whether it only explains answers that an earlier outcome has given.
     """
 
@@ -44,6 +45,7 @@ class Outcome(NamedTuple):
     novel: np.ndarray
     strangers: Strangers
     rejected: Rejected
+    shown: int
     only_reasons: bool = False
 
 
@@ -197,13 +199,9 @@ def _outcome(
     in_batch = np.empty(queries.size, np.int64)
     in_batch[poll.sources] = poll.rows
     decisions, rejected = [], _rejected(experience, queries)
-    for place, (dials, learned) in enumerate(lesson.parts):
+    for place, taught in enumerate(lesson.parts):
         own = None if given is None else given[in_batch, place]
-        decisions.append(
-            experience.deciders[place].decide(
-                question, dials, learned, lesson.usual, own, {} if place else rejected
-            )
-        )
+        decisions.append(experience.deciders[place].decide(question, taught, own, {} if place else rejected))
     best, abstained = np.fmax(np.fmax.reduce(hits.similarities, axis=1), 0), retrieved.hits.abstained
     is_far = 1 - best > lesson.farthest + 1e-12
     if abstained is not None and not retrieved.handpicked:
@@ -213,7 +211,16 @@ def _outcome(
     if np.count_nonzero(novel):
         confidence = doubted(confidence, novel, best, lesson.farthest)
     return Outcome(
-        retrieved.workspace, experience, poll, question, decisions, confidence, novel, strangers, rejected
+        retrieved.workspace,
+        experience,
+        poll,
+        question,
+        decisions,
+        confidence,
+        novel,
+        strangers,
+        rejected,
+        retrieved.hits.ids.shape[1],
     )
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from casebase.store.cache import Arrays
 from cbr.reuse.ballots import kept_after
+from cbr.reuse.class_vote import ClassBallots, ClassVote
 from cbr.reuse.dials import Dials, Slopes, learned_dials, weighing_dials
-from cbr.reuse.question import Decision, Question, Rejected
+from cbr.reuse.question import Decision, Question, Readings, Rejected, Taught
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.trend.model import Trend
-from cbr.reuse.votes import ClassBallots, ClassVote, nearness
+from cbr.reuse.weighing import nearness
 from retrievers.space import Space
 
 _CALIBRATION = {"vote": 3.0, "floor": 0.6, "fade": 1.0, "doubt": 0.4}  # how hard each dial is pulled back
@@ -47,13 +48,16 @@ class ClassDecider:
         self._classes = int(np.clip(classes, 2, _MAX_CLASSES))
 
     def learn(self, trial: Question, usual: float) -> Arrays:
-        """The lesson of a ``trial``, whose best matches are at this ``usual`` distance."""
+        """What a ``trial`` teaches, whose best matches are at this ``usual`` distance."""
         start, pulls = weighing_dials(self._settings, self._space, self.trend)
         start = start._replace(floor=start.floor + 1 / (self._cases + 2))
         if trial.is_whole:  # identical cases are believed until they are seen to disagree
             start = start._replace(doubt=_WHOLE_DOUBT)
         pulls |= _CALIBRATION | (_TREND if self.trend else {})
-        poll, truths = self._poll(trial, usual), trial.problems[:, self.column, None]
+        poll, truths = (
+            self._poll(trial, trial.readings(self.trend), usual),
+            trial.problems[:, self.column, None],
+        )
         if poll.theirs is not None:
             poll = poll._replace(theirs=poll.theirs.astype(np.float32))
         truth = poll.codes == truths
@@ -67,23 +71,19 @@ class ClassDecider:
         return {"dials": learned_dials(start, pulls, loss_of).to_array()}
 
     def decide(
-        self,
-        question: Question,
-        dials: Dials,
-        _: Arrays,
-        usual: float,
-        given: np.ndarray | None,
-        rejected: Rejected,
+        self, question: Question, taught: Taught, given: np.ndarray | None, rejected: Rejected
     ) -> Decision:
-        """Answer a ``question`` by these ``dials``. ``usual`` is as for `learn`.
+        """Answer a ``question`` as it was ``taught``.
 
         A ``given`` class stands unless identical cases decide, and the ``rejected`` ones lose ground.
         """
+        dials = taught.dials
         if question.filtered and self.trend:  # the voters then say what is usual here, in the trend's place
             dials = dials._replace(
                 vote=dials.vote + dials.trend, adjustment=dials.adjustment + dials.trend, trend=0
             )
-        poll = self._poll(question, usual)
+        readings = question.readings(self.trend)
+        poll = self._poll(question, readings, taught.usual)
         vote, ballots, rows = ClassVote(poll, dials), poll.ballots, np.arange(len(poll.slots))
         chances, possible = vote.chances, (vote.votes > 0 if question.closed else poll.codes >= 0)
         if question.filtered and self.trend:
@@ -112,12 +112,17 @@ class ClassDecider:
             ballots.final_shares(vote.shares, self._settings.method == "best"),
         )
         return Decision(
-            values, confidence * has_voters, np.full((len(rows), 2), np.nan), ballots, shares, working
+            values,
+            confidence * has_voters,
+            np.full((len(rows), 2), np.nan),
+            ballots,
+            shares,
+            readings,
+            working,
         )
 
-    def _poll(self, question: Question, usual: float) -> ClassBallots:
-        ballots, trend = question.ballots, self.trend
-        cells = self._columns.values[ballots.ids, self.column]
+    def _poll(self, question: Question, readings: Readings, usual: float) -> ClassBallots:
+        trend, cells = self.trend, self._columns.values[question.ballots.ids, self.column]
         ballots = question.usable(self.column, cells)
         is_voter = ballots.weights > 0
         own = theirs = crowds = None
@@ -128,7 +133,7 @@ class ClassDecider:
             crowds = np.column_stack([present, np.maximum(self._classes - present.sum(axis=1), _UNSEEN)])
             codes = np.column_stack([codes, np.full(len(codes), np.nan)])
         else:
-            own, theirs = question.scores(trend, self._columns.values)
+            own, theirs = question.scores(readings, len(trend.classes), self._columns.values)
             slots, codes = trend.outputs_of(cells), trend.classes[None].repeat(len(cells), axis=0)
             is_rare = is_voter & (slots < 0)
             if np.count_nonzero(is_rare):
@@ -141,7 +146,7 @@ class ClassDecider:
             slots = np.maximum(slots, 0)
         near = None
         if np.count_nonzero(stated):
-            near = nearness(ballots, stated & (cells == cells[:, :1]), cells != cells[:, :1], usual)
+            near = nearness(ballots, stated, cells == cells[:, :1], usual)
         remoteness = np.log((ballots.distances.min(axis=1, keepdims=True) / usual + 1) / 2)
         classes = self._classes if trend is None else len(trend.classes)
         return ClassBallots(ballots, slots, codes, classes, crowds, own, theirs, near, remoteness)

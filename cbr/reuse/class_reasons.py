@@ -1,134 +1,151 @@
 """The explanation of a class: who voted for it, and what moved its odds against the runner-up."""
 
-import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
-from casebase.case import Case
 from casebase.schema.values import jsonable
+from cbr.reuse.blender import Outcome
 from cbr.reuse.class_decider import ClassWorking
-from cbr.reuse.reasons import NAMED, Reasons, largest
+from cbr.reuse.reasons import NAMED, Reasons, by_size, significant
 from retrievers.classes import describe
 from retrievers.queries import Evidence
 
 _RIVALS, _LEAST_CHANCE = 4, 0.01
-_WORTH_LISTING, _WORTH_SAYING = math.log(1.005), math.log(1.5)
+_WORTH_LISTING, _WORTH_SAYING = 0.005, 1.5  # as a logarithm, and as a factor
+
+
+class _Odds(NamedTuple):
+    """For each query, the factors whose product is the answer's chance over the runner-up's."""
+
+    rivals: list[float]  # the runner-up's code; NaN where the trend does not know both classes
+    general: list[list[float]]  # the vote, the base rate, and exact matches
+    features: list[list[int]]  # those worth listing, largest first
+    factors: list[list[float]]  # by feature
 
 
 class ClassReasons(Reasons):
     """See `Reasons`."""
 
-    @property
-    def _working(self) -> ClassWorking:
-        return self._decision.working
-
-    @cached_property
-    def witnesses(self) -> list[int]:
-        ballots, values = self._ballots, self._decision.values
-        # The nearest, unless one is the same problem or a person has spoken for one.
-        agrees = self._agrees * (1 + (ballots.observed > 0) + ballots.firm)
-        witnesses = ballots.ids[np.arange(len(values)), agrees.argmax(axis=1)] * (values == values)
-        rows = (~agrees.any(axis=1) & (values == values)).nonzero()[0]
-        if len(rows):
-            queries = self._outcome.question.queries.take(rows)._replace(local=False)
-            space = self._outcome.experience.space
-            witnesses[rows] = space.nearest_with(queries, self._column, values[rows]).ids[:, 0]
-        return list(witnesses.tolist())
-
-    def answer(self, row: int) -> Any:
-        """A class is spelled as in the case that speaks for it."""
-        witness, workspace = self.witnesses[row], self._outcome.workspace
-        if not witness:
-            return super().answer(row)
-        return Case.from_document(witness, workspace.contents.data_of(witness), workspace.schema)[self.name]
+    def __init__(self, outcome: Outcome, place: int, cases: str) -> None:
+        super().__init__(outcome, place, cases)
+        decision = outcome.decisions[place]
+        working: ClassWorking = decision.working
+        self._dials, self._slots, self._all_chances = working.dials, working.slots, working.chances
+        self._clarity, self._guesses = working.vote.clarity, working.vote.guesses
+        self._by_vote, self._all_codes = working.vote.parts["vote"], working.poll.codes
+        self._rows, self._is_filtered = np.arange(len(self._ids)), outcome.question.filtered
+        self._agrees = (self._points[:, :, self._column] == decision.values[:, None]) & (
+            decision.ballots.weights > 0
+        )
+        self._ranked = (-working.chances).argsort(axis=1, kind="stable")[:, : _RIVALS + 2]
+        likeliest = self._rows[:, None], self._ranked
+        self._codes, self._chances = self._all_codes[likeliest].tolist(), working.chances[likeliest].tolist()
+        self._for_it, self._confidence = self._agrees.sum(axis=1).tolist(), decision.confidence.tolist()
+        self.witnesses = self._witnesses(outcome, decision.values)
+        # A class is spelled as in the case that speaks for it.
+        attribute, data_of = outcome.workspace.schema[self.name], outcome.workspace.contents.data_of
+        self.answers = [
+            attribute.parse(orjson.loads(data_of(witness))[self.name]) if witness else self._value(cell)
+            for witness, cell in zip(self.witnesses, self._values, strict=True)
+        ]
 
     def rivals(self, row: int) -> list[tuple[Any, float]]:
-        codes, chances = self._working.poll.codes[row].tolist(), self._working.chances[row].tolist()
-        own = max(float(self._decision.confidence[row]), 1e-300)
-        observed = (
-            self._working.poll.by_class(self._ballots.observed)[row] if self._ballots.decisive[row] else None
-        )
+        own, answer = max(self._confidence[row], 1e-300), self._values[row]
+        # A side in a conflict is named however small it is.
+        sides = dict(self._sides(row)) if self._decisive[row] else {}
         return [
-            (self._value(codes[slot]), chances[slot] / own)
-            for slot in self._ranked[row]
-            if codes[slot] >= 0 and codes[slot] != self._values[row]
-            if chances[slot] >= _LEAST_CHANCE or (observed is not None and observed[slot])
+            (self._value(code), chance / own)
+            for code, chance in zip(self._codes[row], self._chances[row], strict=True)
+            if code >= 0 and code != answer and (chance >= _LEAST_CHANCE or code in sides)
         ][:_RIVALS]
 
-    @cached_property
-    def _agrees(self) -> np.ndarray:
-        cells = self._columns.values[self._ballots.ids, self._column]
-        return (cells == self._decision.values[:, None]) & (self._ballots.weights > 0)
-
-    @cached_property
-    def _ranked(self) -> list[list[int]]:
-        return list((-self._working.chances).argsort(axis=1, kind="stable")[:, : _RIVALS + 2].tolist())
+    def _witnesses(self, outcome: Outcome, values: np.ndarray) -> list[int]:
+        # The nearest, unless one is the same problem or a person has spoken for one.
+        claims = self._agrees * (1 + (self._observed > 0) + self._firm)
+        witnesses = self._ids[self._rows, claims.argmax(axis=1)]
+        if not all(self._for_it):
+            witnesses[~self._agrees.any(axis=1)] = 0
+            rows = np.flatnonzero((witnesses == 0) & (values == values))
+            if len(rows):
+                queries = outcome.question.queries.take(rows)._replace(local=False)
+                witnesses[rows] = outcome.workspace.space.nearest_with(
+                    queries, self._column, values[rows]
+                ).ids[:, 0]
+        return list(witnesses.tolist())
 
     def _of_the_vote(self, row: int, voters: int) -> Evidence:
-        agrees, answer = self._agrees[row], describe(self._value(self._values[row]))
-        votes, exact = np.count_nonzero(agrees), np.count_nonzero(self._ballots.observed[row])
-        if self._outcome.experience.settings.method == "best" or voters == votes == 1:
+        answer, votes, exact = describe(self.answers[row]), self._for_it[row], self._exact[row]
+        if voters == votes == 1:
             return {"text": f"The answer comes from case {self.witnesses[row]}."}
-        if exact == voters and not self._outcome.question.filtered:
+        if exact == voters and not self._is_filtered:
             text = f"{votes:,} of the {voters:,} cases that match exactly say {answer}."
         else:
-            weight = self._decision.shares[row] @ agrees
-            text = f"{votes:,} of the {voters:,} {self._cases} cases say {answer}, with {weight:.0%} of the weight."
-            if self._is_tied(row):
-                text += " The vote is tied."
-            if exact:
-                for_it = np.count_nonzero(self._ballots.observed[row] * agrees)
-                text += f" Among exact matches, it is {for_it:,} of {exact:,}."
-        odds = self._odds(row)
+            text = f"{votes:,} of the {voters:,} {self._cases} cases say {answer}"
+            text += f", with {self._weights[row]:.0%} of the weight." if votes < voters else "."
+        if 0 < exact < voters:
+            for_it = np.count_nonzero(self._observed[row] * self._agrees[row])
+            text += f" Among exact matches, it is {for_it:,} of {exact:,}."
+        chances = self._chances[row]
+        if len(chances) > 1 and chances[0] - chances[1] < 1e-9 and chances[0] - self._confidence[row] < 1e-9:
+            text += " Another class is tied with it."
+        odds = self._odds_of(row)
         if odds is None:
             return {"text": text}
-        named = [pair for pair in odds["attributes"].items() if abs(math.log(pair[1])) > _WORTH_SAYING][
-            :NAMED
-        ]
-        if named and exact < voters:
-            moves = ", ".join(_move(name, factor) for name, factor in named)
-            text += f" Against {describe(odds['against'])}, {moves}."
+        moves = [_move(*pair) for pair in list(odds["attributes"].items())[:NAMED]]
+        if any(moves) and exact < voters:
+            text += f" Against {describe(odds['against'])}, {', '.join(filter(None, moves))}."
         return {"odds": odds, "text": text}
 
-    def _is_tied(self, row: int) -> bool:
-        chances = self._working.chances[row, self._ranked[row][:2]].tolist()
-        return len(chances) == 2 and chances[0] - chances[1] < 1e-9
+    @cached_property
+    def _weights(self) -> list[float]:
+        return list((self._shares * self._agrees).sum(axis=1).tolist())
 
-    def _odds(self, row: int) -> Evidence | None:
-        """The factors whose product is the answer's chance over the runner-up's, if the trend knows both."""
-        trend, (poll, dials, vote, chances, slots) = self._decider.trend, self._working
-        own = int(slots[row])
-        rival = next((slot for slot in self._ranked[row] if slot != own), own)
-        if (
-            trend is None
-            or max(own, rival) >= len(trend.classes)
-            or not chances[row, rival] * chances[row, own]
-        ):
+    def _odds_of(self, row: int) -> Evidence | None:
+        if self._trend is None:
             return None
-        clarity = float(vote.clarity[row, 0])
-        here, there = (heights[row, :, own] - heights[row, :, rival] for heights in self._heights)
-        effects = clarity * ((dials.adjustment + dials.trend) * here - dials.adjustment * there)
-        by_vote = clarity * float(vote.parts["vote"][row, own] - vote.parts["vote"][row, rival])
-        guessed = math.log(max(vote.guesses[row, own], 1e-300) / max(vote.guesses[row, rival], 1e-300))
-        moves, sizes = largest(effects, _WORTH_LISTING), effects.tolist()
+        odds, names = self._odds, self._features
+        rival, (vote, base_rate, exact) = odds.rivals[row], odds.general[row]
+        features, factors = odds.features[row], odds.factors[row]
+        if rival != rival:
+            return None
         return {
-            "against": jsonable(self._value(poll.codes[row, rival])),
-            "vote": _factor(by_vote),
-            "attributes": {self._features[feature]: _factor(sizes[feature]) for feature in moves},
-            "base rate": _factor(guessed - by_vote - sum(sizes[feature] for feature in moves)),
-            "exact matches and feedback": _factor(
-                math.log(chances[row, own] / chances[row, rival]) - guessed
-            ),
+            "against": jsonable(self._value(rival)),
+            "vote": vote,
+            "attributes": {names[feature]: factors[feature] for feature in features},
+            "base rate": base_rate,
+            "exact matches and feedback": exact,
         }
+
+    @cached_property
+    def _odds(self) -> _Odds:
+        dials, chances, own = self._dials, self._all_chances, self._slots
+        rows, known = self._rows, self._by_vote.shape[1]
+        rival = self._ranked[rows, 1 * (self._ranked[:, 0] == own)]
+        is_told = (np.maximum(own, rival) < known) & (chances[rows, own] * chances[rows, rival] > 0)
+        own, rival = own * is_told, rival * is_told
+        here, there = (heights[:, 0] for heights in self._heights())
+        moves = (dials.adjustment + dials.trend) * here - dials.adjustment * there
+        effects = self._clarity * (moves[rows, :, own] - moves[rows, :, rival])
+        effects *= np.abs(effects) > _WORTH_LISTING
+        # Three stages of the calculation, as logarithms: the vote alone, with the trend, and with exact matches.
+        later = np.log(np.array([self._guesses[:, :known], chances[:, :known]]) + 1e-300)
+        stages = np.array([self._clarity * self._by_vote, *later])
+        by_vote, guessed, final = stages[:, rows, own] - stages[:, rows, rival]
+        logarithms = np.column_stack(
+            [by_vote, guessed - by_vote - effects.sum(axis=1), final - guessed, effects]
+        )
+        factors = significant(np.exp(logarithms.clip(-40, 40)), 3)
+        rivals = np.where(is_told, self._all_codes[rows, rival], np.nan)
+        return _Odds(rivals.tolist(), factors[:, :3].tolist(), by_size(effects), factors[:, 3:].tolist())
 
 
 def _move(name: str, factor: float) -> str:
-    if factor > 1:
-        return f"{name} raises the odds {describe(float(f'{factor:.2g}'))} times"
-    return f"{name} lowers the odds {describe(float(f'{1 / factor:.2g}'))} times"
-
-
-def _factor(logarithm: float) -> float:
-    return float(f"{math.exp(min(max(logarithm, -200), 200)):.3g}")
+    """What a ``factor`` does to the odds, or nothing if it does little."""
+    size = max(factor, 1 / factor)
+    if size < _WORTH_SAYING:
+        return ""
+    times = f"{size:.1f}" if size < 10 else f"{size:,.0f}"
+    return f"{name} {'raises' if factor > 1 else 'lowers'} the odds {times} times"

@@ -13,7 +13,9 @@ from cbr.reuse.constraints import Limits, solution_column
 from cbr.reuse.dials import Dials
 from cbr.reuse.memory import Memory
 from cbr.reuse.novelty import Lookout, usual_distances
-from cbr.reuse.number_decider import NumberDecider, number_facts
+from cbr.reuse.number_decider import NumberDecider
+from cbr.reuse.plausible import number_facts
+from cbr.reuse.question import Taught
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.standing import Standing
 from cbr.reuse.survey import WHOLE, Sample, Survey, fold_of, surveyed
@@ -30,14 +32,12 @@ class Lesson(NamedTuple):
     """What a trial showed, for one kind of problem and one number of voters.
 
     Attributes:
-        usual: The distance of a best match, as a rule.
         farthest: Beyond this distance, a problem is novel.
-        parts: For each solution attribute, its dials and all that its decider learned.
+        parts: For each solution attribute, what its decider was taught.
     """
 
-    usual: float
     farthest: float
-    parts: list[tuple[Dials, Arrays]]
+    parts: list[Taught]
 
 
 class Experience:
@@ -117,9 +117,9 @@ class Experience:
             arrays = self.memory.recall(f"lesson{kind}-{tried}", lambda: self._learned(kind, tried))
             self.memory.save()
             parts = [within(str(decider.column), arrays) for decider in (self.deciders if k else ())]
-            with_dials = [(Dials.from_array(part["dials"]), part) for part in parts]
             usual, farthest = arrays["distances"].tolist()
-            lesson = self._lessons[kind, k] = Lesson(usual, farthest, with_dials)
+            taught = [Taught(usual, Dials.from_array(part["dials"]), part) for part in parts]
+            lesson = self._lessons[kind, k] = Lesson(farthest, taught)
         return lesson
 
     @property
@@ -146,7 +146,7 @@ class Experience:
             return ClassDecider(self.space, column, self.settings, trend, arrays)
         method = self._adaptation.get(column)
         adapter: Adapter | None = method and method.fit(self._teaching_space(), column)
-        return NumberDecider(self.space, column, self.settings, trend, arrays, adapter, self.limits)
+        return NumberDecider(self.space, column, self.settings, trend, arrays, adapter)
 
     def _teaching_space(self) -> Space:
         ids = self._columns.ids()

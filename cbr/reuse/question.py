@@ -1,18 +1,19 @@
 """What the decision on each solution attribute starts from, and what it ends in."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebase.store.cache import Arrays
 from cbr.reuse.ballots import Ballots
 from cbr.reuse.constraints import Limits
+from cbr.reuse.dials import Dials
+from cbr.reuse.trend.curves import each_row
 from cbr.reuse.trend.model import Reading, Trend
 from cbr.reuse.voters import equal_rows
 from retrievers.queries import Queries
 
-_LEAST_IMPORTANCE = 0.02  # a whole problem that lacks a feature of less is read with the mean for it
-
+Readings = list[tuple[Any, Reading]]  # each set of rows that reads the trend alike, with its reading
 Rejected = dict[int, list[tuple[float, int]]]  # by row: each answer that was rejected, and how often
 
 
@@ -50,28 +51,45 @@ class Question(NamedTuple):
             usable &= condition.holds(cells)
         return self.ballots if np.count_nonzero(usable) == usable.size else self.ballots.only(usable)
 
-    def readings(self, trend: Trend) -> Iterator[tuple[Any, Reading]]:
-        """Each set of rows that reads the ``trend`` alike, with its reading."""
+    def readings(self, trend: Trend | None) -> Readings:
+        """How the problems read the ``trend``, if there is one."""
+        if trend is None:
+            return []
         unknown = self.unknown[:, trend.columns]
         if self.is_whole:
-            unknown &= trend.importance > _LEAST_IMPORTANCE
+            unknown &= trend.matters
         if len(unknown) == 1:
-            yield slice(None), trend.reading(unknown[0], int(self.fits[0]))
-            return
+            return [(slice(None), trend.reading(unknown[0], int(self.fits[0])))]
         firsts, groups = equal_rows(np.column_stack([unknown, self.fits]).astype(np.int8))
         members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-        for first, rows in zip(firsts.tolist(), members, strict=True):
-            yield rows, trend.reading(unknown[first], int(self.fits[first]))
+        return [
+            (rows, trend.reading(unknown[first], int(self.fits[first])))
+            for first, rows in zip(firsts.tolist(), members, strict=False)
+        ]
 
-    def scores(self, trend: Trend, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The ``trend`` at each problem, [query, output], and at each voter, whose cells are in ``points``."""
-        ids, outputs = self.ballots.ids, max(len(trend.classes), 1)
+    def scores(self, readings: Readings, outputs: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These ``readings`` at each problem, [query, output], and at each voter, whose cells are in ``points``."""
+        ids = self.ballots.ids
         own, theirs = np.empty((len(ids), outputs)), np.empty((*ids.shape, outputs))
-        places = np.arange(len(ids))[:, None]
-        for rows, (curves, constant) in self.readings(trend):
+        places = each_row(ids)
+        for rows, (curves, constant) in readings:
             own[rows] = curves.totals(self.problems, places[rows])[:, 0] + constant
             theirs[rows] = curves.totals(points, ids[rows]) + constant
         return own, theirs
+
+
+class Taught(NamedTuple):
+    """What a trial taught the decider of one solution attribute.
+
+    Attributes:
+        usual: The distance of a best match, as a rule.
+        dials: As they were learned.
+        arrays: All that its ``learn`` gave.
+    """
+
+    usual: float
+    dials: Dials
+    arrays: Arrays
 
 
 class Decision(NamedTuple):
@@ -83,6 +101,7 @@ class Decision(NamedTuple):
         intervals: [query, low | high], NaN for a class.
         ballots: The voters that have this solution attribute.
         shares: [query, voter], how much each counted.
+        readings: Those of the trend.
         working: The steps between, for the explanation.
     """
 
@@ -91,4 +110,5 @@ class Decision(NamedTuple):
     intervals: np.ndarray
     ballots: Ballots
     shares: np.ndarray
+    readings: Readings
     working: Any

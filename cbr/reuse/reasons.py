@@ -16,30 +16,36 @@ from retrievers.classes import describe
 from retrievers.queries import Evidence
 
 NAMED = 3  # attributes in a sentence
-_LISTED_VOTERS, _LISTED_SIDES = 64, 5
+LISTED_VOTERS, _LISTED_SIDES = 64, 5
 
 
 class Reasons(ABC):
     """Words the decision at one ``place`` of an ``outcome``. ``cases`` is what to call the voters.
 
+    `evidence` and `adjustments` may be asked for after the cases have changed, and many proposals may be waiting
+    to ask. So it copies what it needs of the voters, and keeps none of the outcome's large arrays.
+
     Attributes:
         name: The solution attribute's.
+        answers: For each row, the value, or None.
+        witnesses: For each row, the case that speaks for the answer, or 0.
     """
 
+    answers: list[Any]
+    witnesses: list[int]
+
     def __init__(self, outcome: Outcome, place: int, cases: str) -> None:
-        self._outcome, self._decision, self._cases = outcome, outcome.decisions[place], cases
-        self._decider = outcome.experience.deciders[place]
-        self._columns, self._column = outcome.experience.space.columns, self._decider.column
-        self._ballots, self._values = self._decision.ballots, self._decision.values.tolist()
-        self.name = self._columns.schema.names[self._column]
-
-    def has_answer(self, row: int) -> bool:
-        """Whether there is one for this ``row``."""
-        return bool(self._values[row] == self._values[row])
-
-    def answer(self, row: int) -> Any:
-        """The value for this ``row``."""
-        return self._value(self._values[row])
+        decision, decider = outcome.decisions[place], outcome.experience.deciders[place]
+        ballots, self._columns = decision.ballots, outcome.workspace.columns
+        self._cases, self._column, self._trend = cases, decider.column, decider.trend
+        self._names = self._columns.schema.names
+        self.name = self._names[self._column]
+        self._values, self._decisive = decision.values.tolist(), ballots.decisive.tolist()
+        self._ids, self._shares, self._observed = ballots.ids, decision.shares, ballots.observed
+        self._firm, self._rejected = ballots.firm, {} if place else outcome.rejected
+        self._problems, self._readings = outcome.question.problems, decision.readings
+        self._points = self._columns.values[ballots.ids]  # [query, voter, column]
+        self._known_values: dict[float, Any] = {}
 
     def interval(self, row: int) -> tuple[Any, Any] | None:
         """The interval for this ``row``, if it has one."""
@@ -49,33 +55,23 @@ class Reasons(ABC):
         """What was done to the solutions of this ``row``'s ``matches``, and to the answer."""
         return []
 
-    @property
-    @abstractmethod
-    def witnesses(self) -> list[int]:
-        """For each row, the case that speaks for the answer, or 0."""
-
     @abstractmethod
     def rivals(self, row: int) -> list[tuple[Any, float]]:
         """The other likely values for this ``row``, each with its chance over that of the answer."""
 
     def evidence(self, row: int) -> Evidence:
         """The calculation for this ``row``, as JSON data with a sentence."""
-        shares = self._decision.shares[row]
-        places = shares.nonzero()[0]
-        listed = places[:_LISTED_VOTERS]
+        places = self._shares[row].nonzero()[0]
+        listed = places[:LISTED_VOTERS]
         evidence: Evidence = {
             "votes": len(places),
-            "voters": self._ballots.ids[row, listed].tolist(),
-            "shares": shares[listed].round(4).tolist(),
+            "voters": self._ids[row, listed].tolist(),
+            "shares": (np.rint(self._shares[row, listed] * 1e4) / 1e4).tolist(),
         }
-        evidence |= (
-            self._of_twins(row) if self._ballots.decisive[row] else self._of_the_vote(row, len(places))
-        )
-        if rejected := self._outcome.rejected.get(row):
+        evidence |= self._of_twins(row) if self._decisive[row] else self._of_the_vote(row, len(places))
+        if row in self._rejected:
             answers = [
-                (self._value(cell), times)
-                for cell, times in rejected
-                if cell == cell and self._is_known(cell)
+                (self._value(cell), times) for cell, times in self._rejected[row] if self._is_known(cell)
             ]
             evidence["rejected"] = [{"solution": jsonable(value), "times": times} for value, times in answers]
             for value, times in answers[:NAMED]:
@@ -89,67 +85,98 @@ class Reasons(ABC):
         """How this many ``voters`` came to the answer, where no identical case decides."""
 
     def _of_twins(self, row: int) -> Evidence:
-        sides, witness = self._sides(row), self.witnesses[row]
+        sides, witness, count = self._sides(row), self.witnesses[row], self._exact[row]
         if len(sides) > 1:
             conflict = [
-                {"solution": jsonable(self._value(cell)), "count": round(count, 2)} for cell, count in sides
+                {"solution": jsonable(self._value(cell)), "count": round(seen, 2)} for cell, seen in sides
             ]
-            said = ", ".join(f"{each['count']:,g} for {describe(each['solution'])}" for each in conflict)
+            said = ", ".join(f"{each['count']:,.10g} for {describe(each['solution'])}" for each in conflict)
             text = f"The cases that match this problem exactly disagree: {said}."
-            if self._ballots.firm[row].any() and self._is_outnumbered(row, sides):
+            if self._firm[row].any() and self._is_outnumbered(row, sides):
                 text += f" Case {witness}, confirmed for this very problem, decides."
             return {"identical": witness, "conflict": conflict, "text": text}
-        count = np.count_nonzero(self._ballots.observed[row])
+        twin = int(self._ids[row, self._observed[row].argmax()]) if row in self._rejected else witness
         if count > 1:
             text = f"All {count:,} cases that match this problem exactly say {describe(self._value(sides[0][0]))}."
         else:
-            text = f"Case {witness} is the same problem" + (
-                "." if row in self._outcome.rejected else ", and decides."
-            )
-        return {"identical": witness, "text": text}
+            text = f"Case {twin} is the same problem{'' if row in self._rejected else ', and decides'}."
+        return {"identical": twin, "text": text}
 
     def _is_outnumbered(self, row: int, sides: list[tuple[float, float]]) -> bool:
         """Whether another solution has as many observations as the answer, and no rejection explains that."""
         own = dict(sides).get(self._values[row])
         others = max(count for cell, count in sides if cell != self._values[row])
-        return own is not None and others >= own and row not in self._outcome.rejected
+        return own is not None and others >= own and row not in self._rejected
 
     def _sides(self, row: int) -> list[tuple[float, float]]:
         """The solutions of the exact matches, with their observations, commonest first."""
-        observed = self._ballots.observed[row]
-        cells = self._columns.values[self._ballots.ids[row, observed > 0], self._column]
-        distinct, sides = np.unique(cells, return_inverse=True)
-        counts = np.bincount(sides, observed[observed > 0])
-        order = np.argsort(-counts, kind="stable")[:_LISTED_SIDES]
-        return list(zip(distinct[order].tolist(), counts[order].tolist(), strict=True))
+        places = self._observed[row].nonzero()[0]
+        counts: dict[float, float] = {}
+        cells, observed = (
+            self._points[row, places, self._column].tolist(),
+            self._observed[row, places].tolist(),
+        )
+        for cell, seen in zip(cells, observed, strict=True):
+            counts[cell] = counts.get(cell, 0) + seen
+        answer_first = sorted(counts.items(), key=lambda side: (side[0] != self._values[row], -side[1]))
+        return sorted(answer_first[:_LISTED_SIDES], key=lambda side: -side[1])
 
     @cached_property
-    def _heights(self) -> tuple[np.ndarray, np.ndarray]:
-        """[query, feature, output]: the trend's curves at the problem, and on average at the voters."""
-        trend, question, ids = self._decider.trend, self._outcome.question, self._ballots.ids
-        assert trend is not None
-        own = np.empty((len(ids), len(trend.columns), max(len(trend.classes), 1)))
-        theirs, places = np.empty(own.shape), each_row(ids)
-        for rows, (curves, _) in question.readings(trend):
-            own[rows] = curves.heights(question.problems, places[rows])[:, 0]
-            theirs[rows] = curves.mean_heights(self._columns.values, ids[rows], self._decision.shares[rows])
+    def _exact(self) -> list[int]:
+        """For each row, how many voters match exactly."""
+        return list((self._observed > 0).sum(axis=1).tolist())
+
+    def _heights(self, shown: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The trend's curves at each problem, [query, 1, feature, output], and at its voters.
+
+        The second is [query, place, feature, output]: first their mean, and then each of the first ``shown``.
+        """
+        assert self._trend is not None
+        queries, voters, columns = self._points.shape
+        points, ids = self._points.reshape(-1, columns), np.arange(queries * voters).reshape(queries, voters)
+        shape = len(self._trend.columns), max(len(self._trend.classes), 1)
+        own, theirs = np.empty((queries, 1, *shape)), np.empty((queries, 1 + shown, *shape))
+        for rows, (curves, _) in self._readings:
+            own[rows] = curves.heights(self._problems, each_row(ids)[rows])
+            theirs[rows, 0] = curves.mean_heights(points, ids[rows], self._shares[rows])
+            if shown:
+                theirs[rows, 1:] = curves.heights(points, ids[rows, :shown])
         return own, theirs
 
     @cached_property
     def _features(self) -> list[str]:
         """The name of each of the trend's features."""
-        assert self._decider.trend is not None
-        names = [*self._columns.schema.names, "age"]
-        return [names[column] for column in self._decider.trend.columns.tolist()]
+        assert self._trend is not None
+        names = [*self._names, "the time of confirmation"]
+        return [names[column] for column in self._trend.columns.tolist()]
 
     def _value(self, cell: float) -> Any:
-        return self._columns.value(self._column, cell)
+        if cell not in self._known_values:
+            self._known_values[cell] = self._columns.value(self._column, cell)
+        return self._known_values[cell]
 
     def _is_known(self, cell: float) -> bool:
-        return cell >= 0 or not self._columns.coded[self._column]
+        return cell >= 0 if self._columns.coded[self._column] else cell == cell
 
 
-def largest(sizes: np.ndarray, least: float) -> list[int]:
-    """The places of those ``sizes`` that are beyond ``least`` either way, largest first."""
-    magnitudes = np.abs(sizes)
-    return list((-magnitudes).argsort(kind="stable")[: np.count_nonzero(magnitudes > least)].tolist())
+def by_size(amounts: np.ndarray) -> list[list[int]]:
+    """For each row of ``amounts``, the places of those that are not 0, largest first either way."""
+    orders, counts = (
+        (-np.abs(amounts)).argsort(axis=1, kind="stable").tolist(),
+        (amounts != 0).sum(axis=1).tolist(),
+    )
+    return [order[:count] for order, count in zip(orders, counts, strict=True)]
+
+
+def significant(numbers: np.ndarray, digits: int) -> np.ndarray:
+    """``numbers``, rounded to this many significant ``digits``.
+
+    >>> significant(np.array([1234.5, 0.012345, 0.0]), 3).tolist()
+    [1230.0, 0.0123, 0.0]
+    """
+    places = digits - 1 - np.floor(np.log10(np.abs(numbers) + 1e-200))
+    finer, coarser = (
+        10 ** np.maximum(places, 0),
+        10 ** np.maximum(-places, 0),
+    )  # whole powers of ten are exact
+    return np.rint(numbers * finer / coarser) * coarser / finer

@@ -17,7 +17,7 @@ _TERMS, _CLASS_TERMS = 360, 4000  # in all, and times the number of classes
 _WORK = 2e7  # cases × terms × classes, for all fits together
 _LEAST_CASES = 2000
 _LEAST_OF_A_CLASS, _MAX_CLASSES, _LEAST_COVERED = 3, 100, 0.65
-_RIDGE = 10.0
+_RIDGE, _LEAST_IMPORTANCE = 10.0, 0.02
 _KEPT_CELLS = 1 << 22  # of the tables for shapes of problem
 
 
@@ -60,6 +60,11 @@ class Trend:
         sizes = np.bincount(owners, (coefficients * (within_features @ coefficients)).sum(axis=1))
         sizes = np.sqrt(np.maximum(sizes, 0)) + 1e-30
         return sizes / sizes.sum()
+
+    @cached_property
+    def matters(self) -> np.ndarray:
+        """For each feature, whether it is worth a reading of its own when a whole problem lacks it."""
+        return self.importance > _LEAST_IMPORTANCE
 
     def reading(self, unknown: np.ndarray, fit: int = FINAL) -> Reading:
         """One ``fit``, for problems that say nothing of the features which ``unknown`` marks."""

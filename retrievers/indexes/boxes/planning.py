@@ -38,9 +38,14 @@ class Planner:
         self._places = {part.column: place for place, part in enumerate(similarity.parts)}
         self._formulas: dict[Any, Formula] = {}
         self._ranges = np.zeros(0)
+        curves = [part.column for part in similarity.parts if isinstance(part.measure, Curve)]
+        self._has_curve = np.isin(np.arange(self._width), curves) & ~columns.coded
 
     def set_ranges(self, ranges: np.ndarray) -> None:
         """Give the ``ranges`` of the columns among the current cases."""
+        ranges = (
+            ranges * self._has_curve
+        )  # the others may change, as a time of confirmation does at every retain
         if not np.array_equal(ranges, self._ranges):
             self._formulas = {}  # first, or an interrupt could leave old formulas under the new ranges
             self._ranges = ranges
