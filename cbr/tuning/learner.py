@@ -1,18 +1,22 @@
 """One run of tuning on the cases that a reasoner sees."""
 
+from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from attrs import evolve
 
 from casebase.arrays import spread
+from casebase.columns.matrix import Columns
 from casebase.schema.model import Model
+from casebase.strays import usual_values
 from cbr.assembly import Assembly
 from cbr.configuration import Configuration
 from cbr.evaluation.holdout import solved_ids
 from cbr.reuse.experience import Experience
 from cbr.reuse.number_decider import NumberDecider
-from cbr.tuning.marks import untuned, with_tuned
+from cbr.tuning.marks import Settings, untuned, with_tuned
 from cbr.tuning.metric import Metric, Pairs, learn_metric
 from retrievers.features import Features
 from retrievers.measures import Equal, Linear, Table
@@ -29,8 +33,12 @@ class Learner:
     def __init__(self, assembly: Assembly) -> None:
         self._base = untuned(assembly.cases.model)
         self._choices = assembly.choices
-        configuration = Configuration(self._base, self._choices)
         columns = assembly.cases.columns()
+        parts = Configuration(self._base, self._choices).similarity.parts
+        self._free = np.array([not self._pinned(part, weight=True) for part in parts])
+        self._scalable = np.array([part.measure == Linear() and not self._pinned(part) for part in parts])
+        self._base = with_tuned(self._base, _ranges_without_strays(columns, compress(parts, self._scalable)))
+        configuration = Configuration(self._base, self._choices)
         self._plain = Space(columns, configuration.similarity)
         self._parts = parts = configuration.similarity.parts
         self._classes = Features(self._plain).classes
@@ -43,8 +51,6 @@ class Learner:
         self._candidates = int(
             min(np.clip(_CELLS // (len(self._ids) * len(parts)), 24, 96), columns.count - 1)
         )
-        self._free = np.array([not self._pinned(part, weight=True) for part in parts])
-        self._scalable = np.array([part.measure == Linear() and not self._pinned(part) for part in parts])
         tables = {place: self._value_differences(part) for place, part in enumerate(parts)}
         self._tables = {place: table for place, table in tables.items() if table}
 
@@ -150,10 +156,20 @@ class Learner:
             if place in self._tables and shape > 0.05:
                 settings |= {(*path, "measure"): "table", (*path, "table"): self._table(place, shape)}
             elif self._scalable[place] and shape > 0.05 and ranges[part.column]:
-                settings[*path, "range"] = _rounded(
-                    ranges[part.column] / part.attribute.kind.unit / np.exp(shape), 3
-                )
+                assert isinstance(part.measure, Linear)
+                span = part.measure.range or ranges[part.column] / part.attribute.kind.unit
+                settings[*path, "range"] = _rounded(span / np.exp(shape), 3)
         return settings
+
+
+def _ranges_without_strays(columns: Columns, parts: Iterable[Local]) -> Settings:
+    """Learning starts from these, since it cannot shrink a range that strays have stretched far enough."""
+    ranges: dict[tuple[str, ...], float] = {}
+    for part in parts:
+        cells = columns.values[columns.ids(), part.column]
+        if part.attribute.numeric and (usual := usual_values(cells)) is not None:
+            ranges["attributes", part.attribute.name, "range"] = usual.range_for(part.attribute)
+    return ranges
 
 
 def _rounded(value: float, digits: int = 2) -> float:

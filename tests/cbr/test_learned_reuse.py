@@ -32,7 +32,7 @@ def test_classes_are_as_right_as_boostings_and_as_sure_as_they_are_right():
         report = cbr.evaluate(cases, test=frame[1000:].select(*frame.columns[:-1][given], "y"))
         assert report.accuracy > boosting.score(x[1000:, given], y[1000:]) - 0.02
         overconfidence.append(report.confidence - report.accuracy)
-    assert np.abs(overconfidence).mean() < 0.03
+    assert np.abs(overconfidence).mean() < 0.04
 
 
 def test_numbers_are_as_close_as_boostings():

@@ -69,6 +69,13 @@ def test_tuning_a_number_finds_the_attributes_that_act_together():
     assert cases.schema["a"].settings["weight"] > 5 * cases.schema["h"].settings["weight"]
 
 
+def test_tuning_keeps_usual_values_apart_beside_a_stray():
+    cases = cbr.CaseBase.in_memory([*rows(300, 0), rows(1, 1)[0] | {"signal": -9999}], solution="y")
+    for _ in range(2):
+        cbr.tune(cases, apply=True)
+        assert cases.schema["signal"].settings["range"] <= 1.1
+
+
 def test_a_stale_tuning_is_not_applied():
     cases = cbr.CaseBase.in_memory(rows(60, 0), solution="y")
     tuning = cbr.tune(cases)
