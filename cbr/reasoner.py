@@ -138,6 +138,7 @@ class Reasoner:
         """Retrieve and reuse. It never writes.
 
         ``problem``, ``k``, ``weights``, ``where``, ``min_similarity`` and ``diversity`` are as for `retrieve`.
+        With a ``k``, only that many cases vote.
         """
         return self.assembly.solve([problem], Options(k, weights, where, min_similarity, diversity))[0]
 
@@ -230,7 +231,7 @@ class Reasoner:
         return self.assembly.workspace()
 
     def warm_up(self) -> None:
-        """Load or build the index and compile the kernels now, so that the first query does not wait."""
+        """Load or build the index, learn, and compile the kernels now, so that the first query does not wait."""
         self.assembly.warm_up()
 
     def explain(self) -> list[Evidence]:
