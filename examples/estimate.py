@@ -1,4 +1,4 @@
-"""Estimate a penguin's mass, with what a biologist knows and with adaptation."""
+"""Estimate a penguin's mass, with what a biologist knows, and see how each case is adjusted."""
 
 from pathlib import Path
 
