@@ -12,7 +12,7 @@ from cbr.maintenance.plan import TASKS
 
 
 def condensing():
-    yield ["method", "cases kept, %", "accuracy before, %", "after, %"]
+    yield ["method", "cases kept, %", "accuracy before, %", "after, %", "confidence after, %"]
     for method in TASKS["condense"]:
         scores = []
         for name in ACCURACY_SUITE:
@@ -20,7 +20,8 @@ def condensing():
                 cases = cbr.CaseBase.in_memory(known, solution=solution_of(name))
                 before = cbr.evaluate(cases, test=tested).accuracy
                 cbr.maintain(cases, "condense", method, apply=True, score=False)
-                scores.append((len(cases) / len(known), before, cbr.evaluate(cases, test=tested).accuracy))
+                after = cbr.evaluate(cases, test=tested)
+                scores.append((len(cases) / len(known), before, after.accuracy, after.confidence))
         yield [f"`{method}`", *(f"{100 * score:.1f}" for score in np.mean(scores, axis=0))]
 
 
@@ -48,17 +49,17 @@ def against_imblearn():
     yield ["on letter, Euclidean", "CoverCBR, s", "imbalanced-learn, s", "ratio"]
     frame = load("letter")
     reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(frame, solution="class"), aggregation="euclidean")
-    cbr.maintain(cbr.CaseBase.in_memory(frame[:500], solution="class"), "condense", score=False)
+    cbr.maintain(cbr.CaseBase.in_memory(frame[:500], solution="class"), "condense", "cnn", score=False)
     x, y = frame.drop("class").to_numpy() / 15, np.unique(frame["class"].to_numpy(), return_inverse=True)[1]
     for name, ours, theirs in (
         (
             "RENN, k = 3",
-            lambda: cbr.maintain(reasoner, "denoise", k=3, unanimous=True, score=False),
+            lambda: cbr.maintain(reasoner, "denoise", "renn", k=3, unanimous=True, score=False),
             under_sampling.RepeatedEditedNearestNeighbours(sampling_strategy="all"),
         ),
         (
             "CNN, k = 1",
-            lambda: cbr.maintain(reasoner, "condense", k=1, score=False),
+            lambda: cbr.maintain(reasoner, "condense", "cnn", k=1, score=False),
             under_sampling.CondensedNearestNeighbour(random_state=0),
         ),
     ):

@@ -2,10 +2,40 @@
 
 import numpy as np
 
+from cbr.judging import Verdicts, judged, vouched_for
 from cbr.maintenance.competence import inverted, neighbours
 from cbr.maintenance.job import Job, Removals
 
 _SPARE = 12  # further neighbours, which move up as nearer ones are removed
+_SURE, _FAIRLY_SURE = 0.8, 0.6  # the confidence in another class at which a case goes
+_WIDTHS, _USUAL_ERRORS = 1.5, 6  # how far off a number must be: in widths of its interval, and in mean errors
+
+
+def auto(job: Job) -> Removals:
+    """Drop a case when the reuse, with that case left out, is confident of another solution.
+
+    A case that people vouch for stays, since a correction is just what the others would get wrong.
+    """
+    columns, ids = job.space.columns, job.ids
+    verdicts = judged(job.assembly, columns, job.tolerance, ids, left_out=True)
+    answers, errors = verdicts.answers, verdicts.errors
+    widths = answers.intervals[:, :, 1] - answers.intervals[:, :, 0]
+    is_far = errors > np.fmax(_WIDTHS * widths, _USUAL_ERRORS * errors.mean(axis=0))
+    is_sure = verdicts.confidence[:, None] >= _least_confidence(verdicts)
+    positions = columns.schema.solution_positions
+    noisy = verdicts.wrong & ~np.isnan(answers.values) & np.where(columns.coded[positions], is_sure, is_far)
+    noisy[vouched_for(columns, ids)] = False
+    removals: Removals = {}
+    for row, place in np.argwhere(noisy).tolist():
+        answer = columns.value(positions[place], answers.values[row, place])
+        removals[int(ids[row])] = f"the other cases give {columns.schema.solution[place].name} = {answer}"
+    return removals
+
+
+def _least_confidence(verdicts: Verdicts) -> float:
+    """Where classes overlap, unsure mistakes abound and teach the reuse its doubt. Mostly sure ones mean bad labels."""
+    mistaken = verdicts.confidence[verdicts.wrong.any(axis=1)]
+    return _FAIRLY_SURE if 2 * np.count_nonzero(mistaken >= _SURE) > len(mistaken) else _SURE
 
 
 def renn(job: Job, unanimous: bool = False, rounds: int = 100) -> Removals:

@@ -9,6 +9,7 @@ from attrs import field, frozen
 
 from casebase.arrays import with_room
 from casebase.base import CaseBase
+from casebase.duplicates import Duplicate
 from casebase.errors import StoreError
 from casebase.keywords import checks_keywords
 from casebase.registry import Registry
@@ -17,7 +18,7 @@ from casebase.trials import hide
 from cbr.assembly import Assembly
 from cbr.evaluation.holdout import before_and_after, on_copy, solved_ids
 from cbr.evaluation.report import Report
-from cbr.maintenance import condense, dedupe, denoise
+from cbr.maintenance import condense, dedupe, denoise, sufficient
 from cbr.maintenance.competence import Competence, competence_of
 from cbr.maintenance.job import Job, Removals
 from cbr.reasoner import Reasoner, assembly_of
@@ -27,8 +28,9 @@ from retrievers.space import Space
 # The first of each is the default.
 TASKS: dict[str, dict[str, Callable[..., Removals]]] = {
     "dedupe": {"exact": dedupe.exact, "near": dedupe.near},
-    "denoise": {"renn": denoise.renn, "bbnr": denoise.bbnr},
+    "denoise": {"auto": denoise.auto, "renn": denoise.renn, "bbnr": denoise.bbnr},
     "condense": {
+        "auto": sufficient.auto,
         "cnn": condense.cnn,
         "footprint": condense.footprint,
         "icf": condense.icf,
@@ -36,6 +38,8 @@ TASKS: dict[str, dict[str, Callable[..., Removals]]] = {
         "boundary": condense.boundary,
     },
 }
+# With no method named, keywords that only a vote of neighbours has choose these.
+_BY_NEIGHBOURS = {"denoise": "renn", "condense": "cnn"}
 
 
 @frozen(kw_only=True)
@@ -106,11 +110,12 @@ def maintain(
     Args:
         subject: A reasoner or a case base.
         task: ``dedupe``, ``denoise`` or ``condense``.
-        method: For ``dedupe``, ``exact`` or ``near``; for ``denoise``, ``renn`` or ``bbnr``; for ``condense``,
-            ``cnn``, ``footprint``, ``icf``, ``crr`` or ``boundary``. The first of each is the default.
+        method: For ``dedupe``, ``exact`` or ``near``; for ``denoise``, ``auto``, ``renn`` or ``bbnr``; for
+            ``condense``, ``auto``, ``cnn``, ``footprint``, ``icf``, ``crr`` or ``boundary``. The first of each is
+            the default, but ``k``, ``tolerance`` or any of the ``options`` makes that ``renn`` or ``cnn``.
         apply: Whether to apply the plan at once.
         score: Whether to score it on held-out cases, which takes most of the time.
-        k: How many neighbours have a say. By default, the model's.
+        k: How many neighbours have a say. By default, the model's. ``auto`` leaves that to the reuse.
         tolerance: How far apart two numeric solutions may be and still agree. By default, the model's.
         options: ``min_similarity`` for ``near``; ``unanimous`` and ``rounds`` for ``renn``; ``shuffle`` for ``cnn``.
 
@@ -119,6 +124,8 @@ def maintain(
     {3: 'duplicate of case 1'}
     """
     methods = Registry("task", TASKS).find(task, "task")
+    if not method and (options or k is not None or tolerance is not None):
+        method = _BY_NEIGHBOURS.get(task)
     method = method or next(iter(methods))
     algorithm = Registry(f"{task} method", methods).find(method, "method")
     check_number("k", 1 if k is None else k, 1, 100, whole=True)
@@ -134,9 +141,7 @@ def maintain(
 
     found, before, after = removals(assembly), None, None
     if score and columns.schema.solution and len(solved_ids(columns, 0)) >= 10:
-        before, after = before_and_after(
-            assembly, lambda trial: hide(trial.cases, np.array(list(removals(trial)), np.int64))
-        )
+        before, after = before_and_after(assembly, lambda trial: _retire(trial.cases, removals(trial)))
     plan = Plan(
         task=task,
         method=method,
@@ -162,11 +167,20 @@ def competence(subject: Reasoner | CaseBase, tolerance: float | None = None) -> 
     return competence_of(job.working_space(), job.tolerance, job.ids)
 
 
+def _retire(fork: CaseBase, removals: Removals) -> None:
+    """As `Plan.apply` does, so that kept cases take over their duplicates' support. Hiding the rest is quicker."""
+    duplicates = {case_id: why for case_id, why in removals.items() if isinstance(why, Duplicate)}
+    if duplicates:
+        fork.remove(duplicates)
+    hide(fork, np.array([case_id for case_id in removals if case_id not in duplicates], np.int64))
+
+
 def _job(assembly: Assembly, k: int | None, tolerance: float | None, solved: bool) -> Job:
     columns, steps = assembly.cases.columns(), assembly.configuration
     if tolerance is not None:
         check_number("tolerance", tolerance, 0)
     return Job(
+        assembly,
         Space(columns, steps.similarity),
         solved_ids(columns, 0) if solved else columns.ids(),
         Tolerance(columns, steps.blend.tolerance if tolerance is None else tolerance),

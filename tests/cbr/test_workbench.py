@@ -66,7 +66,7 @@ def test_check_maintain_undo_and_compare_behind_a_token(page, serve):
     press(page, "Open")
     press(page, "Run the check")
     expect(page.get_by_text("All is well.")).to_be_visible()
-    page.get_by_label("Task").select_option("condense: cnn")
+    page.get_by_label("Task").select_option("condense: auto")
     press(page, "Preview")
     page.get_by_role("button", name="Retire").click()
     expect(page.locator("#base")).not_to_contain_text("344 cases")

@@ -19,10 +19,10 @@ _SHOWN = 20  # rows of the table of removals
 @click.option(
     "--method",
     metavar="NAME",
-    help="dedupe: exact, near. denoise: renn, bbnr. condense: cnn, footprint, icf, crr, boundary.",
+    help="dedupe: exact, near. denoise: auto, renn, bbnr. condense: auto, cnn, footprint, icf, crr, boundary.",
 )
 @click.option("--apply", is_flag=True, help="Retire the cases. Without this, only preview.")
-@click.option("-k", type=int, help="How many neighbours judge a case.")
+@click.option("-k", type=int, help="How many neighbours judge a case, in the methods other than auto.")
 @click.option("--tolerance", type=float, help="How far apart two numeric solutions may be and still agree.")
 @click.option("--min-similarity", type=float, metavar="S", help="For near duplicates; 0.99 by default.")
 @options.as_json
