@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 from attrs import field, fields_dict, frozen
 
 from casebase.errors import ModelError
@@ -11,12 +10,11 @@ from casebase.keywords import checks_keywords
 from casebase.registry import Registry
 from casebase.settings import number
 from casebase.undoing import note_retain
+from cbr.eviction import least_useful
+from cbr.judging import Answerer
 from cbr.keeping import Cycle, identical, keep, keep_rejection
 from cbr.proposal import Revision
-from cbr.workspace import Workspace
-from retrievers.queries import Bands, Queries
 
-_CANDIDATES = 32
 R_contra = TypeVar("R_contra", contravariant=True)
 
 
@@ -28,6 +26,14 @@ class Retainer(Protocol[R_contra]):
 
         Or return None to let it go.
         """
+
+
+class _Judging(Cycle, Protocol):
+    """A `Cycle` that can also answer its own cases, each left out."""
+
+    @property
+    def assembly(self) -> Answerer:
+        """See `Reasoner.assembly`."""
 
 
 def retain(revised: Revision, reasoner: Cycle, policy: Callable[..., int | None]) -> int | None:
@@ -78,12 +84,12 @@ class KeepSurprising:
 class KeepWithin:
     """Keep every case, and retire the least useful ones beyond ``capacity``.
 
-    A case is of little use when close neighbours give its solution. Looking at a sample keeps the cost constant.
+    A case is of little use when it has little support, and the reuse is sure of its solution without it.
     """
 
     capacity: int = field(validator=number(1, whole=True))
 
-    def retain(self, confirmed: Revision, reasoner: Cycle) -> int | None:
+    def retain(self, confirmed: Revision, reasoner: _Judging) -> int | None:
         """Store ``confirmed`` in the cases of ``reasoner``, and make room for it, as one change."""
         cases = reasoner.cases
         with cases.transaction() as transaction:
@@ -91,40 +97,10 @@ class KeepWithin:
             case_id = keep(confirmed, reasoner)
             while (excess := len(cases) - self.capacity) > 0:
                 with reasoner.workspace() as workspace:
-                    leaving = _least_useful(workspace, excess, case_id)
+                    leaving = least_useful(reasoner.assembly, workspace, excess, case_id)
                 cases.remove(leaving, reason="over capacity")
             note_retain(transaction, before)
         return case_id
-
-
-def _least_useful(workspace: Workspace, excess: int, newcomer: int) -> list[int]:
-    space, columns = workspace.space, workspace.columns
-    wanted = _CANDIDATES + 4 * excess
-    ids = columns.ids() if columns.count <= 4 * wanted else space.sample(wanted, newcomer + columns.count)
-    ids = ids[ids != newcomer]
-    hits = space.neighbours(ids, 3)
-    agreeing = workspace.tolerance.solves(hits.ids, ids[:, None])
-    redundancy = agreeing @ [4.0, 2.0, 2.0] + np.nan_to_num(hits.similarities[:, 0])
-    redundancy[_is_last_of_its_class(workspace, ids)] -= 10
-    chosen: set[int] = set()
-    needed: set[int] = set()
-    for row in np.argsort(-redundancy, kind="stable")[: max(excess, 0)].tolist():
-        if ids[row] not in needed and hits.ids[row, 0] not in chosen:  # two cases must not excuse each other
-            chosen.add(int(ids[row]))
-            needed.add(int(hits.ids[row, 0]))
-    return sorted(chosen)
-
-
-def _is_last_of_its_class(workspace: Workspace, ids: np.ndarray) -> np.ndarray:
-    schema, columns = workspace.schema, workspace.columns
-    if not schema.solution or schema.main_solution.numeric:
-        return np.zeros(len(ids), bool)
-    column = schema.position(schema.main_solution.name)
-    classes = columns.values[ids, column, None]
-    own_class = Bands(column, np.where(np.isnan(classes), [-np.inf, np.inf], classes))
-    return (
-        workspace.space.search(Queries(columns.problems(ids), 1, skipped=ids, bands=own_class)).ids[:, 0] == 0
-    )
 
 
 _POLICIES: Registry[Any] = Registry(
@@ -132,7 +108,7 @@ _POLICIES: Registry[Any] = Registry(
 )
 
 
-def policy_from(section: Mapping[str, Any], name: str | None = None) -> Retainer[Cycle]:
+def policy_from(section: Mapping[str, Any], name: str | None = None) -> Retainer[_Judging]:
     """The policy of the ``section`` ``[retain]``, or the one with this ``name`` and those of its keys that apply."""
     if name is not None:
         own_keys = fields_dict(_POLICIES.find(name, "retain"))
