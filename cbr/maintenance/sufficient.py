@@ -16,6 +16,7 @@ from retrievers.space import Space
 _SAMPLED, _LEAST_SAMPLE = 7, 10  # one case in this many starts it, and a tiny base gives more
 _GROWTH, _LARGEST_STEP = 0.25, 0.09  # of the kept cases, and of all
 _DISCOUNT = 0.8  # of what the whole base gets wrong too. Without it, noise would come first
+_SMALL_DISCOUNT, _SMALL_SIZES = 0.4, (300, 700)  # in a small base, what looks like noise is often just rare
 _LOST_CLASSES, _LOST_NUMBERS, _LOST_SURENESS = 0.004, 0.01, 0.02  # the bounds, in the units of `_Scale`
 _LARGE, _PANEL, _LARGE_STEP, _SCREEN = 12_000, 4000, 0.12, 6
 _HELD_OUT_CLASSES, _HELD_OUT_NUMBERS = 0.004, 0.015
@@ -61,12 +62,13 @@ def _grown(job: Job, ids: np.ndarray) -> np.ndarray:
     errors, losses = scale.errors(whole), scale.losses(whole)
     bounds = np.where(scale.is_class, _LOST_CLASSES, _LOST_NUMBERS)
     kept, vouched = _even_sample(job, ids), vouched_for(job.space.columns, ids)
+    discount = np.interp(len(ids), _SMALL_SIZES, (_SMALL_DISCOUNT, _DISCOUNT))
     while len(rest := np.flatnonzero(~kept)):
         now = _judged(job, without(job.assembly, job.others(ids[kept])), ids[rest])
         lost = shares[rest] @ np.maximum(scale.errors(now) - errors[rest], 0)
         less_sure = shares[rest] @ np.maximum(scale.losses(now) - losses[rest], 0)
         if (lost > bounds).any() or (less_sure[scale.is_class] > _LOST_SURENESS).any():
-            need = (scale.losses(now) - _DISCOUNT * losses[rest]).sum(axis=1) * shares[rest]
+            need = (scale.losses(now) - discount * losses[rest]).sum(axis=1) * shares[rest]
             step = min(_GROWTH * kept.sum(), _LARGEST_STEP * len(ids))
             kept[_neediest(rest, need, step)] = True
             continue
