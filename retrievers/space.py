@@ -113,7 +113,7 @@ class Space:
         It counts groups opened and not time, so it is the same on every machine.
         """
         layout, width = self.boxes.layout, len(self.similarity.parts)
-        if queries.size <= _PROBES or self.columns.count * width * queries.size <= _EFFORT * 32:
+        if queries.size <= _PROBES or self.columns.count * width * queries.size <= _EFFORT * 8:
             return queries.size
         before = layout.opened
         self.search(queries.take(np.s_[:_PROBES])._replace(local=False))

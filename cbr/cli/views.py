@@ -55,7 +55,7 @@ def verdict(proposal: "Proposal") -> str:
     """A proposal's solution on one line, with how far to trust it."""
     if proposal.solution is None:
         return "No solution."
-    notes = [] if proposal.confidence is None else [f"confidence {proposal.confidence:.0%}"]
+    notes = [] if proposal.confidence is None else [f"confidence {_percent(proposal.confidence)}"]
     for name, (low, high) in proposal.intervals.items():
         notes.append(f"{name} likely {cell(low)} to {cell(high)}")
     if proposal.novel:

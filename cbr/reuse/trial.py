@@ -15,7 +15,7 @@ from retrievers.queries import Hits, Queries
 from retrievers.space import Space
 
 _SHAPES = 12  # sets of attributes that the partial problems of a trial give
-_MOST_TIES, _KEPT_TIES = 600, 12
+_MOST_TIES, _KEPT_TIES, _PANEL = 200, 12, 4096
 _LEAST_VOTERS = 8  # so that novelty is learned alike for every k
 _PARTIAL_SIZE, _CELLS = 900, 3_000_000
 _COMPARISONS = 300_000  # calls of a costly measure that a trial may need
@@ -41,7 +41,7 @@ class Trial:
         rows = rows[: space.affordable(wanted, _COMPARISONS)]
         problems, unknown = self._problems(survey.tried[rows], kind)
         queries = Queries(Problems(problems), k, conditions=self._conditions(), local=True)
-        size = space.within_effort(queries._replace(k=k + _KEPT_TIES))
+        size = space.within_effort(queries._replace(k=k + _MOST_TIES))
         rows, unknown, queries = rows[:size], unknown[:size], queries.take(np.s_[:size])
         hits = self._voters(queries, survey.tried[rows])
         queries, problems = queries._replace(skipped=survey.tried[rows]), self._dated(queries.problems.values)
@@ -102,7 +102,7 @@ class Trial:
         problems = np.full(queries.problems.values.shape, np.nan)
         problems[:, self._teller.compared] = queries.problems.values[:, self._teller.compared]
         search = queries._replace(problems=Problems(problems), k=asked, local=False)
-        for poll in Canvass(space, space.search, _MOST_TIES).polls(search):
+        for poll in Canvass(space, space.search, _MOST_TIES, sample.ids[:_PANEL]).polls(search):
             found, similarities = poll.hits.ids, np.fmax(poll.hits.similarities, 0)
             votes = (similarities >= similarities[:, asked - 1, None]) & (similarities > 0)
             if sample.without is not None:

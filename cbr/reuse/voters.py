@@ -43,10 +43,15 @@ def polls_of(queries: Queries, hits: Hits, columns: int) -> Iterator[Poll]:
 
 
 class Canvass:
-    """Finds voters by this ``search`` of a ``space``. Past ``most`` that tie, it samples them."""
+    """Finds voters by this ``search`` of a ``space``. Past ``most`` that tie, it samples them.
 
-    def __init__(self, space: Space, search: Search, most: int = MOST_TIES) -> None:
-        self._space, self._search, self._most = space, search, most
+    With a ``panel`` of ids, the sample is of those alone. That is far quicker, and may find few or none.
+    """
+
+    def __init__(
+        self, space: Space, search: Search, most: int = MOST_TIES, panel: np.ndarray | None = None
+    ) -> None:
+        self._space, self._search, self._most, self._panel = space, search, most, panel
         self._columns = len(space.columns.coded)
 
     def polls(self, queries: Queries, found: Hits | None = None) -> Iterator[Poll]:
@@ -100,23 +105,35 @@ class Canvass:
 
     def _sample_ties(self, query: Queries, ids: np.ndarray, similarities: np.ndarray) -> None:
         """Put an even sample in place of the ties among ``ids``, which are only those with the lowest ids."""
-        columns, tie = self._space.columns, similarities[-1]
+        tie = similarities[-1]
         first = int(np.argmax(similarities == tie))
-        room, highest, size = len(ids) - first, len(columns.feed.fingerprints), _FIRST_SAMPLE
-        # An identical case must not be lost in the sample, since it may be the one correction among thousands.
-        wanted = self._space.twins(query.problems, _SPARE, skipped=query.skipped)[0]
-        while True:
-            tried = np.concatenate([wanted, _scattered(highest, size)])
-            tried = tried[columns.feed.fingerprints[tried] != 0]
-            if query.skipped is not None:
-                tried = tried[tried != query.skipped[0]]
-            ties = tried[self._space.score(query, tried[None]).similarities[0] == tie]
-            if 2 * len(ties) >= room or size >= highest:
-                break
-            size *= 4
-        ties = ties[np.sort(np.unique(ties, return_index=True)[1])][:room]
+        room = len(ids) - first
+        if self._panel is None:
+            ties = self._some_ties(query, tie, room)
+        else:
+            ties = self._ties_among(self._panel, query, tie)[:room]
         ids[first:], similarities[first + len(ties) :] = 0, np.nan
         ids[first : first + len(ties)] = np.sort(ties)
+
+    def _some_ties(self, query: Queries, tie: float, room: int) -> np.ndarray:
+        highest, size = len(self._space.columns.feed.fingerprints), _FIRST_SAMPLE
+        while True:
+            ties = self._ties_among(_scattered(highest, size), query, tie)
+            if 2 * len(ties) >= room or size >= highest:
+                break
+            size = int(size * min(0.75 * room / (len(ties) + 1), 64))
+        # An identical case must not be lost in the sample, since it may be the one correction among thousands.
+        twins = self._ties_among(
+            self._space.twins(query.problems, _SPARE, skipped=query.skipped)[0], query, tie
+        )
+        ties = np.setdiff1d(ties, twins)
+        return np.append(twins, ties[np.argsort(ties * 2**0.5 % 1)])[:room]
+
+    def _ties_among(self, ids: np.ndarray, query: Queries, tie: float) -> np.ndarray:
+        ids = ids[self._space.columns.feed.fingerprints[ids] != 0]
+        if query.skipped is not None:
+            ids = ids[ids != query.skipped[0]]
+        return ids[self._space.score(query, ids[None]).similarities[0] == tie]
 
 
 def equal_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -130,10 +147,11 @@ def equal_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _scattered(highest: int, size: int) -> np.ndarray:
-    """Some numbers below ``highest``, or all. Any first few of them are spread evenly, and in no fixed rhythm."""
+    """About ``size`` numbers below ``highest``, or all, in order. They are spread evenly, in no fixed rhythm."""
     if size >= highest:
-        return np.argsort(np.arange(highest) * _GOLDEN % 1)
-    return (np.arange(size) * _GOLDEN % 1 * highest).astype(np.int64)
+        return np.arange(highest)
+    places = np.arange(size)
+    return ((places + places * _GOLDEN % 1) * (highest / size)).astype(np.int64)
 
 
 def _least(queries: Queries) -> float:
