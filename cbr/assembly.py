@@ -17,8 +17,8 @@ from cbr.proposal import Proposal
 from cbr.request import Request, parsed_problem, request_for, request_for_rows
 from cbr.retrieve import as_retrieved, retrieve
 from cbr.reuse.answers import Answers
-from cbr.reuse.blender import terms_of
 from cbr.reuse.survey import KINDS
+from cbr.reuse.terms import terms_of
 from cbr.workspace import Workspace
 
 

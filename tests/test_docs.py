@@ -48,7 +48,13 @@ def test_the_samples_run(page, in_a_clone):
 def test_the_readme_shows_real_output_and_ci_runs_its_test_command(in_a_clone):
     readme = PAGES[0].read_text("utf-8")
     solving, testing = re.search(r"```sh\n(.*)\n(.*)\n", readme).groups()
-    assert f"```text\n{run(solving.split('bin/cbr ')[1])}```" in readme
+    shown, printed = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1], run(solving.split("bin/cbr ")[1])
+    # What is learned differs in its last digits from one linear algebra library to another.
+    number = re.compile(r"\d+(?:\.\d+)?")
+    assert number.sub("0", printed).split() == number.sub("0", shown).split()
+    assert [*map(float, number.findall(printed))] == pytest.approx(
+        [*map(float, number.findall(shown))], abs=1
+    )
     assert testing in (ROOT / ".ci" / "run").read_text()
 
 

@@ -48,7 +48,10 @@ def _scored(match: "Match", name: str) -> str:
 
 
 def _percent(share: float) -> str:
-    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+    """Rounding must not make a share look like none, or like all."""
+    if 0 < share <= 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def verdict(proposal: "Proposal") -> str:

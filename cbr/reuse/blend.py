@@ -14,11 +14,13 @@ from cbr.request import Request
 from cbr.retrieve import Retrieved, as_retrieved
 from cbr.reuse.amending import checked, ruled, with_its_answer
 from cbr.reuse.answers import Answers, answers_of
-from cbr.reuse.blender import Outcome, as_answers, outcomes, terms_of
+from cbr.reuse.blender import outcomes
 from cbr.reuse.experience import Experience
 from cbr.reuse.gathering import gathered
+from cbr.reuse.outcome import Outcome, as_answers
 from cbr.reuse.settings import ReuseSettings, keywords_in
 from cbr.reuse.strategies import judged_by_neighbours
+from cbr.reuse.terms import terms_of
 from cbr.reuse.voters import first_width
 from cbr.reuse.wording import proposals_of
 from cbr.workspace import Workspace

@@ -7,8 +7,8 @@ import numpy as np
 import orjson
 
 from casebase.schema.values import jsonable
-from cbr.reuse.blender import Outcome
 from cbr.reuse.class_decider import ClassWorking
+from cbr.reuse.outcome import Outcome
 from cbr.reuse.reasons import NAMED, Reasons, by_size, significant
 from retrievers.classes import describe
 from retrievers.queries import Evidence
@@ -125,6 +125,7 @@ class ClassReasons(Reasons):
         rows, known = self._rows, self._by_vote.shape[1]
         rival = self._ranked[rows, 1 * (self._ranked[:, 0] == own)]
         is_told = (np.maximum(own, rival) < known) & (chances[rows, own] * chances[rows, rival] > 0)
+        is_told &= self._all_codes[rows, own] == self._values
         own, rival = own * is_told, rival * is_told
         here, there = (heights[:, 0] for heights in self._heights())
         moves = (dials.adjustment + dials.trend) * here - dials.adjustment * there

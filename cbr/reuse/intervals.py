@@ -5,19 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from casebase.store.cache import Arrays
+from cbr.reuse.ballots import Ballots
 from cbr.reuse.descent import minimise
 from cbr.reuse.number_vote import weighted_quantiles
 
 _MAX_REMOTENESS = 4.0  # where most cases have a close match, any distance is many times the usual
 _EVENLY, _MOST = 0.75, 0.88  # the part of the say that ignores distance; and the quantile of the misses
-_FLOORS = (
-    0.2,
-    0.005,
-)  # of the median error, for whole problems and for partial ones, whose errors vary far more
+_FLOORS = 0.2, 0.005  # of the median error: for whole problems, and for partial ones, whose errors vary more
 _ENOUGH_VOTERS = (
     10  # with fewer, their disagreement says little, so a partial problem has a whole one's floor
 )
-_FAITH = 5  # identical problems are taken to agree, as if this many had been seen to
+_ENOUGH_SCORES = 20  # with fewer, answers from identical cases and other answers are judged together
 _PRIOR, _PULL = np.array([0.0, 1.0, 0.0, 0.0]), 4.0  # for the signs that an answer is within the tolerance
 
 
@@ -29,104 +27,103 @@ class Spread(NamedTuple):
         remoteness: 1 where the best match is at the usual distance, and from a half to a few.
         room: [query, below | above], how far from the answer the truth may lie for it to count as right.
         within: The part of them that lies there.
-        settled: Whether identical cases gave the answer, and all agree.
+        decisive: Whether identical cases gave the answer. Those have errors of their own, which may all be 0.
     """
 
     reach: np.ndarray
     remoteness: np.ndarray
     room: np.ndarray
     within: np.ndarray
-    settled: np.ndarray
+    decisive: np.ndarray
 
 
 def spread_of(
-    offsets: np.ndarray,
-    shares: np.ndarray,
-    weights: np.ndarray,
-    room: np.ndarray,
-    distances: np.ndarray,
-    decisive: np.ndarray,
+    ballots: Ballots, shares: np.ndarray, offsets: np.ndarray, room: np.ndarray, usual: float
 ) -> Spread:
-    """The spread of voters whose ``offsets`` from the answer are these. ``room`` is as in `Spread`.
+    """The spread of these ``ballots``, whose numbers have these ``offsets`` from the answer.
 
-    They count less by their ``shares`` than by their plain ``weights``, since one near case agrees with itself.
-    ``distances`` are those of the best matches over the usual one, and ``decisive`` is as in `Ballots`.
+    They count less by their ``shares`` than by their plain weights, since one near case agrees with itself.
+    ``room`` is as in `Spread`, and ``usual`` is the distance of a best match, as a rule.
     """
-    say = (1 - _EVENLY) * shares + _EVENLY * weights / (weights.sum(axis=1, keepdims=True) + 1e-300)
-    misses, within = np.abs(offsets), (say * _is_within(offsets, room)).sum(axis=1)
-    settled = decisive & ((say * misses).sum(axis=1) == 0)
-    remoteness = 0.5 + 0.5 * np.minimum(distances, _MAX_REMOTENESS)
-    return Spread(weighted_quantiles(misses, say, _MOST), remoteness, room, within, settled)
+    evenly = ballots.weights / (ballots.weights.sum(axis=1, keepdims=True) + 1e-300)
+    say = (1 - _EVENLY) * shares + _EVENLY * evenly
+    reach, within = (
+        weighted_quantiles(np.abs(offsets), say, _MOST),
+        (say * _is_within(offsets, room)).sum(axis=1),
+    )
+    remoteness = 0.5 + 0.5 * np.minimum(ballots.distances.min(axis=1) / usual, _MAX_REMOTENESS)
+    return Spread(reach, remoteness, room, within, ballots.decisive)
 
 
-def error_table(offsets: np.ndarray, spread: Spread, counts: np.ndarray, is_whole: bool, k: int) -> Arrays:
+def error_table(offsets: np.ndarray, spread: Spread, is_whole: bool, k: int) -> Arrays:
     """What `Errors` needs, from left-out cases: the ``offsets`` of the truth from their answers, and their ``spread``.
 
-    ``counts`` marks those that were answered. ``is_whole`` and ``k`` say what was tried.
+    ``is_whole`` and ``k`` say what was tried.
     """
     errors, is_close = np.abs(offsets), _is_within(offsets[:, None], spread.room)[:, 0]
-    settled = counts & spread.settled
-    twin_chance = (np.count_nonzero(is_close & settled) + _FAITH) / (np.count_nonzero(settled) + _FAITH)
-    # The errors of identical cases are mostly 0, and would make every other interval too narrow.
-    usable = counts & ~settled if np.count_nonzero(counts & ~settled) else counts
-    errors, is_close, spread = errors[usable], is_close[usable], Spread._make(part[usable] for part in spread)
     usual = float(np.median(errors) or errors.mean()) if len(errors) else 0.0
     floor = max(_FLOORS[not is_whole and k >= _ENOUGH_VOTERS] * usual, 1e-140)
-    scores = np.sort(errors / _scale(spread, floor))
-    signs = _signs(spread, floor, scores)
+    scores, table = (
+        errors / (spread.reach + floor * spread.remoteness),
+        {"floor": np.array([floor]), "curve": _PRIOR},
+    )
+    for name, own in (("scores", scores[~spread.decisive]), ("decisive", scores[spread.decisive])):
+        table[name] = np.sort(own if len(own) >= _ENOUGH_SCORES else scores)
+    signs = Errors(table).signs(spread)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds, away = signs @ weights, weights - _PRIOR
         loss = (np.logaddexp(0, odds) - odds * is_close).sum() + _PULL * away @ away / 2
         return loss, (_logistic(odds) - is_close) @ signs + _PULL * away
 
-    return {
-        "scores": scores,
-        "figures": np.array([floor, twin_chance]),
-        "curve": minimise(objective, _PRIOR, 20, 0.01),
-    }
+    return table | {"curve": minimise(objective, _PRIOR, 20, 0.01)}
 
 
 class Errors:
-    """The errors in a ``table`` that `error_table` made. Intervals hold the truth as often as ``level`` says."""
+    """The errors in a ``table`` that `error_table` made. A *score* is an error over its voters' reach."""
 
-    def __init__(self, table: Arrays, level: float) -> None:
-        scores = self._scores = table["scores"]
-        self._curve = table["curve"]
-        self._floor, self._twin_chance = table["figures"].tolist()
-        rank = min(int(np.ceil(level * (len(scores) + 1))), len(scores))
-        self._score = scores[rank - 1] if rank else np.nan
+    def __init__(self, table: Arrays) -> None:
+        self._scores, self._curve = (table["scores"], table["decisive"]), table["curve"]
+        self._floor = float(table["floor"][0])
 
-    def reach(self, spread: Spread) -> np.ndarray:
-        """Half the width of the conformal interval of each answer with this ``spread``."""
-        return _scale(spread, self._floor) * self._score
+    def reach(self, spread: Spread, level: float) -> np.ndarray:
+        """Half the width of the conformal interval at this ``level``, for each answer with this ``spread``."""
+        others, decisive = (_quantile(scores, level) for scores in self._scores)
+        return self._scale(spread) * np.where(spread.decisive, decisive, others)
 
-    def chances(self, spread: Spread, is_confirmed: np.ndarray) -> np.ndarray:
-        """The chance that each answer with this ``spread`` is within the tolerance.
+    def chances(self, spread: Spread) -> np.ndarray:
+        """The chance that each answer with this ``spread`` is within the tolerance."""
+        return _logistic(self.signs(spread) @ self._curve)
 
-        ``is_confirmed`` marks those that a person stands behind.
-        """
-        chances = _logistic(_signs(spread, self._floor, self._scores) @ self._curve)
-        return np.where(spread.settled, np.where(is_confirmed, 1, self._twin_chance), chances)
+    def signs(self, spread: Spread) -> np.ndarray:
+        """[query, sign]: what in a ``spread`` tells whether its answer is within the tolerance."""
+        room = spread.room / self._scale(spread)[:, None]
+        signs = np.ones((len(room), len(_PRIOR)))
+        signs[:, 1] = _odds_of_passing(self._scores[0], room)
+        if np.count_nonzero(spread.decisive):
+            signs[spread.decisive, 1] = _odds_of_passing(self._scores[1], room[spread.decisive])
+        signs[:, 2] = np.log((spread.within + 0.04) / (1.04 - spread.within))
+        signs[:, 3] = np.log(spread.remoteness)
+        return signs
+
+    def _scale(self, spread: Spread) -> np.ndarray:
+        return spread.reach + self._floor * spread.remoteness
+
+
+def _quantile(scores: np.ndarray, level: float) -> float:
+    rank = min(int(np.ceil(level * (len(scores) + 1))), len(scores))
+    return float(scores[rank - 1]) if rank else np.nan
+
+
+def _odds_of_passing(scores: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """The logarithm of the odds that one of the ``scores`` fits in each row's ``room``."""
+    passing = np.searchsorted(scores, room, "right").sum(axis=1) / 2
+    return np.log((passing + 1) / (len(scores) - passing + 1))
 
 
 def _is_within(offsets: np.ndarray, room: np.ndarray) -> np.ndarray:
     return (-offsets <= room[:, :1]) & (offsets <= room[:, 1:])
 
 
-def _scale(spread: Spread, floor: float) -> np.ndarray:
-    return spread.reach + floor * spread.remoteness
-
-
-def _signs(spread: Spread, floor: float, scores: np.ndarray) -> np.ndarray:
-    """What tells whether an answer is within the tolerance. The first is how many left-out ``scores`` would be."""
-    passing = np.searchsorted(scores, spread.room / _scale(spread, floor)[:, None], "right").sum(axis=1) / 2
-    signs = np.ones((len(spread.room), len(_PRIOR)))
-    signs[:, 1] = np.log((passing + 1) / (len(scores) - passing + 1))
-    signs[:, 2] = np.log((spread.within + 0.04) / (1.04 - spread.within))
-    signs[:, 3] = np.log(spread.remoteness)
-    return signs
-
-
-def _logistic(scores: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(scores / 2)
+def _logistic(odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(odds / 2)

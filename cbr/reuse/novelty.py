@@ -71,6 +71,20 @@ class Lookout:
             strange &= ~(hits.local >= _NEAR).any(axis=1)
         return Strangers(strange, beyond)
 
+    def held(self, problems: np.ndarray, strangers: Strangers) -> tuple[np.ndarray, np.ndarray]:
+        """``problems``, with the edge of the cases for each of the ``strangers`` that is over a whole range away.
+
+        Such a number is probably mistyped, so nothing is adjusted farther than the cases go. Also returns
+        which numbers are still beyond them.
+        """
+        cells, (lows, highs) = problems[:, self.columns], self._space.extent(self.columns)
+        is_wild = (
+            strangers.strange & strangers.beyond & (np.maximum(lows - cells, cells - highs) > highs - lows)
+        )
+        problems = problems.copy()
+        problems[:, self.columns] = np.where(is_wild, np.minimum(np.maximum(cells, lows), highs), cells)
+        return problems, strangers.beyond & ~is_wild
+
     def described(self, problems: Problems, row: int, strange: np.ndarray) -> list[dict[str, Any]]:
         """For one ``row`` of ``problems``, each ``strange`` value with the nearest that is known, as JSON data."""
         columns, found = self._space.columns, []

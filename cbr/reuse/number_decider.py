@@ -21,6 +21,7 @@ from retrievers.queries import Queries
 from retrievers.space import Space
 
 _PULLS = {"adjustment": 8.0, "caution": 1.0}
+_SEVERAL, _STATED_CONFIDENCE = 3, 0.95
 _UNTESTED = 0.25  # the part of an adjustment that is in doubt beyond the cases, where no trial has tested it
 
 
@@ -84,8 +85,9 @@ class NumberDecider:
                 return NumberVote(poll, dials).loss(truth, unit, counts & ~poll.ballots.decisive)
 
             dials = learned_dials(dials, pulls | _PULLS, loss_of)
-        _, answers, spread = self._blend(poll.ballots, NumberVote(poll, dials), usual, None)
-        table = error_table(truth - answers, spread, counts, trial.is_whole, trial.queries.k)
+        _, answers, spread = self._blend(poll, NumberVote(poll, dials), usual, None)
+        spread = Spread._make(part[counts] for part in spread)
+        table = error_table((truth - answers)[counts], spread, trial.is_whole, trial.queries.k)
         return {"dials": dials.to_array(), "unit": np.array([unit])} | table
 
     def decide(
@@ -105,21 +107,26 @@ class NumberDecider:
             vote = NumberVote(poll, dials)
         ballots = poll.ballots
         given = None if given is None else np.where(ballots.decisive, np.nan, given)
-        shares, answers, spread = self._blend(ballots, vote, taught.usual, given)
+        shares, answers, spread = self._blend(poll, vote, taught.usual, given)
         working = self._as_cells(question, poll, dials, vote, cells, shares, answers)
         if given is not None:
             working = working._replace(bounded=np.where(np.isnan(given), working.bounded, given))
         if np.count_nonzero(question.is_beyond):
             spread.reach[:] += _UNTESTED * question.is_beyond * np.abs((shares * poll.gaps).sum(axis=1))
-        errors, values = (
-            Errors(taught.arrays, self._settings.level),
-            question.limits.held(self.column, working.bounded),
-        )
-        confidence = errors.chances(spread, ballots.firm.any(axis=1)) * (values == values)
+        errors, values = Errors(taught.arrays), question.limits.held(self.column, working.bounded)
+        confidence = errors.chances(spread) * (values == values)
+        if np.count_nonzero(
+            ballots.firm
+        ):  # a person has given this very number, and no identical case disagrees
+            is_exact = ballots.observed > 0
+            is_stated = (ballots.stated(self._columns) & is_exact).any(axis=1) & ballots.decisive
+            is_stated &= ((poll.values == answers[:, None]) | ~is_exact).all(axis=1)
+            confidence = np.maximum(confidence, _STATED_CONFIDENCE * is_stated)
         if rejected:
             confidence *= self._kept(ballots, values[:, None], rejected)[:, 0]
         ends = self.scale.back(
-            self.scale.of(working.bounded)[:, None] + errors.reach(spread)[:, None] * [-1, 1]
+            self.scale.of(working.bounded)[:, None]
+            + errors.reach(spread, self._settings.level)[:, None] * [-1, 1]
         )
         intervals = question.limits.held(self.column, self.plausible.intervals(ends, working.bounded))
         return Decision(values, confidence, intervals, ballots, shares, readings, working)
@@ -160,21 +167,22 @@ class NumberDecider:
         return poll._replace(oddness=oddness, near=near)
 
     def _blend(
-        self, ballots: Ballots, vote: NumberVote, usual: float, given: np.ndarray | None
+        self, poll: NumberBallots, vote: NumberVote, usual: float, given: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray, Spread]:
         """Each voter's share, the answers on the scale, and how the voters lie about them."""
-        method = self._settings.method
+        ballots, method = poll.ballots, self._settings.method
         shares, answers = ballots.final_shares(vote.shares, method == "best"), vote.means
         by_median = ballots.decisive | (method in ("median", "best"))
         if np.count_nonzero(by_median):
             answers = np.where(by_median, weighted_quantiles(vote.adjusted, shares), answers)
+        common, is_common = _common_numbers(poll, shares)
+        is_common &= self._settings.learns & ~ballots.decisive
+        answers = np.where(is_common, common, answers)
         if given is not None:
             answers = np.where(np.isnan(given), answers, self.scale.of(given))
-        heard = np.where(ballots.decisive[:, None], ballots.observed, ballots.weights)
         ends = self.scale.of(self.scale.back(answers)[:, None] + [-self._tolerance, self._tolerance])
-        room, distances = np.abs(ends - answers[:, None]), ballots.distances.min(axis=1) / usual
-        offsets = vote.adjusted - answers[:, None]
-        return shares, answers, spread_of(offsets, shares, heard, room, distances, ballots.decisive)
+        offsets = np.where(is_common[:, None], poll.values, vote.adjusted) - answers[:, None]
+        return shares, answers, spread_of(ballots, shares, offsets, np.abs(ends - answers[:, None]), usual)
 
     def _as_cells(
         self,
@@ -193,7 +201,10 @@ class NumberDecider:
         first = np.arange(len(cells)), says_it.argmax(axis=1)
         blended = np.where(says_it[first], cells[first], self.scale.back(answers))
         blended[~is_voter.any(axis=1)] = np.nan
-        bounded = self.plausible.answers(blended, np.where(is_voter, cells, np.nan), question.is_beyond)
+        voting = np.where(is_voter, cells, np.nan)
+        bounded = self.plausible.answers(blended, voting, question.is_beyond)
+        if question.filtered and any(each.column == self.column for each in question.queries.conditions):
+            bounded = bounded.clip(np.fmin.reduce(voting, axis=1), np.fmax.reduce(voting, axis=1))
         return NumberWorking(poll, dials, adjusted, blended, np.where(says_it[first], blended, bounded))
 
     def _kept(self, ballots: Ballots, numbers: np.ndarray, rejected: Rejected) -> np.ndarray:
@@ -204,6 +215,14 @@ class NumberDecider:
                 is_close = np.abs(numbers[row] - number) <= self._tolerance
                 kept[row, is_close] *= kept_after(ballots.observed[row].sum(), times)
         return kept
+
+
+def _common_numbers(poll: NumberBallots, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's heaviest number, and whether most voters give just that one, as with claims that are mostly 0."""
+    middle, weights = weighted_quantiles(poll.values, shares), poll.ballots.weights
+    says_it = (poll.values == middle[:, None]) & (weights > 0)
+    has_most = 2 * (weights * says_it).sum(axis=1) > weights.sum(axis=1)
+    return middle, has_most & (says_it.sum(axis=1) >= _SEVERAL)
 
 
 def _usual_error(errors: np.ndarray, values: np.ndarray) -> float:

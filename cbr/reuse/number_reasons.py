@@ -8,13 +8,14 @@ import numpy as np
 from casebase.schema.values import jsonable
 from cbr.matches import Match
 from cbr.proposal import Adjustment
-from cbr.reuse.blender import Outcome
 from cbr.reuse.number_decider import NumberDecider, NumberWorking
+from cbr.reuse.outcome import Outcome
 from cbr.reuse.reasons import NAMED, Reasons, by_size, significant
 from retrievers.classes import describe
 from retrievers.queries import Evidence
 
 _WORTH_LISTING = 0.002  # of the largest effect
+_MOST_SIDES = 4
 _SHOWN = 10  # matches whose learned adjustments are listed
 
 
@@ -42,7 +43,9 @@ class NumberReasons(Reasons):
         )
         self._on_the_scale, self._adjusted = working.poll.values, working.adjusted
         self._blended, self._bounded = working.blended.tolist(), working.bounded.tolist()
-        self._average = "median" if outcome.experience.settings.method == "median" else "mean"
+        self._average = {"median": "median", "auto": "average"}.get(
+            outcome.experience.settings.method, "mean"
+        )
         self._intervals, self.answers = (
             decision.intervals.tolist(),
             [self._value(cell) for cell in self._values],
@@ -56,8 +59,10 @@ class NumberReasons(Reasons):
         return (self._value(low), self._value(high)) if low == low else None
 
     def rivals(self, row: int) -> list[tuple[Any, float]]:
-        """Only exact matches that disagree give the number in a ``row`` any rivals."""
+        """Only a few exact matches that disagree give the number in a ``row`` any rivals."""
         sides = dict(self._sides(row)) if self._decisive[row] else {}
+        if len(sides) > _MOST_SIDES:
+            return []
         own = sides.pop(self._values[row], None) or max(sides.values(), default=1)
         return [(self._value(cell), min(count / own, 1)) for cell, count in sides.items()]
 
@@ -96,6 +101,12 @@ class NumberReasons(Reasons):
 
     def _of_the_vote(self, row: int, voters: int) -> Evidence:
         cases = "cases that match exactly" if self._exact[row] == voters else f"{self._cases} cases"
+        agreeing = np.count_nonzero(
+            (self._points[row, :, self._column] == self._blended[row]) & (self._shares[row] > 0)
+        )
+        if agreeing > 1 and self._average == "average":
+            common = describe(self._value(self._blended[row]))
+            return {"text": f"{agreeing:,} of the {voters:,} {cases} say {common}."}
         source = f"is the weighted {self._average} of the {voters:,} {cases}"
         if voters == 1:
             source = f"comes from case {self.witnesses[row]}"

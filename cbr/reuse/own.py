@@ -15,10 +15,12 @@ from cbr.retrieve import Retrieved
 from cbr.reuse.amending import checked, constrained, with_its_answer, without_figures
 from cbr.reuse.answers import Answers, answers_of
 from cbr.reuse.blend import Blend
-from cbr.reuse.blender import as_answers, outcomes, terms_of
+from cbr.reuse.blender import outcomes
 from cbr.reuse.constraints import Limits
 from cbr.reuse.gathering import gathered
+from cbr.reuse.outcome import as_answers
 from cbr.reuse.protocol import Reused
+from cbr.reuse.terms import terms_of
 from cbr.workspace import Workspace
 
 _TEXT = "The answer comes from the program's own reuser."
@@ -42,8 +44,8 @@ class OwnReuser:
         limits = experience.limits
         retrieved = gathered(retrieved, limits)
         request, hits, problems = retrieved.request, retrieved.hits, retrieved.request.problems()
-        terms = terms_of(request, learns=False, as_found=True)
-        novel = as_answers(retrieved, outcomes(experience, retrieved, terms, deciding=False)).novel.tolist()
+        terms = terms_of(request, learns=False, as_found=True)._replace(deciding=False)
+        novel = as_answers(retrieved, outcomes(experience, retrieved, terms)).novel.tolist()
         abstained = None if retrieved.handpicked else hits.abstained
         proposals = []
         for row, (problem, matches) in enumerate(zip(problems, retrieved.remembered(problems), strict=True)):

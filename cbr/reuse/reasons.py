@@ -10,7 +10,7 @@ from casebase.errors import counted
 from casebase.schema.values import jsonable
 from cbr.matches import Match
 from cbr.proposal import Adjustment
-from cbr.reuse.blender import Outcome
+from cbr.reuse.outcome import Outcome
 from cbr.reuse.trend.curves import each_row
 from retrievers.classes import describe
 from retrievers.queries import Evidence
@@ -74,15 +74,24 @@ class Reasons(ABC):
                 (self._value(cell), times) for cell, times in self._rejected[row] if self._is_known(cell)
             ]
             evidence["rejected"] = [{"solution": jsonable(value), "times": times} for value, times in answers]
-            for value, times in answers[:NAMED]:
-                evidence["text"] += (
-                    f" For this problem, {describe(value)} was rejected {counted(times, 'time')}."
-                )
+            evidence["text"] += self._of_rejections(answers)
         return evidence
 
     @abstractmethod
     def _of_the_vote(self, row: int, voters: int) -> Evidence:
         """How this many ``voters`` came to the answer, where no identical case decides."""
+
+    def _of_rejections(self, answers: list[tuple[Any, int]]) -> str:
+        if (
+            len(answers) > 1 and not self._columns.coded[self._column]
+        ):  # each rejection moves a number a little
+            low, high, times = min(answers)[0], max(answers)[0], sum(times for _, times in answers)
+            span = f"from {describe(low)} to {describe(high)}"
+            return f" For this problem, answers {span} were rejected {times:,} times."
+        return "".join(
+            f" For this problem, {describe(value)} was rejected {counted(times, 'time')}."
+            for value, times in answers[:NAMED]
+        )
 
     def _of_twins(self, row: int) -> Evidence:
         sides, witness, count = self._sides(row), self.witnesses[row], self._exact[row]
@@ -90,11 +99,7 @@ class Reasons(ABC):
             conflict = [
                 {"solution": jsonable(self._value(cell)), "count": round(seen, 2)} for cell, seen in sides
             ]
-            said = ", ".join(f"{each['count']:,.10g} for {describe(each['solution'])}" for each in conflict)
-            text = f"The cases that match this problem exactly disagree: {said}."
-            if self._firm[row].any() and self._is_outnumbered(row, sides):
-                text += f" Case {witness}, confirmed for this very problem, decides."
-            return {"identical": witness, "conflict": conflict, "text": text}
+            return {"identical": witness, "conflict": conflict, "text": self._of_a_conflict(row, sides)}
         twin = int(self._ids[row, self._observed[row].argmax()]) if row in self._rejected else witness
         if count > 1:
             text = f"All {count:,} cases that match this problem exactly say {describe(self._value(sides[0][0]))}."
@@ -102,11 +107,26 @@ class Reasons(ABC):
             text = f"Case {twin} is the same problem{'' if row in self._rejected else ', and decides'}."
         return {"identical": twin, "text": text}
 
+    def _of_a_conflict(self, row: int, sides: list[tuple[float, float]]) -> str:
+        cells = np.unique(self._points[row, self._observed[row] > 0, self._column]).tolist()
+        further, cases = len(cells) - len(sides), "cases that match this problem exactly"
+        if further and not self._columns.coded[self._column]:
+            low, high = describe(self._value(cells[0])), describe(self._value(cells[-1]))
+            return f"The {self._exact[row]:,} {cases} range from {low} to {high}. This is their median."
+        said = [f"{round(seen, 2):,.10g} for {describe(self._value(cell))}" for cell, seen in sides]
+        if further:
+            said.append(f"and {further:,} more")
+        text = f"The {cases} disagree: {', '.join(said)}."
+        if row not in self._rejected and self._is_outnumbered(row, sides):
+            text += f" Case {self.witnesses[row]}, confirmed for this very problem, decides."
+        return text
+
     def _is_outnumbered(self, row: int, sides: list[tuple[float, float]]) -> bool:
-        """Whether another solution has as many observations as the answer, and no rejection explains that."""
-        own = dict(sides).get(self._values[row])
+        """Whether a confirmation carried the answer past a solution with as many observations."""
+        own, place = dict(sides).get(self._values[row]), self._ids[row].tolist().index(self.witnesses[row])
         others = max(count for cell, count in sides if cell != self._values[row])
-        return own is not None and others >= own and row not in self._rejected
+        is_confirmed = self._points[row, place, self._columns.confirmed] > 0
+        return own is not None and others >= own and bool(is_confirmed)
 
     def _sides(self, row: int) -> list[tuple[float, float]]:
         """The solutions of the exact matches, with their observations, commonest first."""

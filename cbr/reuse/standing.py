@@ -37,7 +37,12 @@ class Standing:
         if self._weights is not None:
             weights *= np.maximum(np.nan_to_num(values[ids, self._weights], nan=1), 0)
         if self.clock is not None:
-            times = np.nan_to_num(values[ids, self.clock], nan=self._space.extent(self.clock)[0])
+            oldest, newest = self._space.extent(self.clock)
+            if not np.isfinite(newest):  # no case has a date
+                return weights
+            # A case that was retained without a date is of today.
+            undated = np.where(values[ids, self._columns.confirmed] > 0, newest, oldest)
+            times = np.where(np.isnan(values[ids, self.clock]), undated, values[ids, self.clock])
             halvings = np.nan_to_num(np.abs(problems[:, self.clock, None] - times) / self._half_life)
             weights *= 0.5 ** np.minimum(halvings, _MOST_HALVINGS)
         return weights

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbr.retrieve import Retrieved
-from cbr.reuse.blender import Outcome, as_answers, outcomes, terms_of
+from cbr.reuse.blender import outcomes
 from cbr.reuse.experience import Experience
+from cbr.reuse.outcome import Outcome, as_answers
+from cbr.reuse.terms import terms_of
 from cbr.reuse.voters import Poll
 
 
 def judged_by_neighbours(experience: Experience, retrieved: Retrieved) -> Iterator[Outcome]:
     """The outcomes for what a strategy has ``retrieved``, by this ``experience``.
 
-    Its matches all share a class, so their agreement says nothing. They give the answer and its reasons, and a
+    Its matches all share a class, so their agreement says nothing. They give the answer, and a
     second vote gives the figures. That one also answers where the strategy left it to the plain search, or where
     identical cases or rejections overrule it.
     """
@@ -31,6 +33,8 @@ def judged_by_neighbours(experience: Experience, retrieved: Retrieved) -> Iterat
         has_twins = outcome.question.ballots.decisive[outcome.poll.sources] & (not retrieved.handpicked)
         stands[outcome.poll.rows[has_twins]] = False
         yield outcome
+    if not (retrieved.handpicked or retrieved.workspace.schema.main_solution.numeric):
+        return  # that its matches all have its class is no reason
     for outcome in own:
         yield outcome._replace(poll=_only(outcome.poll, stands), only_reasons=True)
 

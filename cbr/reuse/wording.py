@@ -10,9 +10,9 @@ import numpy as np
 from cbr.matches import Match
 from cbr.proposal import Adjustment, Proposal
 from cbr.retrieve import Retrieved
-from cbr.reuse.blender import Outcome
 from cbr.reuse.class_reasons import ClassReasons
 from cbr.reuse.number_reasons import NumberReasons
+from cbr.reuse.outcome import Outcome
 from cbr.reuse.reasons import LISTED_VOTERS, Reasons
 from retrievers.classes import describe
 from retrievers.queries import Evidence

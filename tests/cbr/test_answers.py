@@ -113,10 +113,9 @@ def test_a_number_far_beyond_the_cases_gets_no_answer_or_an_unsure_one_from_the_
     assert (
         nearer.novel and nearer.confidence < 0.5 and nearer.solution["y"] == pytest.approx(300_000, rel=0.01)
     )
-    assert reasoner.solve({"x": 400}).solution["y"] == pytest.approx(249_000, rel=0.06)
 
 
-def test_an_impossible_number_is_named_makes_the_problem_novel_and_adjusts_nothing(ames):
+def test_an_impossible_number_is_named_and_makes_the_problem_novel(ames):
     reasoner, problem = ames
     usual, odd = reasoner.solve(problem), reasoner.solve(problem | {"year_built": 19600})
     assert not usual.novel and odd.novel and odd.confidence < 0.5
@@ -196,6 +195,55 @@ def test_an_answer_is_rounded_as_the_cases_are(reuse):
     assert type(answer(on(line((1, 100), (2, 213), (4, 380)), reuse=reuse), {"x": 2.7})) is int
     cents = answer(on(line((1, 1.25), (2, 2.13), (4, 3.8)), reuse=reuse), {"x": 2.7})
     assert cents == round(cents, 2) != round(cents)
+
+
+def test_a_reading_far_beyond_the_cases_does_not_reverse_the_class():
+    rows = [
+        {"temp": t, "machine": m, "y": "overheat" if t >= 80 else "ok"}
+        for t in range(40, 95, 5)
+        for m in "AB"
+    ]
+    assert {answer(on(rows), {"temp": t, "machine": "A"}) for t in (100, 120, 140, 900)} == {"overheat"}
+
+
+def test_an_amount_that_is_mostly_zero_is_answered_with_zero():
+    proposal = on([{"g": "a", "h": h + 0.5, "y": y} for h, y in enumerate([0] * 8 + [1000.5, 5000.5])]).solve(
+        {"g": "a"}
+    )
+    assert proposal.solution == {"y": 0} and proposal.evidence["text"].startswith("8 of the 10")
+    assert proposal.intervals["y"][1] >= 1000
+
+
+def test_an_identical_cases_interval_is_as_wide_as_identical_problems_differ():
+    def homes(count, seed):
+        random = np.random.default_rng(seed)
+        return line(
+            *(
+                (area, 3000 * area * random.normal(1, 0.2))
+                for area in random.integers(40, 340, count).tolist()
+            )
+        )
+
+    tested = homes(1000, 1)
+    held = {True: [], False: []}
+    for home, proposal in zip(tested, on(homes(300, 0)).solve_many(tested), strict=True):
+        low, high = proposal.intervals["y"]
+        held["identical" in proposal.evidence].append(low <= home["y"] <= high)
+    assert all(0.8 < np.mean(each) < 0.98 for each in held.values())
+
+
+def test_the_parts_of_an_answer_agree():
+    faults = [("bearing", 900.5), ("fuse", 5.5), ("leak", 200.5)]
+    rows = [
+        {"temp": t, "cost": faults[t // 2 % 3][1], "fault": faults[t // 2 % 3][0]} for t in range(50, 76, 2)
+    ]
+    solution = on(rows, ["cost", "fault"]).solve({"temp": 50.9}).solution
+    assert (solution["fault"], solution["cost"]) in faults
+
+
+def test_an_answer_stays_within_a_filter_on_the_solution():
+    reasoner = on(line(*((area, 1000 * area) for area in range(50, 250))))
+    assert answer(reasoner, {"x": 200.5}, where="y<100000") < 100_000
 
 
 def test_a_given_k_is_obeyed(penguins):

@@ -129,6 +129,17 @@ def test_a_case_counts_by_its_weight():
     assert reasoner.solve({"x": 1.5}).solution == {"y": "b"}
 
 
+def test_a_correction_without_a_date_is_of_today():
+    rows = [FEVER | {"on": "2010-06-01", "y": "flu"}, OTHERS[0] | {"on": "2008-01-01"}]
+    model = {
+        "attributes": {"on": {"type": "date", "role": "ignored"}},
+        "reuse": {"half_life": 90, "age": "on"},
+    }
+    reasoner = on(rows, model)
+    correct(reasoner, FEVER, "covid")
+    assert reasoner.solve(FEVER).solution == {"y": "covid"}
+
+
 def test_old_confirmations_fade():
     def answer(model):
         reasoner = on(OTHERS, model)

@@ -83,9 +83,10 @@ def _ramps(numbers: np.ndarray, pieces: int) -> tuple[np.ndarray, np.ndarray]:
     if len(knots) > 2:
         ramps = np.tri(len(knots), len(knots) - 1, -1) * _RAMP_SIZE / np.sqrt(len(knots) - 1)
         heights = np.hstack([heights, ramps])
-    # For as far again on either side, a curve goes on at its mean slope.
+    # For as far again on either side, a curve goes on at the slope of its last third.
+    low, high = (np.array([np.interp(place, along, term) for term in heights.T]) for place in (1 / 3, 2 / 3))
     marks = np.hstack([knots[0] - np.ptp(knots), knots, knots[-1] + np.ptp(knots)])
-    return marks, np.vstack([-heights[-1], heights, 2 * heights[-1]])
+    return marks, np.vstack([-3 * low, heights, heights[-1] + 3 * (heights[-1] - high)])
 
 
 def _quantiles(numbers: np.ndarray, pieces: int) -> np.ndarray:

@@ -43,7 +43,7 @@ function answer(model, query, proposal) {
   return card(
     "Answer",
     values.length ? values : el("p", {}, solvable ? "No solution was found." : "This case base has no solution attribute."),
-    values.length > 0 && proposal.confidence !== null && el("p", { class: "confidence" }, bar(proposal.confidence, "Confidence"), `${Math.round(100 * proposal.confidence)}% confident`),
+    values.length > 0 && proposal.confidence !== null && el("p", { class: "confidence" }, bar(proposal.confidence, "Confidence"), `${wholePercent(proposal.confidence)} confident`),
     rivals(proposal),
     explanation(proposal),
     solvable && !model.read_only && review(model, query, proposal),

@@ -7,7 +7,11 @@ const listOf = (value) => (Array.isArray(value) ? value : []);
 const rounded = (number, digits) => text(Number(number.toPrecision(digits)));
 const signed = (amount) => `${amount > 0 ? "+" : "−"}${rounded(Math.abs(amount), 4)}`;
 
-export const wholePercent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+// Rounding must not make a share look like none, or like all.
+export function wholePercent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+}
 
 // By id, each voter's share of the vote.
 export const sharesOf = ({ voters, shares }) => new Map(listOf(shares).map((share, place) => [listOf(voters)[place], share]));
