@@ -7,7 +7,7 @@ from operator import contains
 from typing import Any, TypedDict
 
 import orjson
-from attrs import asdict, evolve, field, fields, frozen
+from attrs import asdict, evolve, field, fields_dict, frozen
 
 from casebase.errors import InputError, shown
 from casebase.schema.attributes import HISTORY_KEY, Schema
@@ -156,7 +156,8 @@ class History:
     def checked(self) -> "History":
         """This history with its values in their stored form. Raises if one could not be read back."""
         check_weight(self.weight)
-        for name, value in asdict(self, recurse=False).items():
+        for name in _FIELDS:
+            value = getattr(self, name)
             is_unset = value is None and name not in _COUNT_TESTS
             if not is_unset and not _HISTORY_TESTS.get(name, _is_time)(value):
                 raise InputError(f"a case's history cannot have {shown(value)} as {name}", name)
@@ -182,10 +183,10 @@ class History:
 
     def to_json(self) -> dict[str, Any]:
         """The fields that are set, as a document stores them."""
-        return {key: value for key, value in asdict(self).items() if _is_set(key, value)}
+        return asdict(self, filter=lambda attribute, value: _is_set(attribute.name, value))
 
 
-_FIELDS = frozenset(each.name for each in fields(History))
+_FIELDS = fields_dict(History)
 
 
 def _is_set(name: str, value: Any) -> bool:

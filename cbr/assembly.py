@@ -43,7 +43,7 @@ class Assembly:
     @property
     def configuration(self) -> Configuration:
         """The steps under the current model."""
-        return self._configured(self.cases.model)
+        return self.configured(self.cases.model)
 
     def workspace(self) -> AbstractContextManager[Workspace]:
         """A block with the workspace, up to date. It sees no further change until the block ends."""
@@ -62,7 +62,7 @@ class Assembly:
         """`prepare`, and learn now all that reuse would learn at the first problems. It is cached too."""
         with self.workspace() as workspace:
             if workspace.schema.solution and workspace.schema.problem and workspace.columns.count:
-                blend = self._configured(workspace.model).blend
+                blend = self.configured(workspace.model).blend
                 request = request_for_rows(workspace, workspace.columns.problems(np.zeros(0, np.int64)), None)
                 for kind in KINDS:
                     blend.experience_in(workspace).lesson(kind, terms_of(request, blend.learns).k)
@@ -83,7 +83,7 @@ class Assembly:
     def reuse(self, problem: Problem, matches: Sequence[Match]) -> Proposal:
         """The proposal for one ``problem`` from ``matches`` that were retrieved before."""
         with self.workspace() as workspace:
-            reuser = self._configured(workspace.model).reuser
+            reuser = self.configured(workspace.model).reuser
             return reuser.reuse_many(as_retrieved(workspace, problem, matches))[0]
 
     def solve(self, problems: Sequence[Problem], options: Options) -> list[Proposal]:
@@ -93,7 +93,7 @@ class Assembly:
 
     def solved(self, request: Request) -> list[Proposal]:
         """Retrieve and reuse, for a ``request`` whose workspace is still lent out."""
-        reuser = self._configured(request.workspace.model).reuser
+        reuser = self.configured(request.workspace.model).reuser
         return reuser.reuse_many(retrieve(request, reuser.width(request)))
 
     def answers(self, encoded: Problems, skipped: np.ndarray | None = None) -> Answers:
@@ -101,11 +101,12 @@ class Assembly:
         with self.workspace() as workspace:
             request, reuser = (
                 request_for_rows(workspace, encoded, skipped),
-                self._configured(workspace.model).reuser,
+                self.configured(workspace.model).reuser,
             )
             return reuser.answers(retrieve(request, reuser.width(request)))
 
-    def _configured(self, model: Model) -> Configuration:
+    def configured(self, model: Model) -> Configuration:
+        """The steps under a ``model`` of these cases."""
         configuration = self._configuration
         if configuration.model is not model:
             configuration = self._configuration = Configuration(model, self.choices)
@@ -116,7 +117,7 @@ class Assembly:
         workspace = kept.value
         if workspace is not None and workspace.model is model and not workspace.behind:
             return workspace
-        steps = self._configured(model)
+        steps = self.configured(model)
 
         def caught_up(workspace: Workspace | None) -> Workspace:
             if workspace is None or workspace.model is not model:

@@ -181,10 +181,10 @@ class Reasoner:
             raise InputError("only a confirmed answer is retained; pass the proposal through revise first")
         # Any slow catching up happens before other writers are locked out.
         with self.workspace() as workspace:
-            schema = workspace.schema
+            schema, policy = workspace.schema, self.assembly.configured(workspace.model).retain
         if not isinstance(confirmed, Revision):
             confirmed = revision_of(schema, confirmed)
-        return retain(directed(confirmed, replace, weight), self, self.assembly.configuration.retain)
+        return retain(directed(confirmed, replace, weight), self, policy)
 
     @checks_keywords
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Batch:

@@ -71,6 +71,9 @@ class Mirror:
     def follow(self, contents: Contents, imported: Imported | None = None) -> None:
         """Catch up with these ``contents``, for which `can_follow` holds. ``imported`` is as for the class."""
         changes = contents.changes_since(self.contents)
+        if changes == {} and contents.notes is self.contents.notes and contents.model is self.contents.model:
+            self.contents = contents  # as for a transaction that has yet to change anything
+            return
         if changes is None:
             ids, fingerprints = self._differences(contents)
         else:

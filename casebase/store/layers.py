@@ -28,6 +28,8 @@ def merged(layers: Layers, without: Layers = ()) -> Changes:
 
 def difference(new: Layers, old: Layers, entry: Callable[[int], Entry]) -> Changes:
     """What would turn ``old`` into ``new``, found without the layers that they share. ``entry`` reads ``new``."""
+    if new is old:
+        return {}
     ours, theirs = merged(new, without=old), merged(old, without=new)
     if not theirs:
         return ours

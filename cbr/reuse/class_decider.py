@@ -100,7 +100,7 @@ class ClassDecider:
         by_rule = ballots.decisive | (self._settings.method in ("vote", "median"))
         if np.count_nonzero(by_rule):
             chances = _levelled(chances, slots, by_rule[:, None] & possible)
-        has_voters = ballots.weights.any(axis=1)
+        has_voters = vote.shares.any(axis=1)
         values, confidence = np.where(has_voters, poll.codes[rows, slots], np.nan), chances[rows, slots]
         if given is not None:
             stands, is_given = ~np.isnan(given) & ~ballots.decisive, poll.codes == given[:, None]
@@ -126,7 +126,7 @@ class ClassDecider:
         ballots = question.usable(self.column, cells)
         is_voter = ballots.weights > 0
         own = theirs = crowds = None
-        stated = ballots.stated(self._columns) & self._settings.learns
+        stated = ballots.stated(self._columns)
         if trend is None:
             slots, codes = _own_slots(cells, is_voter)
             present = codes >= 0
@@ -145,7 +145,7 @@ class ClassDecider:
                 stated |= is_rare
             slots = np.maximum(slots, 0)
         near = None
-        if np.count_nonzero(stated):
+        if self._settings.learns and np.count_nonzero(stated[:, 0]):
             near = nearness(ballots, stated, cells == cells[:, :1], usual)
         remoteness = np.log((ballots.distances.min(axis=1, keepdims=True) / usual + 1) / 2)
         classes = self._classes if trend is None else len(trend.classes)
@@ -168,8 +168,8 @@ class ClassDecider:
         self, question: Question, poll: ClassBallots, vote: ClassVote, chances: np.ndarray, slots: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The trend may remember a class that has since lost its last case. That one cannot be the answer."""
-        rows = np.arange(len(slots))
-        rows = rows[(vote.votes[rows, slots] == 0) & vote.votes.any(axis=1)]
+        rows = (vote.votes[np.arange(len(slots)), slots] == 0).nonzero()[0]
+        rows = rows[vote.votes[rows].any(axis=1)] if len(rows) else rows
         while len(rows):
             queries = question.queries.take(rows)._replace(local=False)
             rows = rows[

@@ -162,7 +162,7 @@ class NumberDecider:
         ballots, adjusted = poll.ballots, poll.values + poll.gaps
         oddness = np.log1p(np.abs(adjusted - weighted_quantiles(adjusted, ballots.weights)[:, None]) / unit)
         stated, near = ballots.stated(self._columns), None
-        if np.count_nonzero(stated):
+        if np.count_nonzero(stated[:, 0]):
             near = nearness(ballots, stated, np.abs(adjusted - adjusted[:, :1]) <= unit, usual)
         return poll._replace(oddness=oddness, near=near)
 

@@ -51,12 +51,12 @@ class Weighing:
 def nearness(ballots: Ballots, stated: np.ndarray, like_the_first: np.ndarray, usual: float) -> np.ndarray:
     """How firmly the ``stated`` ones among the ``ballots`` speak for problems right beside them.
 
-    That is next to nothing unless their solution is ``like_the_first`` voter's, and they are far nearer than any
-    voter whose is not, and than twice the ``usual`` best match.
+    That is nothing unless the first voter is among them, and their solution is ``like_the_first`` one's. It is next
+    to nothing unless they are far nearer than any voter whose solution is not, and than twice the ``usual`` best match.
     """
     rivals = np.where(~like_the_first & (ballots.weights > 0), ballots.distances, 2 * usual)
     ratios = (
         _NEAR * np.minimum(rivals.min(axis=1, keepdims=True), 2 * usual) / (ballots.distances + _LEAST_REACH)
     )
-    is_beside = stated & like_the_first & (ballots.distances > 0)
+    is_beside = stated & stated[:, :1] & like_the_first & (ballots.distances > 0)
     return np.minimum(ratios**4, _MOST_TRUST) * np.minimum(ballots.weights, 1) * is_beside
