@@ -31,7 +31,7 @@ class _Cargo:
         with assembly.workspace() as workspace:
             self._cases = Parcel(workspace.contents)
             workspace.save(self._cases.cache)
-            assembly.configuration.blend.experience_in(workspace).memory.save(self._cases.cache)
+            assembly.configuration.blend.experience_in(workspace).memory.copy_to(self._cases.cache)
         self._registered = [dict(registry.entries) for registry in _REGISTRIES]
         self._assembly: Assembly | None = None
 

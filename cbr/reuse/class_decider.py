@@ -54,10 +54,8 @@ class ClassDecider:
         if trial.is_whole:  # identical cases are believed until they are seen to disagree
             start = start._replace(doubt=_WHOLE_DOUBT)
         pulls |= _CALIBRATION | (_TREND if self.trend else {})
-        poll, truths = (
-            self._poll(trial, trial.readings(self.trend), usual),
-            trial.problems[:, self.column, None],
-        )
+        poll = self._poll(trial, trial.readings(self.trend), usual)
+        truths = trial.problems[:, self.column, None]
         if poll.theirs is not None:
             poll = poll._replace(theirs=poll.theirs.astype(np.float32))
         truth = poll.codes == truths
@@ -84,42 +82,39 @@ class ClassDecider:
             )
         readings = question.readings(self.trend)
         poll = self._poll(question, readings, taught.usual)
-        vote, ballots, rows = ClassVote(poll, dials), poll.ballots, np.arange(len(poll.slots))
+        vote, ballots = ClassVote(poll, dials), poll.ballots
+        chances, slots = self._chosen(question, poll, vote, rejected)
+        chosen, has_voters = (np.arange(len(slots)), slots), vote.shares.any(axis=1)
+        values, confidence = np.where(has_voters, poll.codes[chosen], np.nan), chances[chosen] * has_voters
+        if given is not None:
+            stands, is_given = ~np.isnan(given) & ~ballots.decisive, poll.codes == given[:, None]
+            stands[list(rejected)] = False
+            values, slots = np.where(stands, given, values), np.where(stands, is_given.argmax(axis=1), slots)
+            confidence = np.where(stands, (chances * is_given).sum(axis=1) * has_voters, confidence)
+        working = ClassWorking(poll, dials, vote, chances, slots)
+        shares = ballots.final_shares(vote.shares, self._settings.method == "best")
+        no_intervals = np.full((len(slots), 2), np.nan)
+        return Decision(values, confidence, no_intervals, ballots, shares, readings, working)
+
+    def _chosen(
+        self, question: Question, poll: ClassBallots, vote: ClassVote, rejected: Rejected
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The final chances, [query, slot], and the slot of each answer."""
         chances, possible = vote.chances, (vote.votes > 0 if question.closed else poll.codes >= 0)
         if question.filtered and self.trend:
             chances = _among(chances, possible)
         preferred = self._preferred(poll, vote, possible)
         for row, answers in rejected.items():
-            chances[row] = _after_rejections(
-                chances[row], poll.codes[row], ballots.observed[row].sum(), answers
-            )
+            observed = poll.ballots.observed[row].sum()
+            chances[row] = _after_rejections(chances[row], poll.codes[row], observed, answers)
             preferred[row] = possible[row]
         slots = np.where(preferred, chances, -1).argmax(axis=1)
         if not question.closed:
             chances, slots = self._with_a_case(question, poll, vote, chances, slots)
-        by_rule = ballots.decisive | (self._settings.method in ("vote", "median"))
+        by_rule = poll.ballots.decisive | (self._settings.method in ("vote", "median"))
         if np.count_nonzero(by_rule):
             chances = _levelled(chances, slots, by_rule[:, None] & possible)
-        has_voters = vote.shares.any(axis=1)
-        values, confidence = np.where(has_voters, poll.codes[rows, slots], np.nan), chances[rows, slots]
-        if given is not None:
-            stands, is_given = ~np.isnan(given) & ~ballots.decisive, poll.codes == given[:, None]
-            stands[list(rejected)] = False
-            values, slots = np.where(stands, given, values), np.where(stands, is_given.argmax(axis=1), slots)
-            confidence = np.where(stands, (chances * is_given).sum(axis=1), confidence)
-        working, shares = (
-            ClassWorking(poll, dials, vote, chances, slots),
-            ballots.final_shares(vote.shares, self._settings.method == "best"),
-        )
-        return Decision(
-            values,
-            confidence * has_voters,
-            np.full((len(rows), 2), np.nan),
-            ballots,
-            shares,
-            readings,
-            working,
-        )
+        return chances, slots
 
     def _poll(self, question: Question, readings: Readings, usual: float) -> ClassBallots:
         trend, cells = self.trend, self._columns.values[question.ballots.ids, self.column]
@@ -138,10 +133,8 @@ class ClassDecider:
             is_rare = is_voter & (slots < 0)
             if np.count_nonzero(is_rare):
                 rare_slots, rare_codes = _own_slots(cells, is_rare)
-                slots, codes = (
-                    np.where(is_rare, codes.shape[1] + rare_slots, slots),
-                    np.hstack([codes, rare_codes]),
-                )
+                slots = np.where(is_rare, codes.shape[1] + rare_slots, slots)
+                codes = np.hstack([codes, rare_codes])
                 stated |= is_rare
             slots = np.maximum(slots, 0)
         near = None
@@ -172,13 +165,11 @@ class ClassDecider:
         rows = rows[vote.votes[rows].any(axis=1)] if len(rows) else rows
         while len(rows):
             queries = question.queries.take(rows)._replace(local=False)
-            rows = rows[
-                self._space.nearest_with(queries, self.column, poll.codes[rows, slots[rows]]).ids[:, 0] == 0
-            ]
+            nearest = self._space.nearest_with(queries, self.column, poll.codes[rows, slots[rows]])
+            rows = rows[nearest.ids[:, 0] == 0]
             chances[rows] = _among(chances[rows], np.arange(chances.shape[1]) != slots[rows, None])
-            slots[rows] = np.where(
-                chances[rows].any(axis=1), chances[rows].argmax(axis=1), vote.votes[rows].argmax(axis=1)
-            )
+            left = np.where(chances[rows].any(axis=1, keepdims=True), chances[rows], vote.votes[rows])
+            slots[rows] = left.argmax(axis=1)
             rows = rows[vote.votes[rows, slots[rows]] == 0]
         return chances, slots
 

@@ -4,6 +4,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from attrs import asdict
+from attrs.filters import exclude
 
 from casebase.store.cache import Arrays, Cache, prefixed, within
 from cbr.reuse.adaptation import Adapter
@@ -69,30 +71,17 @@ class Experience:
 
     def without(self, fold: int) -> "Experience":
         """The same, with nothing learned from the cases of this ``fold``."""
-        return self._apart.get(fold) or self._apart.setdefault(
-            fold, Experience(self.space, self.settings, None, fold)
-        )
+        if fold not in self._apart:
+            self._apart[fold] = Experience(self.space, self.settings, None, fold)
+        return self._apart[fold]
 
     @cached_property
     def memory(self) -> Memory:
         """Where the learned arrays are kept."""
-        settings, schema = self.settings, self._columns.schema
-        own = [
-            settings.method,
-            settings.sharpness,
-            settings.weight,
-            settings.half_life,
-            settings.age,
-            settings.tolerance,
-        ]
-        attributes = [(attribute.name, attribute.type, attribute.role) for attribute in schema]
-        stamp = [
-            repr(self.space.similarity),
-            attributes,
-            own,
-            repr(settings.adaptation),
-            repr(settings.constraints),
-        ]
+        # Rules, checks and the level apply after all that is learned.
+        settings = asdict(self.settings, recurse=False, filter=exclude("rules", "checks", "level"))
+        attributes = [(attribute.name, attribute.type, attribute.role) for attribute in self._columns.schema]
+        stamp = [repr(self.space.similarity), attributes, repr(settings)]
         return Memory(self._columns, self._cache, stamp)
 
     @cached_property
@@ -161,9 +150,8 @@ class Experience:
             facts = number_facts(points[:, column], columns.schema.attributes[column])
         if not self.settings.learns or column in self._adaptation:
             return facts
-        features = np.union1d(Features(self.space).positions, [] if clock is None else [clock]).astype(
-            np.int64
-        )
+        timed = [] if clock is None else [clock]
+        features = np.array(sorted({*Features(self.space).positions, *timed}), np.int64)
         lacking = self.survey.lacking(self._sample.ids, None if clock is None else points[:, clock])
         trend = fitted_trend(points, column, features, columns.coded, lacking)
         return facts | (prefixed("trend", trend.arrays) if trend else {})

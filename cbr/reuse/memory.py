@@ -23,8 +23,8 @@ class Memory:
     def __init__(self, columns: Columns, cache: Cache | None, stamp: Any) -> None:
         self._columns, self._cache, self._stamp = columns, cache, stamp
         self._learning = threading.RLock()
-        self._held = self._restored()
-        self._seen = self._held.pop("seen", None)
+        self._held, self._is_saved = self._restored(), True
+        self._seen = self._held.pop("seen", None)  # the fingerprints of the cases when it was first saved
 
     def recall(self, name: str, learn: Callable[[], Arrays]) -> Arrays:
         """The arrays with this ``name``. If there are none yet, ``learn`` gives them, in one thread at a time."""
@@ -34,30 +34,25 @@ class Memory:
                 self._held, self._is_saved = self._held | learned, False
             return within(name, self._held)
 
-    def save(self, cache: Cache | None = None) -> None:
-        """Put all that is known in another ``cache``, or in its own if there is anything new."""
-        if cache is None and (self._cache is None or self._is_saved):
-            return
+    def save(self) -> None:
+        """Put what is new in its cache, if it has one."""
+        with self._learning:
+            if self._cache is not None and not self._is_saved:
+                self.copy_to(self._cache)
+                self._is_saved = True
+
+    def copy_to(self, cache: Cache) -> None:
+        """Put all that is known in a ``cache``."""
         with self._learning:
             if self._seen is None:
                 self._seen = self._columns.feed.fingerprints.copy()
-            target = cache or self._cache
-            assert target is not None
-            target.save(
-                _NAME,
-                self._stamp,
-                self._held | prefixed("marks", self._columns.marks()) | {"seen": self._seen},
-            )
-            self._is_saved = self._is_saved or cache is None
+            marks = prefixed("marks", self._columns.marks())
+            cache.save(_NAME, self._stamp, self._held | marks | {"seen": self._seen})
 
     def _restored(self) -> Arrays:
-        saved, self._is_saved = self._cache and self._cache.load(_NAME, self._stamp), True
-        if (
-            not saved
-            or self._columns.feed.changes_since(saved["seen"]) > self._columns.count // RELEARN_SHARE
-        ):
-            return {}
+        columns, saved = self._columns, self._cache and self._cache.load(_NAME, self._stamp)
         with suppress(KeyError):  # a cache that does not fit is only a cache
-            if self._columns.has_marks(within("marks", saved)):
-                return saved
+            if saved and columns.has_marks(within("marks", saved)):
+                is_stale = columns.feed.changes_since(saved["seen"]) > columns.count // RELEARN_SHARE
+                return {} if is_stale else saved
         return {}

@@ -62,7 +62,7 @@ class Lookout:
         """For ``problems`` with these ``hits``, whose scores tell what a measure takes for near."""
         cells, (lows, highs) = problems[:, self.columns], self._space.extent(self.columns)
         excess = np.maximum(lows - cells, cells - highs)
-        beyond = self._is_number & (excess > 0)
+        beyond = self._is_number & (excess > 0) & (lows <= highs)  # an empty column has no range
         strange = self._is_label & (cells < 0)
         if np.count_nonzero(beyond):
             # A few cases span only a part of what is possible.

@@ -15,9 +15,9 @@ from cbr.reuse.voters import Poll
 def judged_by_neighbours(experience: Experience, retrieved: Retrieved) -> Iterator[Outcome]:
     """The outcomes for what a strategy has ``retrieved``, by this ``experience``.
 
-    Its matches all share a class, so their agreement says nothing. They give the answer, and a
-    second vote gives the figures. That one also answers where the strategy left it to the plain search, or where
-    identical cases or rejections overrule it.
+    Its matches all share a class, so their agreement says nothing. They give the answer, and a second vote gives
+    the figures. That one also answers where the strategy left it to the plain search, or where identical cases or
+    rejections overrule it.
     """
     request, learns = retrieved.request, experience.settings.learns
     own = list(outcomes(experience, retrieved, terms_of(request, learns, as_found=True)))

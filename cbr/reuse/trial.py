@@ -9,7 +9,7 @@ from casebase.columns.matrix import Problems
 from cbr.reuse.ballots import Teller
 from cbr.reuse.constraints import Limits
 from cbr.reuse.question import Question
-from cbr.reuse.survey import FOLDS, WHOLE, Sample, Survey, fold_of
+from cbr.reuse.survey import FOLDS, HALF, WHOLE, Sample, Survey, fold_of
 from cbr.reuse.voters import Canvass
 from retrievers.queries import Hits, Queries
 from retrievers.space import Space
@@ -49,9 +49,8 @@ class Trial:
         ballots = self._teller.ballots(queries, hits, problems, kind != WHOLE)
         if ballots.losses is not None:
             ballots = ballots._replace(losses=ballots.losses.astype(np.float32))
-        return Question(
-            queries, problems, unknown, kind == WHOLE, survey.fits[rows], ballots, self._limits
-        ), hits
+        is_whole, fits = kind == WHOLE, survey.fits[rows]
+        return Question(queries, problems, unknown, is_whole, fits, ballots, self._limits), hits
 
     def _problems(self, ids: np.ndarray, kind: int) -> tuple[np.ndarray, np.ndarray]:
         problems = self._space.columns.values[ids]
@@ -67,11 +66,12 @@ class Trial:
         """The columns that each shape leaves out. Their sizes span the ``kind``, and each column has its turns."""
         compared, random = self._teller.compared, np.random.default_rng(kind)
         most, least = np.ceil([*self._survey.least_given, 1][kind - 1 : kind + 1])
+        # Cases have blanks of their own, so a shape needs more columns for a problem to give that many.
         usually_given = max(1 - self._survey.often_blank[compared].mean() / 2, 0.5)
         turns = np.zeros(len(compared))
         for size in np.geomspace(max(least, 1), max(most - 1, least, 1), _SHAPES):
             order = np.argsort(turns + random.random(len(compared)))
-            count = round(size / usually_given) if kind == 1 else round(size)
+            count = round(size / usually_given) if kind == HALF else round(size)
             turns[order[:count]] += 1
             yield compared[order[count:]]
 
@@ -103,13 +103,18 @@ class Trial:
         problems[:, self._teller.compared] = queries.problems.values[:, self._teller.compared]
         search = queries._replace(problems=Problems(problems), k=asked, local=False)
         for poll in Canvass(space, space.search, _MOST_TIES, sample.ids[:_PANEL]).polls(search):
-            found, similarities = poll.hits.ids, np.fmax(poll.hits.similarities, 0)
-            votes = (similarities >= similarities[:, asked - 1, None]) & (similarities > 0)
-            if sample.without is not None:
-                votes &= fold_of(found) != sample.without
-            order = np.lexsort((sample.keys[found], -similarities * votes), axis=1)[:, : ids.shape[1] + 1]
-            found = np.take_along_axis(found * votes, order, axis=1)[poll.sources]
-            order = np.argsort(found == own[poll.rows, None], axis=1, kind="stable")[:, : ids.shape[1]]
-            found = np.take_along_axis(found * (found != own[poll.rows, None]), order, axis=1)
+            found = self._in_order(poll.hits, asked)[poll.sources, : ids.shape[1] + 1]
+            is_own = found == own[poll.rows, None]
+            own_last = np.argsort(is_own, axis=1, kind="stable")[:, : ids.shape[1]]
+            found = np.take_along_axis(found * ~is_own, own_last, axis=1)
             ids[poll.rows, : found.shape[1]] = found
         return space.score(queries, ids)
+
+    def _in_order(self, hits: Hits, k: int) -> np.ndarray:
+        """The ids of the ``k`` nearest and their ties, with the ties in the sample's order, and then zeros."""
+        similarities, sample = np.fmax(hits.similarities, 0), self._sample
+        votes = (similarities >= similarities[:, k - 1, None]) & (similarities > 0)
+        if sample.without is not None:
+            votes &= fold_of(hits.ids) != sample.without
+        order = np.lexsort((sample.keys[hits.ids], -similarities * votes), axis=1)
+        return np.take_along_axis(hits.ids * votes, order, axis=1)

@@ -220,16 +220,16 @@ def test_an_identical_cases_interval_is_as_wide_as_identical_problems_differ():
         return line(
             *(
                 (area, 3000 * area * random.normal(1, 0.2))
-                for area in random.integers(40, 340, count).tolist()
+                for area in random.integers(400, 1600, count).tolist()
             )
         )
 
     tested = homes(1000, 1)
     held = {True: [], False: []}
-    for home, proposal in zip(tested, on(homes(300, 0)).solve_many(tested), strict=True):
+    for home, proposal in zip(tested, on(homes(1200, 0)).solve_many(tested), strict=True):
         low, high = proposal.intervals["y"]
         held["identical" in proposal.evidence].append(low <= home["y"] <= high)
-    assert all(0.8 < np.mean(each) < 0.98 for each in held.values())
+    assert [np.mean(each) for each in held.values()] == pytest.approx([0.9, 0.9], abs=0.05)
 
 
 def test_the_parts_of_an_answer_agree():

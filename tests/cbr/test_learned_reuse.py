@@ -12,6 +12,7 @@ from sklearn import datasets, ensemble
 
 import cbr
 from cbr.reuse import dials, experience
+from cbr.reuse.trend.fitting import fit_numbers
 from cbr.reuse.trend.model import fitted_trend
 from tests.shared_data import PENGUINS
 
@@ -56,6 +57,16 @@ def test_the_trend_without_a_feature_is_the_least_squares_fit_to_the_rest():
         assert (
             np.abs(curves.totals(points, np.arange(3000)[None])[0, :, 0] + constant - expected).mean() < 0.15
         )
+
+
+def test_two_odd_cases_do_not_set_what_a_rare_feature_is_worth():
+    random = np.random.default_rng(0)
+    area, pool = random.normal(size=400), 1.0 * (np.arange(400) < 2)
+    design = np.column_stack([area, pool - pool.mean()]).astype(np.float32)
+    per_area, per_pool, _ = fit_numbers(design, np.arange(2), area + 3 * pool + random.normal(0, 0.3, 400))[
+        :, 0
+    ]
+    assert per_area == pytest.approx(1, abs=0.05) and 0 < per_pool < 1.5
 
 
 @pytest.mark.parametrize("solution", ["species", "body_mass_g"])

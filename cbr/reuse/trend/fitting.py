@@ -10,8 +10,10 @@ from cbr.reuse.descent import minimise
 from cbr.reuse.trend.scale import Scale, scales_for
 
 _ROUNDS = 3
+_RARE, _DOUBTERS = 0.1, 3  # a term that rests on under this share of the cases has this many more against it
+_NOISY = 0.04  # those count less where the fit is nearly exact
 _ODD = 1.5  # beyond this many times the median error, a case pulls no harder
-_FIRST_PENALTY = 0.1
+_FIRST_PENALTY, _POOLING = 0.1, 0.1
 _CLASS_PENALTY, _CLASS_STEPS = 1.0, 30
 
 
@@ -38,6 +40,8 @@ def fit_numbers(design: np.ndarray, owners: np.ndarray, numbers: np.ndarray) -> 
     unit = np.abs(numbers - middle).mean() or 1.0
     terms, wanted = _with_constant(design), (numbers - middle) / unit
     penalties = np.append(np.full(len(owners), _FIRST_PENALTY), 0)
+    doubts = _doubts_of_rare_terms(design)
+    penalties[:-1] += doubts
     weights = _weights(wanted / 4, wanted)  # at first only the wildest cases are held back
     for _ in range(_ROUNDS + 1):
         weighted = terms * np.sqrt(weights, dtype=np.float32)[:, None]
@@ -46,8 +50,9 @@ def fit_numbers(design: np.ndarray, owners: np.ndarray, numbers: np.ndarray) -> 
         errors = wanted - terms @ coefficients.astype(np.float32)
         weights, freedom = _weights(errors, errors), (1 - penalties * inverse.diagonal())[:-1]
         noise = (weights * errors**2).mean() / max(1 - freedom.sum() / len(wanted), 0.1)
-        variances = _variances(owners, coefficients[:-1] ** 2, freedom, pooling=0.1)
+        variances = _variances(owners, coefficients[:-1] ** 2, freedom, pooling=_POOLING)
         penalties[:-1] = np.clip(noise / variances, 1e-6 * len(wanted), 1e5)
+        penalties[:-1] += doubts * min(noise / _NOISY, 1)
     coefficients *= unit
     coefficients[-1] += middle
     return coefficients[:, None]
@@ -74,6 +79,14 @@ def fit_classes(design: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> n
 
     found = minimise(objective, np.zeros(terms.shape[1] * classes), _CLASS_STEPS, 0.02 + 5e-5 * len(terms))
     return rounding @ found.reshape(-1, classes)
+
+
+def _doubts_of_rare_terms(design: np.ndarray) -> np.ndarray:
+    """Further penalties. Without them, two odd houses with a pool would set what every pool is worth."""
+    squares = design**2
+    mass = squares.sum(axis=0) + 1e-30
+    typical = (squares**2).sum(axis=0) / mass  # the square of a term, at the cases that it rests on
+    return _DOUBTERS * typical * (mass < _RARE * len(design) * typical)
 
 
 def _class_penalties(products: np.ndarray, sums: np.ndarray, owners: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from cbr.reuse.trend.curves import BLANK, FIRST_MARK, OTHER, Curves, Grid, each_
 
 OFTEN_BLANK = 0.1  # where this share of the cases has no value, having none is a value of its own
 _MAX_PIECES, _RAMP_SIZE, _LINE_SIZE = 14, 2.2, 0.5
+_LEAST_DEVIATION = 0.1  # of the range, so that the line of a number that is nearly always 0 is not steep
 _LEAST_VALUES = 12  # of a category, that may have a term however many attributes there are
 
 
@@ -79,7 +80,8 @@ def _ramps(numbers: np.ndarray, pieces: int) -> tuple[np.ndarray, np.ndarray]:
     if len(knots) < pieces // 2 + 2:  # most cases share one value, and the rest need knots too
         knots = np.union1d(knots, _quantiles(distinct, pieces // 2 + 1))
     along = (knots - knots[0]) / np.ptp(knots)
-    heights = along[:, None] * _LINE_SIZE / np.std((numbers - knots[0]) / np.ptp(knots))
+    deviation = max(np.std((numbers - knots[0]) / np.ptp(knots)), _LEAST_DEVIATION)
+    heights = along[:, None] * _LINE_SIZE / deviation
     if len(knots) > 2:
         ramps = np.tri(len(knots), len(knots) - 1, -1) * _RAMP_SIZE / np.sqrt(len(knots) - 1)
         heights = np.hstack([heights, ramps])
