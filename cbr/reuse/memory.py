@@ -10,6 +10,7 @@ import numpy as np
 from casebase.columns.matrix import Columns
 from casebase.store.cache import Arrays, Cache, prefixed, within
 from cbr.workspace import RELEARN_SHARE
+from retrievers.threads import on_one_thread
 
 _NAME = "reuse"
 
@@ -30,7 +31,8 @@ class Memory:
         """The arrays with this ``name``. If there are none yet, ``learn`` gives them, in one thread at a time."""
         with self._learning:
             if f"{name}.known" not in self._held:
-                learned = prefixed(name, learn() | {"known": np.ones(1)})
+                with on_one_thread("blas"):  # so that sums are rounded alike however many cores there are
+                    learned = prefixed(name, learn() | {"known": np.ones(1)})
                 self._held, self._is_saved = self._held | learned, False
             return within(name, self._held)
 

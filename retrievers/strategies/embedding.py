@@ -1,13 +1,12 @@
 """Cases as plain vectors, for the strategies that reason with centroids and hyperplanes."""
 
 import warnings
-from functools import cache
-from typing import Any
 
 import numpy as np
 from attrs import frozen
 
 from casebase.arrays import spread
+from retrievers.threads import on_one_thread
 from retrievers.training import Training
 
 _MAX_LEVELS = 48  # of one category; rarer values get no dimension of their own
@@ -77,14 +76,6 @@ def first_least(values: np.ndarray) -> np.ndarray:
     return (values <= least + NOISE * (1 + np.abs(least))).argmax(axis=1)
 
 
-@cache
-def _openmp() -> Any:
-    """The OpenMP libraries that are loaded. Finding them takes longer than a small fit."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")
-
-
 def clusters(vectors: np.ndarray, count: int) -> list[np.ndarray]:
     """Part ``vectors`` into at most ``count`` clusters by k-means, and give the rows of each."""
     count = min(count, len(vectors))
@@ -94,7 +85,7 @@ def clusters(vectors: np.ndarray, count: int) -> list[np.ndarray]:
 
     with (
         warnings.catch_warnings(action="ignore"),  # fewer distinct cases than clusters is fine here
-        _openmp().limit(limits=1),  # in a forked process, a team of threads would wait for ever
+        on_one_thread("openmp"),  # in a forked process, a team of threads would wait for ever
     ):
         model = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(spread(vectors, 100 * count))
     centres = model.cluster_centers_
