@@ -159,12 +159,15 @@ def _covertype():
 
 
 def _used_cars():
-    cars, model = jittered(load("cbrkit_cars"), 100_020), ROOT / "examples" / "models" / "used_cars.toml"
+    cars = jittered(load("cbrkit_cars"), 100_020)
+    model = tomllib.loads((ROOT / "examples" / "models" / "used_cars.toml").read_text())
+    # cbrkit's own example has equal weights, and the ranges of all cases.
+    for attribute in model["attributes"].values():
+        attribute.pop("weight", None)
+    model["attributes"] |= {name: {"type": "number", "measure": "linear"} for name in ("year", "miles")}
     reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(cars[20:], model=model))
     queries = cars[:20].drop("price").to_dicts()
-    searches = peers.cbrkit_cars(
-        cars[20:].drop("price"), tomllib.loads(model.read_text())["attributes"]["manufacturer"]["tree"]
-    )
+    searches = peers.cbrkit_cars(cars[20:].drop("price"), model["attributes"]["manufacturer"]["tree"])
     assert np.allclose(
         searches[0](queries[0]), [match.similarity for match in reasoner.retrieve(queries[0])], atol=1e-6
     )

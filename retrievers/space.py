@@ -13,7 +13,7 @@ from retrievers.indexes.search import best_matches
 from retrievers.queries import Bands, Hits, Queries
 from retrievers.similarity import Similarity
 
-_EFFORT, _PROBES, _LEAST_QUERIES = 12_000_000, 12, 48  # the effort is in groups opened, times attributes
+_EFFORT, _PROBES, _LEAST_QUERIES = 8_000_000, 12, 48  # the effort is in groups opened, times attributes
 
 
 class Space:
@@ -113,7 +113,7 @@ class Space:
         It counts groups opened and not time, so it is the same on every machine.
         """
         layout, width = self.boxes.layout, len(self.similarity.parts)
-        if queries.size <= _PROBES or self.columns.count * width * queries.size <= _EFFORT * 8:
+        if queries.size <= _PROBES or self.columns.count * width * queries.size <= _EFFORT * 12:
             return queries.size
         before = layout.opened
         self.search(queries.take(np.s_[:_PROBES])._replace(local=False))
