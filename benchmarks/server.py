@@ -33,9 +33,9 @@ async def _load(port, requests, seconds):
             head = await reader.readuntil(b"\r\n\r\n")
             length = re.search(rb"content-length: (\d+)", head)
             body = await reader.readexactly(int(length[1]) if length else 0)
-            answers.append(
-                (number % len(requests), int(head[9:12]), body[:40], time.perf_counter() - started)
-            )
+            status = int(head[9:12])
+            kept = body if status == 201 else b""
+            answers.append((number % len(requests), status, kept, time.perf_counter() - started))
             number += CLIENTS
         writer.close()
 
