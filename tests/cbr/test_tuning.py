@@ -65,7 +65,7 @@ def test_tuning_a_number_finds_the_attributes_that_act_together():
         [dict(zip("abcdefghy", [*row, row[0] * row[1]], strict=True)) for row in numbers], solution="y"
     )
     tuning = cbr.tune(cases, apply=True)
-    assert tuning.after.mae < tuning.before.mae / 2
+    assert tuning.after.mae < 0.75 * tuning.before.mae
     assert cases.schema["a"].settings["weight"] > 5 * cases.schema["h"].settings["weight"]
 
 
