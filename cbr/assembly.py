@@ -64,8 +64,9 @@ class Assembly:
             if workspace.schema.solution and workspace.schema.problem and workspace.columns.count:
                 blend = self.configured(workspace.model).blend
                 request = request_for_rows(workspace, workspace.columns.problems(np.zeros(0, np.int64)), None)
+                experience = blend.experience_in(workspace)
                 for kind in KINDS:
-                    blend.experience_in(workspace).lesson(kind, terms_of(request, blend.learns).k)
+                    experience.lesson(kind, terms_of(request, experience.voters).k)
 
     def warm_up(self) -> None:
         """`learn`, and solve one case, which compiles the kernels."""

@@ -107,18 +107,22 @@ class Space:
         """
         return int(min(wanted, max(100, self.boxes.affordable(comparisons))))
 
-    def within_effort(self, queries: Queries) -> int:
-        """How many of ``queries`` can be searched for in a fraction of a second, judging by the first few.
+    def effort(self, queries: Queries) -> float:
+        """What a search for one of ``queries`` costs, judging by the first few: groups opened, times attributes.
 
-        It counts groups opened and not time, so it is the same on every machine.
+        Unlike time, that is the same on every machine.
         """
-        layout, width = self.boxes.layout, len(self.similarity.parts)
-        if queries.size <= _PROBES or self.columns.count * width * queries.size <= _EFFORT * 12:
-            return queries.size
+        layout, probes = self.boxes.layout, queries.take(np.s_[:_PROBES])
         before = layout.opened
-        self.search(queries.take(np.s_[:_PROBES])._replace(local=False))
-        each = (layout.opened - before + 1) * width / _PROBES
-        return min(queries.size, max(_LEAST_QUERIES, 2 ** int(np.log2(_EFFORT / each))))
+        self.search(probes._replace(local=False))
+        return (layout.opened - before + 1) * len(self.similarity.parts) / max(probes.size, 1)
+
+    def within_effort(self, queries: Queries) -> int:
+        """How many of ``queries`` can be searched for in a fraction of a second."""
+        cells = self.columns.count * len(self.similarity.parts)
+        if queries.size <= _PROBES or cells * queries.size <= _EFFORT * 12:
+            return queries.size
+        return min(queries.size, max(_LEAST_QUERIES, 2 ** int(np.log2(_EFFORT / self.effort(queries)))))
 
     def subset(self, ids: np.ndarray) -> "Space":
         """A space of only these ``ids`` that keeps this one's ranges, so that its scores stay the same."""

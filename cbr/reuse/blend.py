@@ -85,7 +85,7 @@ class Blend(ReuseSettings):
 
     def width(self, request: Request) -> int | None:
         """How many of the nearest cases it will look at first for a ``request``, if it looks past the matches."""
-        terms = terms_of(request, self.learns)
+        terms = terms_of(request, self.experience_in(request.workspace).voters)
         return None if terms.as_found else first_width(terms.k)
 
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
@@ -115,7 +115,9 @@ class Blend(ReuseSettings):
     def _outcomes(self, experience: Experience, retrieved: Retrieved) -> Iterator[Outcome]:
         if retrieved.hits.abstained is not None:
             return judged_by_neighbours(experience, retrieved)
-        return outcomes(experience, retrieved, terms_of(retrieved.request, self.learns, retrieved.handpicked))
+        return outcomes(
+            experience, retrieved, terms_of(retrieved.request, experience.voters, retrieved.handpicked)
+        )
 
     def _amended(self, experience: Experience, proposal: Proposal) -> Proposal:
         limits, schema = experience.limits, experience.space.columns.schema

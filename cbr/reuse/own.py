@@ -44,7 +44,7 @@ class OwnReuser:
         limits = experience.limits
         retrieved = gathered(retrieved, limits)
         request, hits, problems = retrieved.request, retrieved.hits, retrieved.request.problems()
-        terms = terms_of(request, learns=False, as_found=True)._replace(deciding=False)
+        terms = terms_of(request, None, as_found=True)._replace(deciding=False)
         novel = as_answers(retrieved, outcomes(experience, retrieved, terms)).novel.tolist()
         abstained = None if retrieved.handpicked else hits.abstained
         proposals = []

@@ -19,13 +19,13 @@ def judged_by_neighbours(experience: Experience, retrieved: Retrieved) -> Iterat
     the figures. That one also answers where the strategy left it to the plain search, or where identical cases or
     rejections overrule it.
     """
-    request, learns = retrieved.request, experience.settings.learns
-    own = list(outcomes(experience, retrieved, terms_of(request, learns, as_found=True)))
+    request, voters = retrieved.request, experience.voters
+    own = list(outcomes(experience, retrieved, terms_of(request, voters, as_found=True)))
     given = as_answers(retrieved, own).values
-    if learns and not experience.settings.adaptation:
+    if experience.settings.learns and not experience.settings.adaptation:
         given = _within_their_class(retrieved, given)
     given[_left_to_the_search(retrieved)] = np.nan
-    plain = list(outcomes(experience, retrieved, terms_of(request, learns), given))
+    plain = list(outcomes(experience, retrieved, terms_of(request, voters), given))
     figures = as_answers(retrieved, plain)
     same = (figures.values == given) | np.isnan(given)
     stands = (same.all(axis=1) & ~np.isnan(given).all(axis=1)) | retrieved.handpicked

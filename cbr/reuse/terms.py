@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from cbr.request import Request
-from cbr.reuse.experience import VOTERS
 
 
 class Terms(NamedTuple):
@@ -24,12 +23,12 @@ class Terms(NamedTuple):
     deciding: bool = True
 
 
-def terms_of(request: Request, learns: bool, as_found: bool = False) -> Terms:
-    """The terms for a ``request``, under a method that ``learns`` or not. ``as_found`` is as in `Terms`."""
+def terms_of(request: Request, voters: int | None, as_found: bool = False) -> Terms:
+    """The terms for a ``request``, with the ``voters`` of an `Experience`. ``as_found`` is as in `Terms`."""
     queries, settings = request.queries, request.workspace.settings
     is_given = not (request.options.k is None and settings.k is None)
     filtered = as_found or bool(request.options.where) or queries.min_similarity > 0
     as_found = as_found or bool(queries.diversity or settings.rerank)
-    if learns and not (is_given or as_found):
-        return Terms(VOTERS, False, filtered, filtered)
+    if voters and not (is_given or as_found):
+        return Terms(voters, False, filtered, filtered)
     return Terms(queries.k, as_found, True, filtered)

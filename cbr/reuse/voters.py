@@ -10,7 +10,9 @@ from retrievers.space import Space
 
 Search = Callable[[Queries], Hits]
 MOST_TIES = 4096  # past this many, an even sample of them votes
-_SPARE, _WIDENING = 8, 5
+VOTERS = 32  # of the method auto, unless a k is given. How many of them really count is learned
+_VOTERS, _DEARER, _ANY_EFFORT = (VOTERS, 12, 5), 20, 10_000
+_TWINS, _WIDENING = 8, 5
 _CELLS = 1 << 21  # voters × columns in one poll, which bounds the working memory
 _FIRST_SAMPLE = 1 << 14
 _GOLDEN = (5**0.5 - 1) / 2
@@ -31,7 +33,19 @@ class Poll(NamedTuple):
 
 def first_width(k: int) -> int:
     """How many cases to ask for at first, so that a few ties with the ``k``-th need no second search."""
-    return k + _SPARE
+    return k + k // 4 + 1
+
+
+def affordable_voters(space: Space, ids: np.ndarray) -> int:
+    """How many cases of a ``space`` should vote, judging by searches for those with these ``ids``.
+
+    Where the cases fall into many small groups, as by shop or customer, a search that must leave its own group
+    looks at nearly everything. Then fewer vote, and the trend does more.
+    """
+    queries = Queries(space.columns.problems(ids), skipped=ids)
+    efforts = {k: space.effort(queries._replace(k=first_width(k))) for k in _VOTERS}
+    bearable = max(_ANY_EFFORT, _DEARER * min(efforts.values()))
+    return max(k for k, effort in efforts.items() if effort <= bearable)
 
 
 def polls_of(queries: Queries, hits: Hits, columns: int) -> Iterator[Poll]:
@@ -124,7 +138,7 @@ class Canvass:
             size = int(size * min(0.75 * room / (len(ties) + 1), 64))
         # An identical case must not be lost in the sample, since it may be the one correction among thousands.
         twins = self._ties_among(
-            self._space.twins(query.problems, _SPARE, skipped=query.skipped)[0], query, tie
+            self._space.twins(query.problems, _TWINS, skipped=query.skipped)[0], query, tie
         )
         ties = np.setdiff1d(ties, twins)
         return np.append(twins, ties[np.argsort(ties * 2**0.5 % 1)])[:room]
