@@ -34,6 +34,8 @@ y = { type = "category", role = "solution" }
 """
 PROBLEM = {"x": 1, "user": USER + 1, "signs": {"rust", "heat"}, "note": "rust and smoke"}
 HANDLE = st.integers(0, 1)
+# Whether an interrupted change landed can depend on timing, so what is drawn must not depend on the cases.
+PICK = st.integers(0, 99)
 POINT = st.none() | st.integers(1, 100) | st.integers(100, 700)  # None lets the call finish
 
 
@@ -86,26 +88,29 @@ class Mishaps(RuleBasedStateMachine):
         call = (lambda: reasoner.cases.add_many(rows)) if at_once else one_by_one
         self.attempt(call, point, self.live | dict(enumerate(rows, self.highest + 1)), self.retired)
 
-    @precondition(lambda self: self.live)
-    @rule(handle=HANDLE, data=st.data(), values=VALUES, point=POINT)
-    def update(self, handle, data, values, point):
-        cases, case_id = self.reasoners[handle].cases, data.draw(st.sampled_from(sorted(self.live)))
+    @rule(handle=HANDLE, pick=PICK, values=VALUES, point=POINT)
+    def update(self, handle, pick, values, point):
+        if not self.live:
+            return
+        cases, case_id = self.reasoners[handle].cases, sorted(self.live)[pick % len(self.live)]
         self.attempt(
             lambda: cases.update(case_id, values), point, self.live | {case_id: values}, self.retired
         )
 
-    @precondition(lambda self: self.live)
-    @rule(handle=HANDLE, data=st.data(), purge=st.booleans(), point=POINT)
-    def remove(self, handle, data, purge, point):
+    @rule(handle=HANDLE, pick=PICK, purge=st.booleans(), point=POINT)
+    def remove(self, handle, pick, purge, point):
+        if not self.live:
+            return
         cases, live = self.reasoners[handle].cases, dict(self.live)
-        case_id = data.draw(st.sampled_from(sorted(live)))
+        case_id = sorted(live)[pick % len(live)]
         gone = live.pop(case_id)
         retired = self.retired if purge else self.retired | {case_id: gone}
         self.attempt(lambda: cases.remove(case_id, purge=purge), point, live, retired)
 
-    @precondition(lambda self: self.retired)
     @rule(handle=HANDLE, point=POINT)
     def restore(self, handle, point):
+        if not self.retired:
+            return
         cases, retired = self.reasoners[handle].cases, dict(self.retired)
         case_id, values = retired.popitem()
         self.attempt(lambda: cases.restore(case_id), point, self.live | {case_id: values}, retired)
