@@ -111,7 +111,7 @@ def _question(experience: Experience, poll: Poll, kind: int, terms: Terms, stran
     unknown = np.isnan(problems)
     if is_whole:
         unknown &= ~experience.survey.often_blank
-    fits, is_beyond = np.full(queries.size, FINAL), beyond.any(axis=1)
+    fits, is_beyond = np.full(queries.size, FINAL), np.asarray(beyond.any(axis=1))
     return Question(
         queries,
         problems,

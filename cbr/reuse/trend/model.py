@@ -57,8 +57,8 @@ class Trend:
         """For each feature, its share of how much the curves vary over the cases."""
         owners, coefficients = self._terms.owners, self._fits[FINAL, :-1]
         within_features = self._products * (owners[:, None] == owners)
-        sizes = np.bincount(owners, (coefficients * (within_features @ coefficients)).sum(axis=1))
-        sizes = np.sqrt(np.maximum(sizes, 0)) + 1e-30
+        variances = np.bincount(owners, (coefficients * (within_features @ coefficients)).sum(axis=1))
+        sizes = np.sqrt(np.maximum(variances, 0)) + 1e-30
         return sizes / sizes.sum()
 
     @cached_property
