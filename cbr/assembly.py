@@ -100,10 +100,8 @@ class Assembly:
     def answers(self, encoded: Problems, skipped: np.ndarray | None = None) -> Answers:
         """`solve` on arrays, for ``encoded`` problems. ``skipped`` has a case for each to leave out."""
         with self.workspace() as workspace:
-            request, reuser = (
-                request_for_rows(workspace, encoded, skipped),
-                self.configured(workspace.model).reuser,
-            )
+            request = request_for_rows(workspace, encoded, skipped)
+            reuser = self.configured(workspace.model).reuser
             return reuser.answers(retrieve(request, reuser.width(request)))
 
     def configured(self, model: Model) -> Configuration:

@@ -59,6 +59,5 @@ def judged(
 
 def vouched_for(columns: Columns, ids: np.ndarray) -> np.ndarray:
     """Which of these ``ids`` of ``columns`` a person has solved, or have twice the support that is usual among them."""
-    is_stated = (columns.values[ids, columns.confirmed] > 0) & ~columns.accepted[ids]
     support = columns.support[ids]
-    return (support > 0) & (is_stated | (support >= 2 * np.median(support)))
+    return (support > 0) & (columns.stated(ids) | (support >= 2 * np.median(support)))

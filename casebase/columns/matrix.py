@@ -96,6 +96,10 @@ class Columns:
             codes[~np.isnan(codes)].astype(np.int64), minlength=len(self.vocabularies[position])
         )
 
+    def stated(self, ids: np.ndarray) -> np.ndarray:
+        """For each of ``ids``, whether a person gave its solution, rather than accepted it."""
+        return (self.values[ids, self.confirmed] > 0) & ~self.accepted[ids]
+
     def subset(self, ids: np.ndarray) -> "Columns":
         """A view in which only the cases with these ``ids`` exist, for evaluation."""
         view = copy.copy(self)

@@ -11,9 +11,8 @@ from retrievers.space import Space
 
 # Firm evidence is counted in units of all that the rest of the calculation says.
 _STATED, _LATEST, _ACCEPTED = 10.0, 1.5, 0.1
-_FULLER = (
-    0.2  # what a case that says more than the problem counts, beside a person's word on just that problem
-)
+# What a case that says more than the problem counts, beside a person's word on just that problem.
+_FULLER = 0.2
 _BELIEF = 2.0  # how many rejections halve the chance of an answer with no exact match
 _LEAST_TO_DECIDE = 0.5  # an identical case that has faded, or weighs little, is only a voter
 
@@ -56,10 +55,6 @@ class Ballots(NamedTuple):
             first = np.where(self.decisive, shares.argmax(axis=1), (shares > 0).argmax(axis=1))
             shares = (shares > 0) * 1.0 * (np.arange(shares.shape[1]) == first[:, None])
         return shares
-
-    def stated(self, columns: Columns) -> np.ndarray:
-        """Which voters have a solution that a person gave, rather than accepted. ``columns`` hold them."""
-        return (columns.values[self.ids, columns.confirmed] > 0) & ~columns.accepted[self.ids]
 
 
 class Teller:

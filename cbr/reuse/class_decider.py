@@ -121,7 +121,7 @@ class ClassDecider:
         ballots = question.usable(self.column, cells)
         is_voter = ballots.weights > 0
         own = theirs = crowds = None
-        stated = ballots.stated(self._columns)
+        stated = self._columns.stated(ballots.ids)
         if trend is None:
             slots, codes = _own_slots(cells, is_voter)
             present = codes >= 0

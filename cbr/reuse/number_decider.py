@@ -119,7 +119,7 @@ class NumberDecider:
             ballots.firm
         ):  # a person has given this very number, and no identical case disagrees
             is_exact = ballots.observed > 0
-            is_stated = (ballots.stated(self._columns) & is_exact).any(axis=1) & ballots.decisive
+            is_stated = (self._columns.stated(ballots.ids) & is_exact).any(axis=1) & ballots.decisive
             is_stated &= ((poll.values == answers[:, None]) | ~is_exact).all(axis=1)
             confidence = np.maximum(confidence, _STATED_CONFIDENCE * is_stated)
         if rejected:
@@ -161,7 +161,7 @@ class NumberDecider:
             return poll
         ballots, adjusted = poll.ballots, poll.values + poll.gaps
         oddness = np.log1p(np.abs(adjusted - weighted_quantiles(adjusted, ballots.weights)[:, None]) / unit)
-        stated, near = ballots.stated(self._columns), None
+        stated, near = self._columns.stated(ballots.ids), None
         if np.count_nonzero(stated[:, 0]):
             near = nearness(ballots, stated, np.abs(adjusted - adjusted[:, :1]) <= unit, usual)
         return poll._replace(oddness=oddness, near=near)

@@ -103,9 +103,8 @@ def surveyed(columns: Columns, ids: np.ndarray, compared: np.ndarray, clock: int
     tried, cutoff = ids[:_TRIAL], np.nan
     rounds = int(np.ceil(_ROUNDS * len(tried) / max(len(ids), 1)))
     fits = np.arange(len(tried)) % max(rounds, 1)
-    if clock is not None and len(
-        ids
-    ):  # new problems lie after the cases, so the newest are answered from the rest
+    # New problems lie after the cases, so the newest are answered from the rest.
+    if clock is not None and len(ids):
         times = np.nan_to_num(columns.values[ids, clock], nan=-1e300)
         last = np.quantile(times, 1 - 1 / _ROUNDS, method="lower")
         if np.count_nonzero(times > last) >= max(len(ids) // 10, 5):

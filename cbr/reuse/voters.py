@@ -144,7 +144,7 @@ class Canvass:
         return np.append(twins, ties[np.argsort(ties * 2**0.5 % 1)])[:room]
 
     def _ties_among(self, ids: np.ndarray, query: Queries, tie: float) -> np.ndarray:
-        ids = ids[self._space.columns.feed.fingerprints[ids] != 0]
+        ids = ids[self._space.columns.feed.holds(ids)]
         if query.skipped is not None:
             ids = ids[ids != query.skipped[0]]
         return ids[self._space.score(query, ids[None]).similarities[0] == tie]
