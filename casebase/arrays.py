@@ -29,6 +29,16 @@ def spread(items: np.ndarray, limit: int) -> np.ndarray:
     return items[np.sort(np.random.default_rng(0).choice(len(items), limit, replace=False))]
 
 
+def equal_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each set of equal rows of ``cells``, and the set of each row."""
+    if len(cells) == 1:
+        return np.zeros(1, np.int64), np.zeros(1, np.int64)
+    cells = np.ascontiguousarray(cells)
+    # Not np.unique by rows, which turns a Ctrl-C into a TypeError.
+    keys = cells.view(f"S{cells.shape[1] * cells.itemsize}").ravel()
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
 def deal_folds(classes: np.ndarray, count: int, seed: int = 0) -> list[np.ndarray]:
     """The rows of each of ``count`` folds, in order. Every fold gets its share of each of the rows' ``classes``.
 

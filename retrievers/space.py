@@ -13,7 +13,7 @@ from retrievers.indexes.search import best_matches
 from retrievers.queries import Bands, Hits, Queries
 from retrievers.similarity import Similarity
 
-_EFFORT, _PROBES, _LEAST_QUERIES = 8_000_000, 12, 48  # the effort is in groups opened, times attributes
+_EFFORT, _LEAST_QUERIES = 8_000_000, 48  # the effort is in groups opened, times attributes
 
 
 class Space:
@@ -107,22 +107,13 @@ class Space:
         """
         return int(min(wanted, max(100, self.boxes.affordable(comparisons))))
 
-    def effort(self, queries: Queries) -> float:
-        """What a search for one of ``queries`` costs, judging by the first few: groups opened, times attributes.
-
-        Unlike time, that is the same on every machine.
-        """
-        layout, probes = self.boxes.layout, queries.take(np.s_[:_PROBES])
-        before = layout.opened
-        self.search(probes._replace(local=False))
-        return (layout.opened - before + 1) * len(self.similarity.parts) / max(probes.size, 1)
-
     def within_effort(self, queries: Queries) -> int:
-        """How many of ``queries`` can be searched for in a fraction of a second."""
+        """How many of ``queries`` can be searched for in a fraction of a second. Every machine gives the same."""
         cells = self.columns.count * len(self.similarity.parts)
-        if queries.size <= _PROBES or cells * queries.size <= _EFFORT * 12:
+        if queries.size <= _LEAST_QUERIES or cells * queries.size <= _EFFORT * 12:
             return queries.size
-        return min(queries.size, max(_LEAST_QUERIES, 2 ** int(np.log2(_EFFORT / self.effort(queries)))))
+        effort = self.boxes.effort(queries) * len(self.similarity.parts)
+        return min(queries.size, max(_LEAST_QUERIES, 2 ** int(np.log2(_EFFORT / effort))))
 
     def subset(self, ids: np.ndarray) -> "Space":
         """A space of only these ``ids`` that keeps this one's ranges, so that its scores stay the same."""
@@ -132,11 +123,11 @@ class Space:
 
     def add(self, ids: np.ndarray) -> None:
         """Let searches find these ``ids``, which the columns have. Only the space's owner calls this."""
-        self.boxes.layout.add(ids)
+        self.boxes.add(ids)
 
     def remove(self, ids: np.ndarray) -> None:
         """Keep searches from finding these ``ids``. Only the space's owner calls this."""
-        self.boxes.layout.remove(ids)
+        self.boxes.remove(ids)
 
     def state(self) -> Arrays:
         """The arrays to cache."""

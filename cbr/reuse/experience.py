@@ -23,11 +23,10 @@ from cbr.reuse.standing import Standing
 from cbr.reuse.survey import WHOLE, Sample, Survey, fold_of, surveyed
 from cbr.reuse.trend.model import Trend, fitted_trend
 from cbr.reuse.trial import Trial
-from cbr.reuse.voters import VOTERS, affordable_voters
+from cbr.reuse.voters import VOTERS
 from retrievers.features import Features
 from retrievers.space import Space
 
-_LARGE = 50_000  # in a smaller base, any search is affordable
 _TRIED_KS = np.array([1, 2, 3, 5, 8, 12, 20, VOTERS, 64])  # any other k goes by the lesson of the nearest
 
 
@@ -94,18 +93,10 @@ class Experience:
         )
         return Survey._make(arrays[name] for name in Survey._fields)
 
-    @cached_property
+    @property
     def voters(self) -> int | None:
         """How many cases vote unless a k is given. None for a plain method, which goes by the usual k."""
-        if not self.settings.learns:
-            return None
-        if self._columns.count < _LARGE:
-            return VOTERS
-
-        def measured() -> Arrays:
-            return {"k": np.array([affordable_voters(self.space, self._sample.ids)])}
-
-        return int(self.memory.recall("voters", measured)["k"][0])
+        return VOTERS if self.settings.learns else None
 
     @cached_property
     def deciders(self) -> list[ClassDecider | NumberDecider]:

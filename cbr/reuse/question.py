@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebase.arrays import equal_rows
 from casebase.store.cache import Arrays
 from cbr.reuse.ballots import Ballots
 from cbr.reuse.constraints import Limits
 from cbr.reuse.dials import Dials
 from cbr.reuse.trend.curves import each_row
 from cbr.reuse.trend.model import Reading, Trend
-from cbr.reuse.voters import equal_rows
 from retrievers.queries import Queries
 
 Readings = list[tuple[Any, Reading]]  # each set of rows that reads the trend alike, with its reading

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casebase.arrays import equal_rows
 from retrievers.queries import Hits, Queries
 from retrievers.space import Space
 
 Search = Callable[[Queries], Hits]
 MOST_TIES = 4096  # past this many, an even sample of them votes
 VOTERS = 32  # of the method auto, unless a k is given. How many of them really count is learned
-_VOTERS, _DEARER, _ANY_EFFORT = (VOTERS, 12, 5), 20, 10_000
 _TWINS, _WIDENING = 8, 5
 _CELLS = 1 << 21  # voters × columns in one poll, which bounds the working memory
 _FIRST_SAMPLE = 1 << 14
@@ -34,18 +34,6 @@ class Poll(NamedTuple):
 def first_width(k: int) -> int:
     """How many cases to ask for at first, so that a few ties with the ``k``-th need no second search."""
     return k + k // 4 + 1
-
-
-def affordable_voters(space: Space, ids: np.ndarray) -> int:
-    """How many cases of a ``space`` should vote, judging by searches for those with these ``ids``.
-
-    Where the cases fall into many small groups, as by shop or customer, a search that must leave its own group
-    looks at nearly everything. Then fewer vote, and the trend does more.
-    """
-    queries = Queries(space.columns.problems(ids), skipped=ids)
-    efforts = {k: space.effort(queries._replace(k=first_width(k))) for k in _VOTERS}
-    bearable = max(_ANY_EFFORT, _DEARER * min(efforts.values()))
-    return max(k for k, effort in efforts.items() if effort <= bearable)
 
 
 def polls_of(queries: Queries, hits: Hits, columns: int) -> Iterator[Poll]:
@@ -148,16 +136,6 @@ class Canvass:
         if query.skipped is not None:
             ids = ids[ids != query.skipped[0]]
         return ids[self._space.score(query, ids[None]).similarities[0] == tie]
-
-
-def equal_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first row of each set of equal rows of ``cells``, and the set of each row."""
-    if len(cells) == 1:
-        return np.zeros(1, np.int64), np.zeros(1, np.int64)
-    cells = np.ascontiguousarray(cells)
-    # Not np.unique by rows, which turns a Ctrl-C into a TypeError.
-    keys = cells.view(f"S{cells.shape[1] * cells.itemsize}").ravel()
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 def _scattered(highest: int, size: int) -> np.ndarray:

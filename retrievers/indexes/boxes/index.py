@@ -8,8 +8,11 @@ from casebase.columns.matrix import Columns, Problems
 from casebase.progress import chunks
 from casebase.store.cache import Arrays
 from retrievers import terms
+from retrievers.indexes.boxes.jobs import Job
 from retrievers.indexes.boxes.layout import Layout
 from retrievers.indexes.boxes.planning import Deferred, Planner
+from retrievers.indexes.boxes.routing import PROBES, Router
+from retrievers.indexes.boxes.shapes import cut_for
 from retrievers.indexes.boxes.walk import Results
 from retrievers.indexes.protocol import Candidates
 from retrievers.measures.curves import Linear
@@ -42,7 +45,19 @@ class BoxIndex:
     ) -> None:
         self._columns, self._parts, self._fixed_ranges = columns, similarity.parts, ranges
         self.layout = Layout(columns, self._importance, saved or columns.ids(), groups)
+        weights = {part.column: part.weight for part in self._parts}
+        self.router = Router(self.layout, cut_for(weights), self._current_units)
         self._planner, self._planned_revision = Planner(similarity, columns), -1
+
+    def add(self, ids: np.ndarray) -> None:
+        """Take in the cases with these ``ids``."""
+        self.layout.add(ids)
+        self.router.sides.note(ids)
+
+    def remove(self, ids: np.ndarray) -> None:
+        """Let go of the cases with these ``ids``."""
+        self.layout.remove(ids)
+        self.router.sides.note(ids)
 
     def candidates(self, queries: Queries, count: int) -> Candidates:
         """See `Index`. A deferred attribute counts as a perfect match wherever a case has a value."""
@@ -96,6 +111,12 @@ class BoxIndex:
         batch = self._planner.batch_size(Problems(self._columns.values[:0]), ())
         return min(8 * batch, self._planner.queries_within(comparisons))
 
+    def effort(self, queries: Queries) -> float:
+        """The groups that one of ``queries`` opens, judging by the first few. Earlier queries do not sway it."""
+        probes = queries.take(np.s_[:PROBES])._replace(local=False)
+        deferred = self._current_planner().deferred(probes.problems, probes.k)
+        return self.router.effort(self._job(probes, deferred), queries.size)
+
     def _current_planner(self) -> Planner:
         if self._planned_revision != self.layout.revision:
             self._planner.set_ranges(self.ranges())
@@ -110,12 +131,19 @@ class BoxIndex:
         return joined([self._search_at_once(queries.take(rows), deferred, prune) for rows in parts])
 
     def _search_at_once(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
-        formula, values = self._planner.plan(queries, deferred)
-        ceiling, local = 1 - queries.min_similarity, len(self._parts) if queries.local else None
+        job = self._job(queries, deferred)
+        if prune:
+            return _hits(self.router.search(job), queries)
+        formula, values, k, skipped, ceiling, local = job
         found = self.layout.search(
-            formula, values, queries.k, skipped=queries.skipped, ceiling=ceiling, prune=prune, local=local
+            formula, values, k, skipped=skipped, ceiling=ceiling, prune=False, local=local
         )
         return _hits(found, queries)
+
+    def _job(self, queries: Queries, deferred: Deferred) -> Job:
+        formula, values = self._planner.plan(queries, deferred)
+        local = len(self._parts) if queries.local else None
+        return Job(formula, values, queries.k, queries.skipped, 1 - queries.min_similarity, local)
 
     def _score_at_once(self, queries: Queries, ids: np.ndarray, deferred: Deferred) -> Hits:
         formula, values = self._planner.plan(queries, deferred)
@@ -149,13 +177,20 @@ class BoxIndex:
             values = values[ids]
         low = np.fmin.reduce(values, axis=0, initial=np.inf)
         high = np.fmax.reduce(values, axis=0, initial=-np.inf)
-        importance = np.zeros(values.shape[1])
+        weights = np.zeros(values.shape[1])
+        weights[[part.column for part in self._parts]] = [part.weight for part in self._parts]
+        return weights * self._units(high - low)
+
+    def _current_units(self) -> np.ndarray:
+        return self._units(self.ranges())
+
+    def _units(self, ranges: np.ndarray) -> np.ndarray:
+        """What a unit of difference in each column costs at a weight of 1, given the columns' ``ranges``."""
+        widths = np.where(self._columns.coded, 1, ranges)
         for part in self._parts:
-            width = high[part.column] - low[part.column] if part.attribute.numeric else 1
             if isinstance(part.measure, Linear) and part.measure.range and part.attribute.numeric:
-                width = part.measure.range * part.attribute.kind.unit
-            importance[part.column] = part.weight / width if width > 0 else part.weight
-        return importance
+                widths[part.column] = part.measure.range * part.attribute.kind.unit
+        return 1 / np.where(widths > 0, widths, 1)
 
 
 def _hits(found: Results, queries: Queries) -> Hits:

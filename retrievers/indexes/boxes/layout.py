@@ -14,7 +14,7 @@ from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, NO_ID, NODES, ROOT, Tr
 from retrievers.indexes.boxes.verifying import is_sound
 from retrievers.indexes.boxes.walk import Results
 from retrievers.kernels.lanes import WIDTH
-from retrievers.terms import PARTS, Formula
+from retrievers.terms import Formula
 
 ANY_LOSS = 1e30
 _NO_SKIPS = np.zeros(0, np.int64)
@@ -58,6 +58,15 @@ class Layout:
     def ids(self) -> np.ndarray:
         """The ids that it holds."""
         return np.flatnonzero(self._places)
+
+    def holds(self, ids: np.ndarray) -> np.ndarray:
+        """For each of these ``ids``, which are rows of the matrix, whether it holds that point."""
+        return self._places.take(ids, mode="clip").astype(bool) & (ids < len(self._places))
+
+    @property
+    def size(self) -> int:
+        """About how many points it holds: the number at the last packing."""
+        return int(self._tally[0])
 
     def extent(self) -> np.ndarray:
         """For each column the least value, the greatest, and the mask of all."""
@@ -115,24 +124,25 @@ class Layout:
         k: int,
         *,
         skipped: np.ndarray | None = None,
-        ceiling: float = ANY_LOSS,
+        ceiling: float | np.ndarray = ANY_LOSS,
         prune: bool = True,
         local: int | None = None,
     ) -> Results:
-        """The k cases of least loss for each query, none above ``ceiling``. Large batches use all threads.
+        """The k cases of least loss for each query, none above ``ceiling``, which may be one for each.
 
-        ``local`` is the number of attributes to give similarities for.
+        Large batches use all threads. ``local`` is the number of attributes to give similarities for.
         """
         results = results_for(np.empty((len(queries), k), np.int64), local)
         skips = _NO_SKIPS if skipped is None else skipped
-        ceiling = float(round(ceiling * PARTS))
+        ceilings = np.array(ceiling, float, ndmin=1)
         if not is_worth_threads(len(queries)):
-            self.opened += self._walk(formula, queries, skips, ceiling, prune, results)
+            self.opened += self._walk(formula, queries, skips, ceilings, prune, results)
             return results
 
         def walk_rows(rows: slice) -> int:
             theirs = Results(*(array[rows] for array in results))
-            return self._walk(formula, queries[rows], skips[rows], ceiling, prune, theirs)
+            own = ceilings[rows] if len(ceilings) > 1 else ceilings
+            return self._walk(formula, queries[rows], skips[rows], own, prune, theirs)
 
         self.opened += on_threads(walk_rows, len(queries))
         return results
@@ -153,13 +163,13 @@ class Layout:
         formula: Formula,
         queries: np.ndarray,
         skips: np.ndarray,
-        ceiling: float,
+        ceilings: np.ndarray,
         prune: bool,
         results: Results,
     ) -> int:
         work = scratch(len(formula.terms))
         return walk.search(
-            self.tree, self.points.values, formula, queries, skips, ceiling, prune, work, results
+            self.tree, self.points.values, formula, queries, skips, ceilings, prune, work, results
         )
 
     def _worn(self, changes: int) -> bool:

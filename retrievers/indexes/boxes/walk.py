@@ -175,19 +175,20 @@ def search(
     formula: Formula,
     queries: np.ndarray,
     skipped: np.ndarray,
-    ceiling: float,
+    ceilings: np.ndarray,
     prune: bool,
     work: Scratch,
     results: Results,
 ) -> int:
     """Each query's best cases in order. Returns how many groups were opened.
 
-    ``skipped`` is empty, or has an id for each query to pass over. Where bounds prune little, a scan is quicker.
-    So after such a query some are scanned, twice as many each time.
+    ``skipped`` is empty, or has an id for each query to pass over. ``ceilings`` has one loss for all, or one for
+    each. Where bounds prune little, a scan is quicker. So after such a query some are scanned, twice as many each time.
     """
     scans, patience, opened = 0, 1, 0
     for row in range(len(queries)):
         ids, losses, skip = results.ids[row], results.losses[row], skipped[row] if len(skipped) else 0
+        ceiling = np.rint(ceilings[row if len(ceilings) > 1 else 0] * PARTS)
         pruning = prune and scans == 0
         outcome = nearest(tree, points, formula, queries[row], skip, ceiling, pruning, work, ids, losses)
         put_in_order(ids, losses, outcome.found)

@@ -1,0 +1,79 @@
+"""Search in legs, where a category such as a shop or a customer splinters the cases into many small groups.
+
+No one tree suits such a query. One that is cut by shop must visit every other shop as soon as the query's own has
+too few cases. One that is not cannot rule out any group, since each may hold a case of that shop. So one leg looks
+among the cases of the query's shop, and a last leg among all, as if the query's shop were one that no case has.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from retrievers.indexes.boxes.jobs import Job
+from retrievers.indexes.boxes.layout import Layout
+from retrievers.indexes.boxes.walk import Results
+from retrievers.terms import BAND, PARTS, TERM, term
+
+_SAMPLE = 2048
+_MANY_GROUPS = 24  # two cases share their category less often than once in this many times
+_NO_CASES_CODE = -1.0
+
+
+def splinters(layout: Layout, column: int) -> bool:
+    """Whether the codes in this ``column`` part the cases of a ``layout`` into many groups."""
+    codes = layout.points.values[layout.sample(_SAMPLE, 0), column]
+    counts = np.unique(codes[~np.isnan(codes)], return_counts=True)[1]
+    return bool((counts * (counts - 1)).sum() * _MANY_GROUPS < counts.sum() * (counts.sum() - 1))
+
+
+def legs_of(job: Job, columns: Sequence[int]) -> Iterator[Job]:
+    """A ``job`` as a leg for each of the splintering ``columns``, and a last one for the other cases."""
+    terms = job.formula.terms
+    for column in columns:
+        # Joined as bytes, since numpy is slow to join arrays of records.
+        within_the_group = bytearray(terms.tobytes() + _same_code(column))
+        yield job._replace(formula=job.formula._replace(terms=np.frombuffer(within_the_group, TERM)))
+    if columns:
+        queries = job.queries.copy()
+        queries[:, columns] = _NO_CASES_CODE
+        job = job._replace(queries=queries)
+    yield job
+
+
+def in_legs(
+    job: Job, columns: Sequence[int], points: np.ndarray, run: Callable[[int, Job], Results]
+) -> Results:
+    """The results of a ``job`` on these ``points``. ``run`` is given the number of each leg, and the leg.
+
+    A case counts only in the first leg whose one of the ``columns`` it shares with the query.
+    """
+    legs = legs_of(job, columns)
+    best = run(0, next(legs))
+    for number, leg in enumerate(legs, 1):
+        found = run(number, leg._replace(ceiling=np.fmin(best.losses[:, -1] / PARTS, job.ceiling)))
+        rows = found.ids[:, 0].nonzero()[0]
+        if not len(rows):
+            continue
+        for column in columns[:number]:
+            is_counted = points[found.ids, column] == job.queries[:, column, None]
+            found.ids[is_counted], found.losses[is_counted] = 0, np.nan
+            if len(found.local):
+                found.local[is_counted] = np.nan
+        _merge(best, found, rows)
+    return best
+
+
+def _merge(best: Results, found: Results, rows: np.ndarray) -> None:
+    """In these ``rows`` of ``best``, keep the best of its own cases and of those ``found``."""
+    ids = np.hstack([best.ids[rows], found.ids[rows]])
+    losses = np.hstack([best.losses[rows], found.losses[rows]])
+    chosen = np.arange(len(rows))[:, None], np.lexsort((ids, losses), axis=1)[:, : best.ids.shape[1]]
+    best.ids[rows], best.losses[rows] = ids[chosen], losses[chosen]
+    if len(best.local):
+        best.local[rows] = np.hstack([best.local[rows], found.local[rows]])[chosen]
+
+
+@cache
+def _same_code(column: int) -> bytes:
+    return np.array([term(BAND, column)], TERM).tobytes()
