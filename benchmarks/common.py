@@ -115,6 +115,10 @@ def command(*arguments, **keywords):
     return tuple(map(float, done.stdout.split()))
 
 
+def geometric_mean(numbers):
+    return float(np.exp(np.log(numbers).mean()))
+
+
 def figure(value):
     if not isinstance(value, float):
         return f"{value:,}" if isinstance(value, int) else str(value)

@@ -35,18 +35,25 @@ def faiss_flat(points):
     return lambda queries: index.search(queries, K)[0]
 
 
+def best_kd_tree(points, queries):
+    """A search of scipy's tree at its best settings for the queries, and the seconds of the quickest build."""
+    builds = [
+        timed(lambda size=size, even=even: cKDTree(points, size, balanced_tree=even))
+        for size in (16, 48)
+        for even in (True, False)
+    ]
+    searches = [lambda asked, tree=tree: tree.query(asked, K, p=1)[0] for _, tree in builds]
+    return _best(searches, queries), min(seconds for seconds, _ in builds)
+
+
 def exact_peers(points, queries):
     """For each peer a function from queries to L1 distances, and the queries in the type that it wants."""
-    scipy_trees = [cKDTree(points, size, balanced_tree=even) for size in (16, 48) for even in (True, False)]
     sklearn_trees = [KDTree(points, size, metric="manhattan") for size in (15, 40)]
     brute = NearestNeighbors(n_neighbors=K, algorithm="brute", metric="manhattan").fit(
         points.astype(np.float32)
     )
     return {
-        "cKDTree": (
-            _best([lambda q, tree=tree: tree.query(q, K, p=1)[0] for tree in scipy_trees], queries),
-            queries,
-        ),
+        "cKDTree": (best_kd_tree(points, queries)[0], queries),
         "KDTree": (
             _best([lambda q, tree=tree: tree.query(q, K)[0] for tree in sklearn_trees], queries),
             queries,

@@ -19,6 +19,7 @@ from benchmarks.common import (
     SPEED_SUITE,
     command,
     figure,
+    geometric_mean,
     jittered,
     load,
     race,
@@ -73,7 +74,7 @@ def batches():
     yield [
         "geometric mean",
         *[""] * 6,
-        *(f"**{figure(float(np.exp(np.log(each).mean())))}×**" for each in (ratios, gains)),
+        *(f"**{figure(geometric_mean(each))}×**" for each in (ratios, gains)),
     ]
     _draw(ratios)
 

@@ -228,7 +228,7 @@ def cost(
         term = terms[np.uint64(position)]
         if row > 0:
             low = high = point[term.column]
-            if term.kind == LINEAR and aggregation == MEAN and low == low:  # by far the commonest path
+            if term.kind <= EQUAL and aggregation == MEAN and low == low:  # by far the commonest path
                 total += term.weight * loss(term, tables, low, low, PRESENT)
                 continue
             mask = PRESENT if low == low else MISSING

@@ -50,6 +50,7 @@ def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], 
             1: lambda _, a: typed(a),
             2: lambda _, a, b: typed(a, b),
             3: lambda _, a, b, c: typed(a, b, c),
+            4: lambda _, a, b, c, d: typed(a, b, c, d),
             5: lambda _, a, b, c, d, e: typed(a, b, c, d, e),
         }
         return intrinsic(by_count[len(parameters)])
@@ -73,7 +74,7 @@ def _read(builder: Any, data: Any, offset: Any, vector: Any) -> Any:
 
 @_operation(_LANES, None, types.int64)
 def load(builder: Any, data: Any, offset: Any) -> Any:
-    """The lanes that start at a flat offset of a float32 array."""
+    """The lanes that start at a flat offset of an array of float32, or of other 32-bit words."""
     return _read(builder, data, offset, _FLOATS)
 
 
@@ -130,6 +131,25 @@ def where_bits(builder: Any, data: Any, offset: Any, bits: Any, a: Any, b: Any) 
     """``a`` where the 32-bit words at the offset have any of ``bits``, else ``b``."""
     shared = builder.and_(_read(builder, data, offset, _INTS), _repeat(builder, bits))
     return builder.select(builder.icmp_signed("==", shared, _INTS(None)), b, a)
+
+
+@_operation(_LANES, types.int32)
+def repeat_bits(builder: Any, bits: Any) -> Any:
+    """One 32-bit word, such as an id, in every lane. It may be moved and compared, but not calculated with."""
+    return builder.bitcast(_repeat(builder, bits), _FLOATS)
+
+
+@_operation(_LANES, _LANES, _LANES, _LANES, _LANES)
+def where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """``then`` where a < b, else ``otherwise``. It compares bits, so it serves ids, and floats from 0 up."""
+    is_less = builder.icmp_signed("<", builder.bitcast(a, _INTS), builder.bitcast(b, _INTS))
+    return builder.select(is_less, then, otherwise)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def shifted(builder: Any, before: Any, a: Any) -> Any:
+    """``a`` moved up by one lane, with the last lane of ``before`` as its first."""
+    return builder.shuffle_vector(before, a, _INTS(list(range(WIDTH - 1, 2 * WIDTH - 1))))
 
 
 @_operation(types.int64, _LANES, types.float32)

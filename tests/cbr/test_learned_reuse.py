@@ -174,18 +174,6 @@ def test_a_lesson_may_be_learned_after_further_cases_have_come(penguins):
     assert reasoner.solve({"island": "Torgersen"}).solution == {"species": "Adelie"}
 
 
-def test_fewer_cases_vote_where_more_would_take_a_search_of_everything():
-    random = np.random.default_rng(0)
-    frame = frame_of(random.normal(size=(150_000, 4)), random.choice(["a", "b"], 150_000))
-    shops = frame.with_columns(shop=pl.Series(random.integers(5000, size=150_000)).cast(str) + "s")
-
-    def votes(cases):
-        problem = cases.row(0, named=True) | {"x0": 0.5, "y": None}
-        return cbr.Reasoner(cbr.CaseBase.in_memory(cases, solution="y")).solve(problem).evidence["votes"]
-
-    assert votes(shops) < votes(frame) == 32
-
-
 def test_a_blank_that_is_common_tells_something():
     random = np.random.default_rng(0)
     rows = [

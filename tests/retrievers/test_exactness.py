@@ -155,7 +155,7 @@ class World:
             name: self.draws[name](r) for name in r.sample(list(self.specs), r.randint(1, len(self.specs)))
         }
         weights = {name: r.choice([0.1, 3, 40]) for name in query if r.random() < 0.3}
-        (where, passes), k, least = self.filter(), r.choice([1, 5, 40]), r.choice([0, 0, 0.4321])
+        (where, passes), k, least = self.filter(), r.choice([1, 5, 5, 40, 250]), r.choice([0, 0, 0.4321])
         cover, scan = (
             reasoner.retrieve(query, k, weights=weights, where=where, min_similarity=least)
             for reasoner in self.reasoners

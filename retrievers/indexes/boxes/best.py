@@ -1,10 +1,13 @@
 """The best cases so far: a heap of exact losses, and a short list of candidates that await theirs."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from retrievers.kernels import lanes
 from retrievers.kernels.compiled import helper, inlined
+from retrievers.kernels.lanes import WIDTH
 
 
 @inlined
@@ -47,18 +50,46 @@ def put_in_order(ids: np.ndarray, losses: np.ndarray, found: int) -> None:
     """Turn the heap into a list, best first, padded with 0 and NaN."""
     for place in range(found, len(ids)):
         ids[place], losses[place] = 0, math.nan
-    for last in range(found - 1, 0, -1):
+    is_falling = True  # as it is when the cases came worst first, which `settle` tries for
+    for place in range(1, found):
+        is_falling &= worse(losses[place - 1], ids[place - 1], losses[place], ids[place])
+    for place in range(found // 2 if is_falling else 0):
+        other = found - 1 - place
+        ids[place], losses[place], ids[other], losses[other] = (
+            ids[other],
+            losses[other],
+            ids[place],
+            losses[place],
+        )
+    for last in range(0 if is_falling else found - 1, 0, -1):
         case, value, ids[last], losses[last] = ids[last], losses[last], ids[0], losses[0]
         _sink(ids, losses, last, case, value)
 
 
 @inlined
+def _where_before(score_a: Any, id_a: Any, score_b: Any, id_b: Any, then: Any, otherwise: Any) -> Any:
+    """``then`` in the lanes where case a ranks before case b, else ``otherwise``."""
+    by_id = lanes.where_less(id_a, id_b, then, otherwise)
+    return lanes.where_less(score_a, score_b, then, lanes.where_less(score_b, score_a, otherwise, by_id))
+
+
+@inlined
 def enlist(candidates: np.ndarray, scores: np.ndarray, size: int, case: int, score: float) -> None:
-    """Add to a list in order of score."""
-    while size and scores[np.uint64(size - 1)] > score:
-        candidates[np.uint64(size)], scores[np.uint64(size)] = (
-            candidates[np.uint64(size - 1)],
-            scores[np.uint64(size - 1)],
+    """Add to a list in order of score and then id, whose last entry falls off. ``size`` is a multiple of `WIDTH`.
+
+    Every lane decides at once what it will hold, so there is no branch for the processor to guess wrong.
+    """
+    new_score, new_case = lanes.repeat(score), lanes.repeat_bits(case)
+    earlier_scores = earlier_cases = lanes.repeat(0.0)
+    for start in range(0, size, WIDTH):
+        old_scores, old_cases = lanes.load(scores, start), lanes.load(candidates, start)
+        moved_scores = lanes.shifted(earlier_scores, old_scores)
+        moved_cases = lanes.shifted(earlier_cases, old_cases)
+        moved_cases = _where_before(new_score, new_case, moved_scores, moved_cases, moved_cases, new_case)
+        lanes.store(scores, start, lanes.smaller(lanes.larger(moved_scores, new_score), old_scores))
+        lanes.store(
+            candidates,
+            start,
+            _where_before(new_score, new_case, old_scores, old_cases, moved_cases, old_cases),
         )
-        size -= 1
-    candidates[np.uint64(size)], scores[np.uint64(size)] = case, score
+        earlier_scores, earlier_cases = old_scores, old_cases

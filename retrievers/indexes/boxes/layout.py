@@ -8,7 +8,7 @@ from casebase.arrays import with_room
 from casebase.store.cache import Arrays
 from retrievers.indexes.boxes import walk
 from retrievers.indexes.boxes.cutting import cut
-from retrievers.indexes.boxes.packing import Points, anchors_of, empty_tree, levels_of
+from retrievers.indexes.boxes.packing import Points, anchors_of, empty_tree, in_order_of_id, levels_of
 from retrievers.indexes.boxes.running import is_worth_threads, on_threads, results_for, scratch
 from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, NO_ID, NODES, ROOT, Tree, best_block, refit
 from retrievers.indexes.boxes.verifying import is_sound
@@ -78,6 +78,7 @@ class Layout:
         anchors = anchors_of(self.points, ids, self._groups, self._scales)
         order, depths = cut(self.points.values, anchors, ids, self.points.coded, self._scales, True)
         starts = np.concatenate([[0], np.flatnonzero(depths)])
+        order = in_order_of_id(order, depths)
         levels = levels_of(np.append(0, depths[starts[1:]]))
         self.tree = empty_tree(self.points, ids)
         self._reserve(len(starts) + 1, sum(map(len, levels)) + 1)

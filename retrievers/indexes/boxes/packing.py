@@ -52,6 +52,12 @@ def empty_tree(points: Points, ids: np.ndarray) -> Tree:
     )
 
 
+def in_order_of_id(order: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """``order`` with each block's ids rising, so that of cases that tie, those that will win come first."""
+    blocks = np.cumsum(depths > 0) << 32
+    return np.sort(blocks + order) - blocks
+
+
 def levels_of(depths: np.ndarray) -> list[np.ndarray]:
     """Group blocks into nodes along the cuts that made them. For each level, where its nodes start."""
     levels: list[np.ndarray] = []

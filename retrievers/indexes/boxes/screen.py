@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebase.arrays import aligned
 from retrievers.indexes.boxes.tree import Tree
 from retrievers.kernels import lanes
 from retrievers.kernels.compiled import helper, inlined
@@ -36,8 +37,9 @@ from retrievers.terms import (
 _EPSILON = 1.2e-7  # twice the relative rounding error of float32
 _HUGE = 1e37
 _STRETCH = 8  # terms between looks at whether a block is still worth finishing
-WAITING = 48
+WAITING = 8 * WIDTH
 _LEVELS = 24
+_MOST_COUNTED = 512  # attributes. With more, one difference is too near the screen's error
 _SCREEN = np.dtype(
     [("offset", "i8"), ("value", "f4"), ("reach", "f4"), ("factor", "f4"), ("weight", "f4"), ("bit", "i4")]
 )
@@ -52,7 +54,7 @@ class Scratch(NamedTuple):
     scores: np.ndarray  # [level, lane] screened losses of the lanes not yet visited; one spare row
     path: np.ndarray  # [level] the open group
     candidates: np.ndarray  # cases that await their exact score, or 0 once they have it
-    screened: np.ndarray  # their screened losses, in order
+    screened: np.ndarray  # their screened losses in order, and then infinities
 
 
 def new_scratch(terms: int) -> Scratch:
@@ -61,10 +63,10 @@ def new_scratch(terms: int) -> Scratch:
         np.zeros(terms, TERM),
         np.zeros(terms, _SCREEN),
         np.zeros(terms, np.int64),
-        np.zeros((_LEVELS, WIDTH), np.float32),
+        aligned((_LEVELS, WIDTH), np.dtype(np.float32)),
         np.zeros(_LEVELS, np.int64),
-        np.zeros(WAITING, np.int64),
-        np.zeros(WAITING),
+        aligned((WAITING,), np.dtype(np.int32)),
+        aligned((WAITING,), np.dtype(np.float32)),
     )
 
 
@@ -147,6 +149,16 @@ def is_plain(tree: Tree, aggregation: int, terms: np.ndarray, count: int) -> boo
         ):
             return False
     return aggregation == MEAN
+
+
+@helper
+def only_counts(terms: np.ndarray, count: int) -> bool:
+    """Whether the loss depends only on how many attributes differ. The screen then ranks cases exactly."""
+    for position in range(count):
+        term = terms[position]
+        if term.kind < WITHIN and (term.kind != EQUAL or term.weight != terms[0].weight or term.missing != 1):
+            return False
+    return count < _MOST_COUNTED
 
 
 @inlined

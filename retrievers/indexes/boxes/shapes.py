@@ -49,12 +49,15 @@ class Shapes:
         self._terms, self._coded = formula.terms, coded
         self._is_filter = formula.terms["kind"] >= WITHIN
         attributes = formula.terms[~self._is_filter]
-        self._sources = attributes["source"].astype(np.int64)
+        sources = attributes["source"].tolist()
+        is_one_run = bool(sources) and sources == list(range(sources[0], sources[-1] + 1))
+        self._cells = slice(sources[0], sources[-1] + 1) if is_one_run else sources  # a slice needs no copy
         is_category = (
             (attributes["kind"] == EQUAL) & coded[attributes["column"]] & (attributes["missing"] >= 1)
         )
         # A code below 0 is one that no case has. Every case loses the same by it, so it tells no cases apart.
         self._least_known = np.where(is_category, 0, -np.inf)
+        self._has_categories = bool(is_category.any())
         self._filters = _filter_weights(formula, coded)
         self._known: dict[bytes, Shape] = {}
 
@@ -78,9 +81,10 @@ class Shapes:
 
     def _states(self, queries: np.ndarray) -> np.ndarray:
         """[query, attribute]: whether each is given, blank or unseen."""
-        cells = queries.take(self._sources, axis=1)
+        cells = queries[:, self._cells]
         states = np.isnan(cells).view(np.int8)
-        states[cells < self._least_known] = _UNSEEN
+        if self._has_categories:
+            states[cells < self._least_known] = _UNSEEN
         return states
 
     def _shape(self, states: np.ndarray) -> Shape:

@@ -76,6 +76,11 @@ class Sides:
         self._main, self._units = main, units
         self._kept: dict[Cut, Side] = {}  # replaced and never changed, so that it may be read without a lock
 
+    @property
+    def cuts(self) -> list[Cut]:
+        """Those that are kept."""
+        return list(self._kept)
+
     def get(self, cut: Cut) -> Side | None:
         """The one with this ``cut``, if it is kept."""
         return self._kept.get(cut)

@@ -10,6 +10,7 @@ from retrievers.indexes.boxes.screen import (
     Scratch,
     combine_lanes,
     is_plain,
+    only_counts,
     prepare,
     screen_group,
     screen_other,
@@ -19,8 +20,10 @@ from retrievers.indexes.boxes.shortlist import (
     Standing,
     at_start,
     consider,
-    is_full,
+    drop_lost_ties,
     loses_the_tie,
+    must_settle,
+    room_for,
     settle,
 )
 from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, ROOT, Tree
@@ -76,9 +79,22 @@ def nearest(
     terms, screens, others, error = prepare(formula, tree.origin, tree.coded, query, work)
     if not terms:
         return Outcome(0, 0, 0)
-    goal = Goal(points, tree.limits, formula.tables, formula.aggregation, terms, error, ceiling, ids, losses)
+    counts, room = only_counts(work.terms, terms), room_for(len(ids))
+    goal = Goal(
+        points,
+        tree.limits,
+        formula.tables,
+        formula.aggregation,
+        terms,
+        error,
+        counts,
+        room,
+        ceiling,
+        ids,
+        losses,
+    )
     plain = is_plain(tree, formula.aggregation, work.terms, terms)
-    standing, opened = at_start(goal), 0
+    standing, opened = at_start(goal, work), 0
     stop = _Stop(tree.shape[HEIGHT], tree.shape[ROOT], 0) if prune else _Stop(0, 1, 1)
     while stop.group:
         _open(tree, goal, work, screens, others, plain, stop, standing.limit)
@@ -126,13 +142,14 @@ def _take_cases(
 ) -> Standing:
     """Consider the open block's cases, best first, while they are within the limit."""
     while True:
+        drop_lost_ties(goal, work, standing, 0, tree.members)
         lane, screened = _pop_lane(work.scores, 0)
         if not screened <= standing.limit:
             return standing
         case = np.int64(tree.members[block, lane])
         if case != skipped:
             standing = consider(goal, work, standing, case, screened)
-            if is_full(goal, standing):
+            if must_settle(goal, work, standing):
                 standing = settle(goal, work, standing)
 
 
@@ -144,11 +161,13 @@ def _best_child_left(
     level = level if level else 1
     while level <= tree.shape[HEIGHT]:
         node = work.path[level]
+        drop_lost_ties(goal, work, standing, level, tree.lowest)
         lane, screened = _pop_lane(work.scores, level)
         if not screened <= standing.limit:
             level += 1
             continue
-        if screened >= standing.floor:  # it may only tie, and that takes exact scores to tell
+        # It may only tie, and that takes exact scores to tell.
+        if standing.floor <= screened < standing.tie and not goal.counts:
             standing = settle(goal, work, standing)
             slot = node * WIDTH + lane
             if loses_the_tie(goal, work, standing.found, slot, tree.lowest[slot]):
