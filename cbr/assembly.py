@@ -95,14 +95,14 @@ class Assembly:
     def solved(self, request: Request) -> list[Proposal]:
         """Retrieve and reuse, for a ``request`` whose workspace is still lent out."""
         reuser = self.configured(request.workspace.model).reuser
-        return reuser.reuse_many(retrieve(request, reuser.width(request)))
+        return reuser.reuse_many(retrieve(request, reuser.wider(request)))
 
     def answers(self, encoded: Problems, skipped: np.ndarray | None = None) -> Answers:
         """`solve` on arrays, for ``encoded`` problems. ``skipped`` has a case for each to leave out."""
         with self.workspace() as workspace:
             request = request_for_rows(workspace, encoded, skipped)
             reuser = self.configured(workspace.model).reuser
-            return reuser.answers(retrieve(request, reuser.width(request)))
+            return reuser.answers(retrieve(request, reuser.wider(request)))
 
     def configured(self, model: Model) -> Configuration:
         """The steps under a ``model`` of these cases."""

@@ -1,8 +1,10 @@
 """What reuse proposes, and what revision makes of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, Any, Literal
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from attrs import field, frozen
 
@@ -45,25 +47,50 @@ class Adjustment:
         return to_json({name: getattr(self, name) for name in parts})
 
 
-class _Explained:
-    """Lets a proposal go without its explanation until that is read. Most proposals of a batch never are."""
+class Wording(Protocol):
+    """Gives the fields of a batch's proposals that most callers never read, each for one ``row``."""
 
-    __slots__ = ("_explain",)
+    def problem(self, row: int) -> Mapping[str, Any]:
+        """`Proposal.problem` for this ``row``."""
+
+    def matches(self, row: int) -> Sequence[Match]:
+        """`Proposal.matches` for this ``row``."""
+
+    def evidence(self, row: int) -> dict[str, Any]:
+        """`Proposal.evidence` for this ``row``."""
+
+    def intervals(self, row: int) -> dict[str, tuple[Any, Any]]:
+        """`Proposal.intervals` for this ``row``."""
+
+    def adjustments(self, row: int) -> Sequence[Adjustment]:
+        """`Proposal.adjustments` for this ``row``."""
+
+    def alternatives(self, row: int) -> Sequence[tuple[dict[str, Any], float | None]]:
+        """`Proposal.alternatives` for this ``row``."""
+
+
+_WORDED_LATER = frozenset(name for name in vars(Wording) if not name.startswith("_"))
+
+
+class _WordedLater:
+    """Lets a proposal go without the fields of a `Wording` until they are read."""
+
+    __slots__ = ("_row", "_unread", "_wording")
 
     if not TYPE_CHECKING:  # so that a checker still finds a mistyped attribute
 
         def __getattr__(self, name: str) -> Any:
-            # Python comes here only for a slot that is empty.
-            if name in ("evidence", "adjustments") and (explain := self._explain):
-                evidence, adjustments = explain()
-                object.__setattr__(self, "evidence", evidence)
-                object.__setattr__(self, "adjustments", adjustments)
-                object.__setattr__(self, "_explain", None)
+            # Python comes here only for a slot that is empty. Another thread may have filled it since.
+            if name in _WORDED_LATER and (wording := self._wording):
+                object.__setattr__(self, name, getattr(wording, name)(self._row))
+                object.__setattr__(self, "_unread", unread := self._unread - {name})
+                if not unread:  # it need no longer keep its whole batch in memory
+                    object.__setattr__(self, "_wording", None)
             return object.__getattribute__(self, name)
 
 
 @frozen(kw_only=True)
-class Proposal(_Explained):
+class Proposal(_WordedLater):
     """An answer with its reasons.
 
     Attributes:
@@ -90,22 +117,25 @@ class Proposal(_Explained):
     alternatives: Sequence[tuple[dict[str, Any], float | None]] = ()
 
     @classmethod
-    def explained_later(
-        cls,
-        explain: Callable[[], tuple[dict[str, Any], list[Adjustment]]],
-        problem: Mapping[str, Any],
-        matches: Sequence[Match],
-        **figures: Any,
-    ) -> "Proposal":
-        """One for a ``problem``, with its ``matches`` and other ``figures``.
+    def worded_later(
+        cls, wording: Wording, solutions: Sequence[Any], confidence: Sequence[float], novel: Sequence[bool]
+    ) -> list["Proposal"]:
+        """One for each of the ``solutions``, with its ``confidence`` and whether it is ``novel``.
 
-        ``explain`` gives the evidence and the adjustments when either is first read.
+        The ``wording`` gives each other field when that is first read.
         """
-        proposal = cls(problem=problem, matches=matches, **figures)
-        object.__setattr__(proposal, "_explain", explain)
-        object.__delattr__(proposal, "evidence")
-        object.__delattr__(proposal, "adjustments")
-        return proposal
+        proposals = list(map(object.__new__, repeat(cls, len(solutions))))
+        given: dict[str, Iterable[Any]] = {
+            "solution": solutions,
+            "confidence": confidence,
+            "novel": novel,
+            "_row": range(len(solutions)),
+        }
+        given |= {"_wording": repeat(wording), "_unread": repeat(_WORDED_LATER)}
+        for name, values in given.items():
+            # One slot of all proposals at a time, with no loop in Python. A batch is four times as quick that way.
+            deque(map(getattr(cls, name).__set__, proposals, values), maxlen=0)
+        return proposals
 
     @property
     def abstained(self) -> bool:

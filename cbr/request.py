@@ -61,6 +61,8 @@ def request_for_table(workspace: Workspace, table: SourceTable, options: Options
     table = table.without(attribute.name for attribute in schema.solution)
     encoded = columns.encode(table if schema.problem else SourceTable((), table.rows))
     queries = workspace.settings.queries(columns, encoded, options, None, local)
+    if local:  # its problems may be worded after the caller has changed the frame that it shares memory with
+        table = table.take(np.arange(table.rows))
     return Request(workspace, options, queries, table.records)
 
 

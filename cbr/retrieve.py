@@ -29,20 +29,20 @@ class Retrieved(NamedTuple):
         """Where they were found."""
         return self.request.workspace
 
-    def matches(self) -> list[list[Match]]:
-        """Each problem's matches."""
-        workspace, hits = self.workspace, self.hits
-        if hits.local is None:
-            hits = workspace.space.with_local(self.request.queries._replace(local=True), hits)
-        return workspace.matches(hits)
+    def with_local(self) -> Hits:
+        """The hits, with their similarities on each attribute."""
+        if self.hits.local is not None:
+            return self.hits
+        return self.workspace.space.with_local(self.request.queries._replace(local=True), self.hits)
 
     def remembered(self, problems: Sequence[Problem]) -> list[Matches]:
-        """`matches`, each list knowing its query. ``problems`` are the request's."""
+        """Each problem's matches, in a list that knows its query. ``problems`` are the request's."""
+        matches = self.workspace.matches(self.with_local())
         if self.handpicked:
-            return [Matches(found) for found in self.matches()]
+            return [Matches(found) for found in matches]
         options, skipped, abstained = self.request.options, self.request.queries.skipped, self.hits.abstained
         lists = []
-        for row, found in enumerate(self.matches()):
+        for row, found in enumerate(matches):
             query = Query(problems[row], options)
             if abstained is not None:
                 query.abstained = bool(abstained[row])
@@ -52,12 +52,12 @@ class Retrieved(NamedTuple):
         return lists
 
 
-def retrieve(request: Request, width: int | None = None) -> Retrieved:
-    """Find the matches of a ``request``. With a ``width``, the same search keeps that many cases for reuse."""
+def retrieve(request: Request, wide: Queries | None = None) -> Retrieved:
+    """Find the matches of a ``request``. ``wide`` is a search that reuse will want, and that can serve both."""
     workspace, queries = request.workspace, request.queries
-    if width is None or width < queries.k or not workspace.retriever.exact:
+    if wide is None or wide.k < queries.k or not workspace.retriever.exact:
         return Retrieved(request, find(workspace, queries))
-    wide = queries._replace(k=width, local=True)
+    wide = wide._replace(local=True)
     wider = workspace.space.with_local(wide, find(workspace, wide))
     assert wider.local is not None
     first = (array[:, : queries.k].copy() for array in (wider.ids, wider.similarities, wider.local))

@@ -63,6 +63,11 @@ class Workspace:
         return self._mirror.cache
 
     @property
+    def origin(self) -> Origin:
+        """Where its matches say that they came from."""
+        return Origin(self.schema, self._finder())
+
+    @property
     def behind(self) -> bool:
         """Whether the mirror has changed since the last `catch_up`."""
         return self._synced.behind
@@ -86,7 +91,7 @@ class Workspace:
 
     def matches(self, hits: Hits) -> list[list[Match]]:
         """The cases behind ``hits``, which must have their local similarities."""
-        return as_matches(hits, self._mirror.contents, Origin(self.schema, self._finder()))
+        return as_matches(hits, self._mirror.contents, self.origin)
 
     def save(self, cache: Cache) -> None:
         """Put the columns and the index in ``cache``, from which another process can start."""

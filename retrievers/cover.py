@@ -1,10 +1,13 @@
 """``cover``: the exact search, with the covering network beside it for evidence."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from casebase.interrupts import Derived
+from casebase.later import Later, LaterList
 from casebase.store.cache import Arrays
 from retrievers.features import Features
 from retrievers.network.founders import Founders
@@ -67,26 +70,26 @@ class Cover(BaseRetriever):
         """The network, with every case in it."""
         return self._lessons.update(self._learned).network
 
-    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
+    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> Sequence[Evidence]:
         network, founders, _ = self._lessons.value or self._lessons.update(self._learned)
         # A number is blended from its matches, and may end in another range than any of theirs.
         if network is None or founders is None or self._features.classes.attribute.numeric:
-            return [{} for _ in witnesses]
-        solutions = self.space.columns.values[:, self._features.classes.column]
-        problems, matches = self._features.of(queries.problems).tolist(), hits.ids[:, :_CITABLE].tolist()
-        entries: list[Evidence] = []
-        for problem, ids, witness in zip(problems, matches, witnesses.tolist(), strict=True):
-            answer = solutions.item(witness)
-            agreeing = (case_id for case_id in (witness, *ids) if solutions.item(case_id) == answer)
-            cover = founders.holding(problem, agreeing) if witness else 0
-            if cover:
-                opening = f"The problem lies in cover {cover}, drawn around"
-                entries.append(
-                    network.describe(cover, founders.sizes.item(cover), self._features.names, opening)
-                )
-            else:
-                entries.append({})
-        return entries
+            return LaterList(len(witnesses), lambda row: {})
+        features, solutions = self._features, self.space.columns.values[:, self._features.classes.column]
+        ids = np.column_stack([witnesses, hits.ids[:, :_CITABLE]])
+        # What may change with the cases is read now. The covers' shapes do not.
+        covers, sizes = founders.covers_of(ids * (solutions[ids] == solutions[witnesses, None]))
+        problems = Later(partial(features.of, queries.problems))
+
+        def entry(row: int) -> Evidence:
+            tried = covers[row].tolist()
+            cover = founders.holding(problems()[row].tolist(), tried)
+            if not cover:
+                return {}
+            opening = f"The problem lies in cover {cover}, drawn around"
+            return network.describe(cover, sizes.item(row, tried.index(cover)), features.names, opening)
+
+        return LaterList(len(witnesses), entry)
 
     def fitted(self) -> Fitted | None:
         return Fitted(network, self._features) if (network := self.network) else None

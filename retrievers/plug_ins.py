@@ -8,7 +8,7 @@ space asks.
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,12 +85,14 @@ class PlugIn(BaseRetriever):
         self._tell("remove", ids)
 
     def retrieve(self, queries: Queries) -> Hits:
-        hits = self._ask("retrieve", queries)
+        hits = self._ask(
+            "retrieve", queries._replace(enough=0)
+        )  # it may search for a larger k, and need them all
         if not isinstance(hits, Hits) or np.shape(hits.ids)[:-1] != (queries.size,):
             raise InputError(f"{self.name} must return Hits with a row for each query, got {shown(hits)}")
         return self.space.with_local(queries, hits)
 
-    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
+    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> Sequence[Evidence]:
         return self._ask("evidence", queries, hits, witnesses)
 
     def explain(self) -> list[Evidence]:

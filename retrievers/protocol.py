@@ -1,6 +1,7 @@
 """The Retriever protocol: the R that finds cases."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -71,7 +72,7 @@ class BaseRetriever(ABC):
     def remove(self, ids: np.ndarray) -> None:  # noqa: B027
         """Let go of the cases with these ``ids``. An update is a remove, then an add."""
 
-    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
+    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> Sequence[Evidence]:
         """What it has to say of each of ``queries``, given their ``hits``.
 
         ``witnesses`` has the id of the match that speaks for each answer, or 0.

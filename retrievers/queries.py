@@ -30,6 +30,7 @@ class Queries(NamedTuple):
         local: Whether the similarities on each attribute are wanted.
         diversity: For the second stage. A retriever ignores it.
         bands: A further filter, by which a strategy keeps each query to one class.
+        enough: If this is not 0, only that many matches and their ties must be right. Any after them may be wrong.
     """
 
     problems: Problems
@@ -41,6 +42,7 @@ class Queries(NamedTuple):
     local: bool = False
     diversity: float = 0.0
     bands: Bands | None = None
+    enough: int = 0
 
     @property
     def size(self) -> int:

@@ -38,6 +38,8 @@ class Codec:
             for position, attribute in enumerate(schema)
             if not attribute.numeric
         }
+        for position in saved["respelled"].tolist() if saved else ():
+            self.vocabularies[position].is_respelled = True
         self.long_columns = LongColumns(schema, saved)
 
     def ledgers(self) -> dict[str, Ledger]:

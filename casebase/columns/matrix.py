@@ -13,7 +13,8 @@ from casebase.columns.long_numbers import LongNumbers
 from casebase.columns.problems import Problems
 from casebase.columns.rejections import Rejections
 from casebase.columns.vocabulary import Ledger
-from casebase.files.table import SourceTable
+from casebase.files.table import Column, SourceTable
+from casebase.later import Backlog
 from casebase.schema.attributes import Schema
 from casebase.schema.values import LONG
 from casebase.store.cache import Arrays
@@ -39,6 +40,7 @@ class Columns:
         vocabularies: Those of the coded columns, by position.
         long_columns: The columns that have whole numbers too long for a float.
         rejections: The answers that were rejected, by problem. It is falsy if there are none.
+        backlog: Work that reads rows of `values`. It is done before a row that was in use is overwritten.
         feed: Tells indexes which cases there are, and which have changed.
     """
 
@@ -52,13 +54,20 @@ class Columns:
         self.feed = Feed(saved["fingerprints"] if saved else None)
         self._codec = Codec(schema, saved)
         self.vocabularies, self.long_columns = self._codec.vocabularies, self._codec.long_columns
+        self.backlog = Backlog()
         self.rejections = Rejections(self._codec, schema)
 
     def state(self) -> Arrays:
         """The arrays to cache."""
         ledgers = {name: ledger.state() for name, ledger in self.ledgers().items()}
         by_id = {"values": self.values, "support": self.support, "accepted": self.accepted}
-        return {**by_id, "fingerprints": self.feed.fingerprints, **ledgers}
+        respelled = [position for position, each in self.vocabularies.items() if each.is_respelled]
+        return {
+            **by_id,
+            "fingerprints": self.feed.fingerprints,
+            "respelled": np.array(respelled, int),
+            **ledgers,
+        }
 
     def ledgers(self) -> dict[str, Ledger]:
         """Everything that says what a cell stands for, by name."""
@@ -117,7 +126,7 @@ class Columns:
                 position = self.schema.position(column.attribute.name)
                 may_be_long = column.levels is not None or LongNumbers.takes(column.values).any()
                 if may_be_long or position in self.long_columns.shifted:
-                    self.long_columns.admit(position, column.factors().levels, self.values[:, position])
+                    self._admit(position, column.factors().levels)
         self._set(ids, self._codec.rows_of_table(table, None), confirmed)
 
     def put_each(self, ids: np.ndarray, cases: Sequence[Mapping[str, Any]], confirmed: Any) -> None:
@@ -131,10 +140,16 @@ class Columns:
         shifted = self.long_columns.shifted
         for name, position in self.schema.numbers.items():
             if name in long_names or position in shifted:
-                self.long_columns.admit(position, [case[name] for case in cases], self.values[:, position])
+                self._admit(position, [case[name] for case in cases])
         self._set(ids, self._codec.rows_of_mappings(cases, None), confirmed)
 
+    def _admit(self, position: int, numbers: list[Any]) -> None:
+        self.backlog.finish()  # long numbers may give every case another cell
+        self.long_columns.admit(position, numbers, self.values[:, position])
+
     def _set(self, ids: np.ndarray, rows: np.ndarray, confirmed: Any) -> None:
+        if self.backlog and not np.isnan(self.values[ids[ids < len(self.values)]]).all():
+            self.backlog.finish()
         length = int(ids.max(initial=0)) + 1
         self.values = with_room(self.values, length, np.nan)
         self.support = with_room(self.support, length, 1)
@@ -183,6 +198,13 @@ class Columns:
     def value(self, position: int, number: float, unseen: Mapping[int, list[Any]] | None = None) -> Any:
         """The value that a cell, ``number``, stands for at ``position``. ``unseen`` is as in `Problems`."""
         return self._codec.value(position, number, unseen)
+
+    def numbers(self, position: int, cells: np.ndarray) -> list[Any]:
+        """`value` for many ``cells`` of the number or date at ``position``."""
+        attribute, long = self.schema.attributes[position], self.long_columns
+        if attribute.is_number and position not in long.shifted and position not in long.spaced:
+            return Column(attribute, cells).tolist()
+        return [self.value(position, cell) for cell in cells.tolist()]
 
     def sort_keys(self, position: int, cells: np.ndarray) -> np.ndarray:
         """Numbers that sort as the values of these ``cells`` at ``position`` do. NaN stays NaN."""

@@ -37,11 +37,15 @@ class Ledger:
 
 
 class Vocabulary(Ledger):
-    """Pairs of key and value. Codes count from 0 in order of first appearance, and never change."""
+    """Pairs of key and value. Codes count from 0 in order of first appearance, and never change.
+
+    Attributes:
+        is_respelled: Whether some case has spelled a value otherwise than the first one did.
+    """
 
     def __init__(self, attribute: Attribute, saved: np.ndarray | None = None) -> None:
         super().__init__(saved)
-        self._attribute = attribute
+        self._attribute, self.is_respelled = attribute, False
 
     @cached_property
     def keys(self) -> list[str]:
@@ -72,4 +76,6 @@ class Vocabulary(Ledger):
             code = self.codes[key] = len(self.keys)
             self.keys.append(key)
             self._append(key, jsonable(value))
+        elif not self.is_respelled:
+            self.is_respelled = repr(jsonable(value)) != repr(self._pairs[code][1])
         return code

@@ -17,7 +17,7 @@ from casebase.errors import CbrError
 from casebase.store.names import CACHE, SNAPSHOT
 
 Arrays = dict[str, np.ndarray]
-_VERSION = 5  # raise it whenever the meaning of any cached array changes
+_VERSION = 6  # raise it whenever the meaning of any cached array changes
 _CHUNK = 1 << 18
 _LONGEST_HEADER = 1 << 24
 _DIGEST = 8

@@ -17,6 +17,23 @@ _BELIEF = 2.0  # how many rejections halve the chance of an answer with no exact
 _LEAST_TO_DECIDE = 0.5  # an identical case that has faded, or weighs little, is only a voter
 
 
+class Losses(NamedTuple):
+    """The parts of each voter's distance: for each problem attribute, ``local × weights × scales``."""
+
+    local: np.ndarray  # [query, voter, attribute], 1 - the similarity on it; 0 where the query gives none
+    weights: np.ndarray  # [attribute]
+    scales: np.ndarray  # [query, voter]
+
+    def distances(self, relevance: np.ndarray) -> np.ndarray:
+        """[query, voter]: the sum of the parts, each times its attribute's ``relevance``."""
+        return _summed(self.local, self.weights * relevance) * self.scales
+
+    def slopes(self, by_distance: np.ndarray) -> np.ndarray:
+        """The slope of the loss by each attribute's relevance, given that by each distance, ``by_distance``."""
+        by_sum = (by_distance * self.scales).ravel().astype(self.local.dtype)
+        return by_sum @ self.local.reshape(len(by_sum), len(self.weights)) * self.weights
+
+
 class Ballots(NamedTuple):
     """Arrays are [query, voter], with the nearest first. A weight of 0 stands where there is no voter.
 
@@ -24,7 +41,7 @@ class Ballots(NamedTuple):
         ids: The voters.
         weights: What each counts for before its distance does.
         distances: 1 - similarity.
-        losses: [query, voter, problem attribute], the parts of each distance. None if they were not asked for.
+        losses: The parts of each distance. None if they were not asked for.
         observed: The observations behind each case that equals the problem in all that it gives.
         exact: Those of them whose worth is learned.
         firm: What the others are worth, since a person has confirmed an answer to this very problem.
@@ -34,7 +51,7 @@ class Ballots(NamedTuple):
     ids: np.ndarray
     weights: np.ndarray
     distances: np.ndarray
-    losses: np.ndarray | None
+    losses: Losses | None
     observed: np.ndarray
     exact: np.ndarray
     firm: np.ndarray
@@ -99,7 +116,7 @@ class Teller:
             ballots._replace(observed=observed, exact=observed), identical, is_partial, self._columns
         )
 
-    def _losses(self, queries: Queries, hits: Hits, distances: np.ndarray) -> np.ndarray | None:
+    def _losses(self, queries: Queries, hits: Hits, distances: np.ndarray) -> Losses | None:
         if hits.local is None or not self._with_losses:
             return None
         weights = self._weights
@@ -107,10 +124,9 @@ class Teller:
             weights = weights.copy()
             for column, weight in queries.weights:
                 weights[self._places[column]] = weight
-        losses = np.fmax(1 - hits.local, 0)
-        losses *= (distances / np.maximum(losses @ weights, 1e-300))[:, :, None]
-        losses *= weights
-        return losses
+        local = 1 - hits.local
+        np.fmax(local, 0, out=local)
+        return Losses(local, weights, distances / np.maximum(_summed(local, weights), 1e-30))
 
     def _sameness(
         self, queries: Queries, hits: Hits, rows: np.ndarray, places: np.ndarray
@@ -129,6 +145,14 @@ class Teller:
 def kept_after(observed: float, rejections: int) -> float:
     """The share of its chance that an answer keeps after these ``rejections``, with this many ``observed`` cases."""
     return (observed + _BELIEF) / (observed + _BELIEF + rejections)
+
+
+def _summed(local: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """``local @ weights`` as one product, where numpy would make one for each query."""
+    queries, voters, attributes = local.shape
+    return (local.reshape(queries * voters, attributes) @ weights.astype(local.dtype)).reshape(
+        queries, voters
+    )
 
 
 def _places_held(similarities: np.ndarray, k: int) -> np.ndarray | float:
@@ -161,5 +185,6 @@ def _with_feedback(ballots: Ballots, identical: np.ndarray, is_partial: bool, co
         farthest = (distances * (ballots.weights > 0)).argmax(axis=1)[rows]
         distances[rows, places] = distances[rows, farthest]
         if losses is not None:
-            losses[rows, places] = losses[rows, farthest]
+            losses.local[rows, places] = losses.local[rows, farthest]
+            losses.scales[rows, places] = losses.scales[rows, farthest]
     return ballots._replace(exact=exact * ~(is_stated | echoes), firm=firm, decisive=decisive)

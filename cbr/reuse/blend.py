@@ -21,9 +21,10 @@ from cbr.reuse.outcome import Outcome, as_answers
 from cbr.reuse.settings import ReuseSettings, keywords_in
 from cbr.reuse.strategies import judged_by_neighbours
 from cbr.reuse.terms import terms_of
-from cbr.reuse.voters import first_width
+from cbr.reuse.voters import with_ties
 from cbr.reuse.wording import proposals_of
 from cbr.workspace import Workspace
+from retrievers.queries import Queries
 
 
 @checks_keywords
@@ -83,10 +84,10 @@ class Blend(ReuseSettings):
         keywords["constraints"] = {**stated.constraints, **self.constraints}
         return Blend(**keywords)
 
-    def width(self, request: Request) -> int | None:
-        """How many of the nearest cases it will look at first for a ``request``, if it looks past the matches."""
+    def wider(self, request: Request) -> Queries | None:
+        """The search that it will begin with for a ``request``, if it looks past the matches."""
         terms = terms_of(request, self.experience_in(request.workspace).voters)
-        return None if terms.as_found else first_width(terms.k)
+        return None if terms.as_found else with_ties(request.queries, terms.k)
 
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
         """`reuse` for all the problems of ``retrieved`` at once."""

@@ -1,5 +1,6 @@
 """Decide on a solution that is a class."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +55,12 @@ class ClassDecider:
         if trial.is_whole:  # identical cases are believed until they are seen to disagree
             start = start._replace(doubt=_WHOLE_DOUBT)
         pulls |= _CALIBRATION | (_TREND if self.trend else {})
-        poll = self._poll(trial, trial.readings(self.trend), usual)
+        readings = trial.readings(self.trend)
+        poll = self._poll(trial, readings, usual)
         truths = trial.problems[:, self.column, None]
-        if poll.theirs is not None:
-            poll = poll._replace(theirs=poll.theirs.astype(np.float32))
+        if self.trend:  # the vote is held many times, so the trend is read once for each voter
+            theirs = trial.at_voters(readings, self._columns.values).astype(np.float32)
+            poll = poll._replace(theirs=theirs, among_voters=partial(_mean_of, theirs))
         truth = poll.codes == truths
         if self.trend is None:
             truth[:, -1] = ~truth.any(axis=1)
@@ -120,29 +123,35 @@ class ClassDecider:
         trend, cells = self.trend, self._columns.values[question.ballots.ids, self.column]
         ballots = question.usable(self.column, cells)
         is_voter = ballots.weights > 0
-        own = theirs = crowds = None
-        stated = self._columns.stated(ballots.ids)
+        own = among_voters = crowds = None
+        is_rare = np.zeros((len(cells), 1), bool)
         if trend is None:
             slots, codes = _own_slots(cells, is_voter)
             present = codes >= 0
             crowds = np.column_stack([present, np.maximum(self._classes - present.sum(axis=1), _UNSEEN)])
             codes = np.column_stack([codes, np.full(len(codes), np.nan)])
         else:
-            own, theirs = question.scores(readings, len(trend.classes), self._columns.values)
+            own = question.at_problems(readings)
+            among_voters = partial(question.among_voters, readings, self._columns.values)
             slots, codes = trend.outputs_of(cells), trend.classes[None].repeat(len(cells), axis=0)
             is_rare = is_voter & (slots < 0)
             if np.count_nonzero(is_rare):
                 rare_slots, rare_codes = _own_slots(cells, is_rare)
                 slots = np.where(is_rare, codes.shape[1] + rare_slots, slots)
                 codes = np.hstack([codes, rare_codes])
-                stated |= is_rare
             slots = np.maximum(slots, 0)
         near = None
-        if self._settings.learns and np.count_nonzero(stated[:, 0]):
-            near = nearness(ballots, stated, cells == cells[:, :1], usual)
+        if self._settings.learns and np.count_nonzero(
+            self._columns.stated(ballots.ids[:, 0]) | is_rare[:, 0]
+        ):
+            near = nearness(
+                ballots, self._columns.stated(ballots.ids) | is_rare, cells == cells[:, :1], usual
+            )
         remoteness = np.log((ballots.distances.min(axis=1, keepdims=True) / usual + 1) / 2)
         classes = self._classes if trend is None else len(trend.classes)
-        return ClassBallots(ballots, slots, codes, classes, crowds, own, theirs, near, remoteness)
+        return ClassBallots(
+            ballots, cells, slots, codes, classes, crowds, own, among_voters, near, remoteness
+        )
 
     def _preferred(self, poll: ClassBallots, vote: ClassVote, possible: np.ndarray) -> np.ndarray:
         """[query, slot]: the classes among which the chances choose."""
@@ -172,6 +181,10 @@ class ClassDecider:
             slots[rows] = left.argmax(axis=1)
             rows = rows[vote.votes[rows, slots[rows]] == 0]
         return chances, slots
+
+
+def _mean_of(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return (shares[:, None].astype(scores.dtype) @ scores)[:, 0]
 
 
 def _own_slots(cells: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

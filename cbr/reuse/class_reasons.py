@@ -37,44 +37,59 @@ class ClassReasons(Reasons):
         self._clarity, self._guesses = working.vote.clarity, working.vote.guesses
         self._by_vote, self._all_codes = working.vote.parts["vote"], working.poll.codes
         self._rows, self._is_filtered = np.arange(len(self._ids)), outcome.question.filtered
-        self._agrees = (self._points[:, :, self._column] == decision.values[:, None]) & (
-            decision.ballots.weights > 0
-        )
-        self._ranked = (-working.chances).argsort(axis=1, kind="stable")[:, : _RIVALS + 2]
-        likeliest = self._rows[:, None], self._ranked
-        self._codes, self._chances = self._all_codes[likeliest].tolist(), working.chances[likeliest].tolist()
-        self._for_it, self._confidence = self._agrees.sum(axis=1).tolist(), decision.confidence.tolist()
+        self._agrees = (working.poll.cells == decision.values[:, None]) & (decision.ballots.weights > 0)
+        self._confidence = decision.confidence
         self.witnesses = self._witnesses(outcome, decision.values)
-        # A class is spelled as in the case that speaks for it.
-        attribute, data_of = outcome.workspace.schema[self.name], outcome.workspace.contents.data_of
-        self.answers = [
-            attribute.parse(orjson.loads(data_of(witness))[self.name]) if witness else self._value(cell)
-            for witness, cell in zip(self.witnesses, self._values, strict=True)
-        ]
+        self.answers = self._spelled(outcome)
 
     def rivals(self, row: int) -> list[tuple[Any, float]]:
-        own, answer = max(self._confidence[row], 1e-300), self._values[row]
+        own, answer = max(self._confidence.item(row), 1e-300), self._values[row]
         # A side in a conflict is named however small it is.
         sides = dict(self._sides(row)) if self._decisive[row] else {}
         return [
             (self._value(code), chance / own)
-            for code, chance in zip(self._codes[row], self._chances[row], strict=True)
+            for code, chance in zip(*self._likeliest(row), strict=True)
             if code >= 0 and code != answer and (chance >= _LEAST_CHANCE or code in sides)
         ][:_RIVALS]
 
-    def _witnesses(self, outcome: Outcome, values: np.ndarray) -> list[int]:
+    def _witnesses(self, outcome: Outcome, values: np.ndarray) -> np.ndarray:
         # The nearest, unless one is the same problem or a person has spoken for one.
-        claims = self._agrees * (1 + (self._observed > 0) + self._firm)
-        witnesses = self._ids[self._rows, claims.argmax(axis=1)]
-        if not all(self._for_it):
-            witnesses[~self._agrees.any(axis=1)] = 0
+        claims = self._agrees
+        if np.count_nonzero(self._observed):
+            claims = claims * (1 + (self._observed > 0) + self._firm)
+        best = self._rows, claims.argmax(axis=1)
+        witnesses = self._ids[best] * self._agrees[best]
+        if np.count_nonzero(witnesses) < len(witnesses):
             rows = np.flatnonzero((witnesses == 0) & (values == values))
             if len(rows):
                 queries = outcome.question.queries.take(rows)._replace(local=False)
-                witnesses[rows] = outcome.workspace.space.nearest_with(
-                    queries, self._column, values[rows]
-                ).ids[:, 0]
-        return list(witnesses.tolist())
+                nearest = outcome.workspace.space.nearest_with(queries, self._column, values[rows])
+                witnesses[rows] = nearest.ids[:, 0]
+        return witnesses
+
+    def _spelled(self, outcome: Outcome) -> list[Any]:
+        """Each answer, spelled as in the case that speaks for it."""
+        if not self._columns.vocabularies[self._column].is_respelled:
+            spellings = {cell: self._value(cell) for cell in set(self._values) if cell == cell}
+            return list(map(spellings.get, self._values))
+        attribute, data_of = outcome.workspace.schema[self.name], outcome.workspace.contents.data_of
+        return [
+            attribute.parse(orjson.loads(data_of(witness))[self.name]) if witness else self._value(cell)
+            for witness, cell in zip(self.witnesses.tolist(), self._values, strict=True)
+        ]
+
+    def _likeliest(self, row: int) -> tuple[list[float], list[float]]:
+        """The codes of the few likeliest classes in this ``row``, and their chances."""
+        slots = self._ranked[row]
+        return self._all_codes[row, slots].tolist(), self._all_chances[row, slots].tolist()
+
+    @cached_property
+    def _ranked(self) -> np.ndarray:
+        return (-self._all_chances).argsort(axis=1, kind="stable")[:, : _RIVALS + 2]
+
+    @cached_property
+    def _for_it(self) -> list[int]:
+        return list(self._agrees.sum(axis=1).tolist())
 
     def _of_the_vote(self, row: int, voters: int) -> Evidence:
         answer, votes, exact = describe(self.answers[row]), self._for_it[row], self._exact[row]
@@ -88,7 +103,7 @@ class ClassReasons(Reasons):
         if 0 < exact < voters:
             for_it = np.count_nonzero(self._observed[row] * self._agrees[row])
             text += f" Among exact matches, it is {for_it:,} of {exact:,}."
-        chances = self._chances[row]
+        chances = self._likeliest(row)[1]
         if len(chances) > 1 and chances[0] - chances[1] < 1e-9 and chances[0] - self._confidence[row] < 1e-9:
             text += " Another class is tied with it."
         odds = self._odds_of(row)

@@ -1,5 +1,6 @@
 """The formula of a vote on a class, with the slopes by which its dials are learned."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,25 +17,29 @@ class ClassBallots(NamedTuple):
 
     Attributes:
         ballots: The voters.
-        slots: Each voter's.
+        cells: Each voter's class.
+        slots: And its slot.
         codes: [query, slot], its class, or NaN. Without a trend, the last slot stands for all that have no voter.
         classes: How many classes share the floor.
         crowds: [query, slot], how many classes each stands for. None with a trend.
         own: [query, known slot], the trend's log-odds at the problem. None without a trend.
-        theirs: [query, voter, known slot], the same at each voter.
+        among_voters: Given the voters' shares, the mean of the same at each of them. None without a trend.
         near: What `nearness` gives, if any voter is stated.
         remoteness: [query, 1], the logarithm of how much farther than usual the best match is.
+        theirs: [query, voter, known slot], the trend's log-odds at each voter. Only the slopes need it.
     """
 
     ballots: Ballots
+    cells: np.ndarray
     slots: np.ndarray
     codes: np.ndarray
     classes: int
     crowds: np.ndarray | None
     own: np.ndarray | None
-    theirs: np.ndarray | None
+    among_voters: Callable[[np.ndarray], np.ndarray] | None
     near: np.ndarray | None
     remoteness: np.ndarray
+    theirs: np.ndarray | None = None
 
     def by_class(self, amounts: np.ndarray) -> np.ndarray:
         """[query, slot]: the sum of the voters' ``amounts``."""
@@ -64,8 +69,8 @@ class ClassVote:
         known = self.votes.shape[1] if poll.own is None else poll.own.shape[1]
         self._floored = self.votes[:, :known] + dials.floor / poll.classes
         self.parts = {"vote": dials.vote * np.log(self._floored)}
-        if poll.own is not None and poll.theirs is not None:
-            voters = (self.shares[:, None].astype(poll.theirs.dtype, copy=False) @ poll.theirs)[:, 0]
+        if poll.own is not None and poll.among_voters is not None:
+            voters = poll.among_voters(self.shares)
             self.parts |= {
                 "adjustment": dials.adjustment * (poll.own - voters),
                 "trend": dials.trend * poll.own,

@@ -1,12 +1,13 @@
 """When a problem is unlike the cases: as a whole, or in one of its values."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebase.columns.matrix import Problems
+from casebase.columns.matrix import Columns, Problems
 from casebase.schema.values import jsonable
-from retrievers.queries import Hits
+from retrievers.queries import Hits, Queries
 from retrievers.space import Space
 
 _USUAL = 0.98  # a problem is novel when its best match is farther than this share of the cases' own
@@ -58,9 +59,9 @@ class Lookout:
             [part.attribute.kind.categorical and part.weight > 0 for part in parts], bool
         )
 
-    def strangers(self, problems: np.ndarray, hits: Hits) -> Strangers:
-        """For ``problems`` with these ``hits``, whose scores tell what a measure takes for near."""
-        cells, (lows, highs) = problems[:, self.columns], self._space.extent(self.columns)
+    def strangers(self, queries: Queries, hits: Hits) -> Strangers:
+        """For ``queries`` with these ``hits``, whose voters' scores tell what a measure takes for near."""
+        cells, (lows, highs) = queries.problems.values[:, self.columns], self._space.extent(self.columns)
         excess = np.maximum(lows - cells, cells - highs)
         beyond = self._is_number & (excess > 0) & (lows <= highs)  # an empty column has no range
         strange = self._is_label & (cells < 0)
@@ -68,7 +69,10 @@ class Lookout:
             # A few cases span only a part of what is possible.
             strange |= beyond & (excess > (highs - lows) * (_FAR + 2 / max(self._space.columns.count, 1)))
         if np.count_nonzero(strange) and hits.local is not None:
-            strange &= ~(hits.local >= _NEAR).any(axis=1)
+            rows = strange.any(axis=1).nonzero()[0]
+            similarities = hits.similarities[rows]
+            is_voter = ~(similarities < similarities[:, : queries.k][:, -1:])
+            strange[rows] &= ~((hits.local[rows] >= _NEAR) & is_voter[:, :, None]).any(axis=1)
         return Strangers(strange, beyond)
 
     def held(self, problems: np.ndarray, strangers: Strangers) -> tuple[np.ndarray, np.ndarray]:
@@ -85,24 +89,31 @@ class Lookout:
         problems[:, self.columns] = np.where(is_wild, np.minimum(np.maximum(cells, lows), highs), cells)
         return problems, strangers.beyond & ~is_wild
 
-    def described(self, problems: Problems, row: int, strange: np.ndarray) -> list[dict[str, Any]]:
-        """For one ``row`` of ``problems``, each ``strange`` value with the nearest that is known, as JSON data."""
-        columns, found = self._space.columns, []
-        for column in self.columns[strange].tolist():
+    def describer(self, problems: Problems, strangers: Strangers) -> Callable[[int], list[dict[str, Any]]]:
+        """Gives for a row of ``problems`` each of its ``strangers`` with the nearest value known now, as JSON data."""
+        strange, columns, compared = strangers.strange, self._space.columns, self.columns
+        if not np.count_nonzero(strange):
+            return lambda row: []
+        lows, highs = self._space.extent(np.arange(len(columns.coded)))
+        sizes = {column: len(columns.vocabularies[column]) for column in compared[self._is_label].tolist()}
+
+        def described(row: int, column: int) -> dict[str, Any]:
             cell = problems.values[row, column]
             value = columns.value(column, cell, problems.unseen)
             if columns.coded[column]:
-                nearest = self._nearest_spelling(column, value)
+                nearest = _nearest_spelling(columns, column, sizes[column], value)
             else:
-                nearest = columns.value(column, float(np.clip(cell, *self._space.extent(column))))
+                nearest = columns.value(column, float(np.clip(cell, lows[column], highs[column])))
             name = columns.schema.names[column]
-            found.append({"attribute": name, "value": jsonable(value), "nearest": jsonable(nearest)})
-        return found
+            return {"attribute": name, "value": jsonable(value), "nearest": jsonable(nearest)}
 
-    def _nearest_spelling(self, column: int, value: Any) -> Any:
-        from rapidfuzz import fuzz, process
+        return lambda row: [described(row, column) for column in compared[strange[row]].tolist()]
 
-        columns = self._space.columns
-        vocabulary, key = columns.vocabularies[column], columns.schema.attributes[column].kind.key(value)
-        closest = process.extractOne(key[:100], vocabulary.keys, scorer=fuzz.ratio)
-        return vocabulary.value(closest[2]) if closest else None
+
+def _nearest_spelling(columns: Columns, column: int, known: int, value: Any) -> Any:
+    """Of the first ``known`` values in a ``column``, that which is spelled most like ``value``."""
+    from rapidfuzz import fuzz, process
+
+    vocabulary, key = columns.vocabularies[column], columns.schema.attributes[column].kind.key(value)
+    closest = process.extractOne(key[:100], vocabulary.keys[:known], scorer=fuzz.ratio)
+    return vocabulary.value(closest[2]) if closest else None

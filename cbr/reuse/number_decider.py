@@ -150,7 +150,7 @@ class NumberDecider:
         ballots = question.usable(self.column, cells)
         is_voter, gaps = ballots.weights > 0, np.zeros(cells.shape)
         if self.trend:
-            own, theirs = question.scores(readings, 1, self._columns.values)
+            own, theirs = question.at_problems(readings), question.at_voters(readings, self._columns.values)
             is_the_problem = ballots.decisive[:, None] & (ballots.observed > 0)
             gaps = (own - theirs[:, :, 0]) * (is_voter & ~is_the_problem)
         return NumberBallots(ballots, self.scale.of(np.where(is_voter, cells, 0)), gaps), cells
@@ -161,8 +161,9 @@ class NumberDecider:
             return poll
         ballots, adjusted = poll.ballots, poll.values + poll.gaps
         oddness = np.log1p(np.abs(adjusted - weighted_quantiles(adjusted, ballots.weights)[:, None]) / unit)
-        stated, near = self._columns.stated(ballots.ids), None
-        if np.count_nonzero(stated[:, 0]):
+        near = None
+        if np.count_nonzero(self._columns.stated(ballots.ids[:, 0])):
+            stated = self._columns.stated(ballots.ids)
             near = nearness(ballots, stated, np.abs(adjusted - adjusted[:, :1]) <= unit, usual)
         return poll._replace(oddness=oddness, near=near)
 

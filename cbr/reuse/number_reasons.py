@@ -1,5 +1,6 @@
 """The explanation of a number: what the voters say on average, and what each difference adds."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -46,16 +47,14 @@ class NumberReasons(Reasons):
         self._average = {"median": "median", "auto": "average"}.get(
             outcome.experience.settings.method, "mean"
         )
-        self._intervals, self.answers = (
-            decision.intervals.tolist(),
-            [self._value(cell) for cell in self._values],
-        )
+        self._intervals = decision.intervals
+        self.answers = self._columns.numbers(self._column, decision.values)
         says_it = (working.adjusted == working.blended[:, None]) & (self._shares > 0)
         heaviest = self._ids[np.arange(len(self._ids)), (self._shares + says_it).argmax(axis=1)]
-        self.witnesses = (heaviest * (working.blended == working.blended)).tolist()
+        self.witnesses = heaviest * (working.blended == working.blended)
 
     def interval(self, row: int) -> tuple[Any, Any] | None:
-        low, high = self._intervals[row]
+        low, high = self._intervals[row].tolist()
         return (self._value(low), self._value(high)) if low == low else None
 
     def rivals(self, row: int) -> list[tuple[Any, float]]:
@@ -66,8 +65,8 @@ class NumberReasons(Reasons):
         own = sides.pop(self._values[row], None) or max(sides.values(), default=1)
         return [(self._value(cell), min(count / own, 1)) for cell, count in sides.items()]
 
-    def adjustments(self, row: int, matches: list[Match]) -> list[Adjustment]:
-        found = [] if self._decisive[row] else self._of_matches(row, matches)
+    def adjustments(self, row: int, matches: Callable[[], list[Match]]) -> list[Adjustment]:
+        found = [] if self._decisive[row] else self._of_matches(row, matches())
         blended, bounded = self._blended[row], self._bounded[row]
         if blended != bounded:
             blended = float(self._decider.plausible.rounded(blended))

@@ -61,7 +61,7 @@ def outcome_of(
     ``experience``, ``terms`` and ``given`` are as for `outcomes`.
     """
     lesson = experience.lesson(kind, terms.k if terms.deciding else 0)
-    strangers = experience.lookout.strangers(poll.queries.problems.values, poll.hits)
+    strangers = experience.lookout.strangers(poll.queries, poll.hits)
     question, rejected = (
         _question(experience, poll, kind, terms, strangers),
         _rejected(experience, poll.queries),

@@ -22,6 +22,7 @@ from cbr.reuse.outcome import as_answers
 from cbr.reuse.protocol import Reused
 from cbr.reuse.terms import terms_of
 from cbr.workspace import Workspace
+from retrievers.queries import Queries
 
 _TEXT = "The answer comes from the program's own reuser."
 _NO_ANSWER = "The program's own reuser gave no answer."
@@ -33,7 +34,7 @@ class OwnReuser:
     def __init__(self, reuse: Callable[[Problem, list[Match]], Reused], settings: Blend) -> None:
         self._reuse, self._settings = reuse, settings
 
-    def width(self, request: Request) -> int | None:
+    def wider(self, request: Request) -> Queries | None:
         """None for any ``request``: it sees only the matches."""
         return None
 

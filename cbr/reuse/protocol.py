@@ -8,6 +8,7 @@ from cbr.proposal import Proposal
 from cbr.request import Request
 from cbr.retrieve import Retrieved
 from cbr.reuse.answers import Answers
+from retrievers.queries import Queries
 
 Reused = Proposal | Mapping[str, Any] | None
 
@@ -22,8 +23,8 @@ class Reuser(Protocol):
 class BatchReuser(Protocol):
     """A reuser with the constraints applied to it, for many problems at once."""
 
-    def width(self, request: Request) -> int | None:
-        """How many of the nearest cases it will look at for a ``request``, so that one search can serve for both."""
+    def wider(self, request: Request) -> Queries | None:
+        """The search that it needs for a ``request``, if it looks past the matches, so that one can serve for both."""
 
     def reuse_many(self, retrieved: Retrieved) -> list[Proposal]:
         """A proposal for each problem of ``retrieved``."""

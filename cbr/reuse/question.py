@@ -1,5 +1,6 @@
 """What the decision on each solution attribute starts from, and what it ends in."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from casebase.store.cache import Arrays
 from cbr.reuse.ballots import Ballots
 from cbr.reuse.constraints import Limits
 from cbr.reuse.dials import Dials
-from cbr.reuse.trend.curves import each_row
+from cbr.reuse.trend.curves import Curves, each_row
 from cbr.reuse.trend.model import Reading, Trend
 from retrievers.queries import Queries
 
@@ -58,7 +59,9 @@ class Question(NamedTuple):
         unknown = self.unknown[:, trend.columns]
         if self.is_whole:
             unknown &= trend.matters
-        if len(unknown) == 1:
+        if not len(unknown):
+            return [(slice(None), trend.reading(np.zeros(len(trend.columns), bool)))]
+        if len(unknown) == 1 or ((unknown == unknown[0]).all() and (self.fits == self.fits[0]).all()):
             return [(slice(None), trend.reading(unknown[0], int(self.fits[0])))]
         firsts, groups = equal_rows(np.column_stack([unknown, self.fits]).astype(np.int8))
         members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
@@ -67,15 +70,28 @@ class Question(NamedTuple):
             for first, rows in zip(firsts.tolist(), members, strict=False)
         ]
 
-    def scores(self, readings: Readings, outputs: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """These ``readings`` at each problem, [query, output], and at each voter, whose cells are in ``points``."""
+    def at_problems(self, readings: Readings) -> np.ndarray:
+        """[query, output]: these ``readings`` at each problem."""
+        places = each_row(self.problems)
+        return _joined(readings, lambda rows, curves: curves.totals(self.problems, places[rows])[:, 0])
+
+    def at_voters(self, readings: Readings, points: np.ndarray) -> np.ndarray:
+        """[query, voter, output]: these ``readings`` at each voter, whose cells are in ``points``."""
+        ids, is_voter = self.ballots.ids, self.ballots.weights > 0
+        return _joined(readings, lambda rows, curves: curves.totals(points, ids[rows], is_voter[rows]))
+
+    def among_voters(self, readings: Readings, points: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """[query, output]: `at_voters` for ``readings`` and ``points``, averaged by ``shares`` that add up to 1."""
         ids = self.ballots.ids
-        own, theirs = np.empty((len(ids), outputs)), np.empty((*ids.shape, outputs))
-        places = each_row(ids)
-        for rows, (curves, constant) in readings:
-            own[rows] = curves.totals(self.problems, places[rows])[:, 0] + constant
-            theirs[rows] = curves.totals(points, ids[rows]) + constant
-        return own, theirs
+        return _joined(readings, lambda rows, curves: curves.mean_totals(points, ids[rows], shares[rows]))
+
+
+def _joined(readings: Readings, read: Callable[[Any, Curves], np.ndarray]) -> np.ndarray:
+    """What ``read`` gives for each reading's rows and curves, plus its constant, in the order of the rows."""
+    parts = [read(rows, curves) + constant for rows, (curves, constant) in readings]
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts)[np.argsort(np.concatenate([rows for rows, _ in readings]))]
 
 
 class Taught(NamedTuple):

@@ -1,11 +1,13 @@
 """What the explanations of a class and of a number share."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from casebase.columns.matrix import Columns
 from casebase.errors import counted
 from casebase.schema.values import jsonable
 from cbr.matches import Match
@@ -22,8 +24,8 @@ LISTED_VOTERS, _LISTED_SIDES = 64, 5
 class Reasons(ABC):
     """Words the decision at one ``place`` of an ``outcome``. ``cases`` is what to call the voters.
 
-    `evidence` and `adjustments` may be asked for after the cases have changed, and many proposals may be waiting
-    to ask. So it copies what it needs of the voters, and keeps none of the outcome's large arrays.
+    All but the answers may be asked for after the cases have changed, and many proposals may be waiting
+    to ask. So it keeps none of the outcome's large arrays, and has the voters' rows copied before any changes.
 
     Attributes:
         name: The solution attribute's.
@@ -32,7 +34,7 @@ class Reasons(ABC):
     """
 
     answers: list[Any]
-    witnesses: list[int]
+    witnesses: np.ndarray
 
     def __init__(self, outcome: Outcome, place: int, cases: str) -> None:
         decision, decider = outcome.decisions[place], outcome.experience.deciders[place]
@@ -44,14 +46,14 @@ class Reasons(ABC):
         self._ids, self._shares, self._observed = ballots.ids, decision.shares, ballots.observed
         self._firm, self._rejected = ballots.firm, {} if place else outcome.rejected
         self._problems, self._readings = outcome.question.problems, decision.readings
-        self._points = self._columns.values[ballots.ids]  # [query, voter, column]
+        self._copy_of_voters = self._columns.backlog.put_off(partial(_rows_of, self._columns, ballots.ids))
         self._known_values: dict[float, Any] = {}
 
     def interval(self, row: int) -> tuple[Any, Any] | None:
         """The interval for this ``row``, if it has one."""
         return None
 
-    def adjustments(self, row: int, matches: list[Match]) -> list[Adjustment]:
+    def adjustments(self, row: int, matches: Callable[[], list[Match]]) -> list[Adjustment]:
         """What was done to the solutions of this ``row``'s ``matches``, and to the answer."""
         return []
 
@@ -94,7 +96,7 @@ class Reasons(ABC):
         )
 
     def _of_twins(self, row: int) -> Evidence:
-        sides, witness, count = self._sides(row), self.witnesses[row], self._exact[row]
+        sides, witness, count = self._sides(row), self.witnesses.item(row), self._exact[row]
         if len(sides) > 1:
             conflict = [
                 {"solution": jsonable(self._value(cell)), "count": round(seen, 2)} for cell, seen in sides
@@ -142,6 +144,11 @@ class Reasons(ABC):
         return sorted(answer_first[:_LISTED_SIDES], key=lambda side: -side[1])
 
     @cached_property
+    def _points(self) -> np.ndarray:
+        """[query, voter, column]: the voters' cells, as they were."""
+        return self._copy_of_voters()
+
+    @cached_property
     def _exact(self) -> list[int]:
         """For each row, how many voters match exactly."""
         return list((self._observed > 0).sum(axis=1).tolist())
@@ -177,6 +184,10 @@ class Reasons(ABC):
 
     def _is_known(self, cell: float) -> bool:
         return cell >= 0 if self._columns.coded[self._column] else cell == cell
+
+
+def _rows_of(columns: Columns, ids: np.ndarray) -> np.ndarray:
+    return columns.values.take(ids, axis=0)
 
 
 def by_size(amounts: np.ndarray) -> list[list[int]]:

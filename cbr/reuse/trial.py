@@ -48,7 +48,9 @@ class Trial:
         unknown &= np.isnan(problems)
         ballots = self._teller.ballots(queries, hits, problems, kind != WHOLE)
         if ballots.losses is not None:
-            ballots = ballots._replace(losses=ballots.losses.astype(np.float32))
+            ballots = ballots._replace(
+                losses=ballots.losses._replace(local=ballots.losses.local.astype(np.float32))
+            )
         is_whole, fits = kind == WHOLE, survey.fits[rows]
         return Question(queries, problems, unknown, is_whole, fits, ballots, self._limits), hits
 

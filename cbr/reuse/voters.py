@@ -36,6 +36,11 @@ def first_width(k: int) -> int:
     return k + k // 4 + 1
 
 
+def with_ties(queries: Queries, k: int) -> Queries:
+    """``queries`` as the first search for ``k`` voters, which also finds the matches that they ask for."""
+    return queries._replace(k=first_width(k), enough=max(k, queries.k))
+
+
 def polls_of(queries: Queries, hits: Hits, columns: int) -> Iterator[Poll]:
     """``queries`` with just these ``hits`` as voters, in parts that suit this many ``columns``."""
     for rows in _parts(np.arange(queries.size), hits.ids.shape[1] * columns):
@@ -59,7 +64,7 @@ class Canvass:
     def polls(self, queries: Queries, found: Hits | None = None) -> Iterator[Poll]:
         """The voters of each of ``queries``. ``found`` is a search at `first_width`, if one has been made."""
         if found is None:
-            found = self._search(queries._replace(k=first_width(queries.k)))
+            found = self._search(with_ties(queries, queries.k))
         is_open = self._may_tie_on(found, queries.k)
         if not is_open.any():
             yield from polls_of(queries, found, self._columns)
@@ -91,7 +96,9 @@ class Canvass:
         most = self._most + queries.k
         width = most if 2 * width * _WIDENING > most else width * _WIDENING
         for part in _parts(rows, width * self._columns):
-            own = queries.take(part)._replace(k=width, local=False, min_similarity=_least(queries))
+            own = queries.take(part)._replace(
+                k=width, enough=queries.k, local=False, min_similarity=_least(queries)
+            )
             hits = self._search(own)
             is_open = self._may_tie_on(hits, queries.k)
             if width < most:

@@ -24,7 +24,7 @@ class Weighing:
         is_voter, distances = ballots.weights > 0, ballots.distances
         self._reach = dials.reach * (distances * is_voter).max(axis=1, keepdims=True)
         if dials.relevance is not None and ballots.losses is not None:
-            distances = ballots.losses @ dials.relevance.astype(ballots.losses.dtype, copy=False)
+            distances = ballots.losses.distances(dials.relevance)
         self._spans = distances + (self._reach + _LEAST_REACH)
         self._costs = dials.sharpness * np.log(self._spans)
         costs = self._costs if oddness is None else self._costs + dials.caution * oddness
@@ -41,10 +41,7 @@ class Weighing:
         if self._oddness is not None:
             slopes["caution"] = dials.caution * np.vdot(by_cost, self._oddness)
         if dials.relevance is not None and losses is not None:
-            by_relevance = by_span.ravel().astype(losses.dtype) @ losses.reshape(
-                by_span.size, losses.shape[2]
-            )
-            slopes["relevance"] = by_relevance * dials.relevance
+            slopes["relevance"] = dials.relevance * losses.slopes(by_span)
         return slopes
 
 

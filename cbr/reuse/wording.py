@@ -1,166 +1,119 @@
 """From the outcomes of votes to proposals in the user's terms."""
 
-from collections.abc import Iterable
-from functools import partial
-from operator import itemgetter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from cbr.matches import Match
+from casebase.later import Later
+from cbr.matches import Match, Problem
 from cbr.proposal import Adjustment, Proposal
 from cbr.retrieve import Retrieved
-from cbr.reuse.class_reasons import ClassReasons
-from cbr.reuse.number_reasons import NumberReasons
+from cbr.reuse.late_matches import LateMatches
 from cbr.reuse.outcome import Outcome
-from cbr.reuse.reasons import LISTED_VOTERS, Reasons
-from retrievers.classes import describe
+from cbr.reuse.speaker import Speaker, Spoken
 from retrievers.queries import Evidence
+
+# A batch this small gets its matches at once. Otherwise many kept proposals might each hold on to a state of the store.
+_FEW = 64
 
 
 def proposals_of(retrieved: Retrieved, outcomes: Iterable[Outcome]) -> list[Proposal]:
     """A proposal for each problem that was ``retrieved`` for, from the ``outcomes`` of its vote.
 
-    Its evidence and its adjustments are worded when they are first read.
+    Each has its solution, confidence and novelty. The rest is worded when it is first read.
     """
-    problems, matches = retrieved.request.problems(), retrieved.matches()
-    figures: list[Any] = [None] * len(matches)
-    explanations: list[Any] = [None] * len(matches)
-    witnesses = np.zeros(len(matches), np.int64)
+    size = retrieved.request.queries.size
+    solutions: list[dict[str, Any] | None] = [None] * size
+    confidence, novel, witnesses = np.zeros(size), np.zeros(size, bool), np.zeros(size, np.int64)
+    words = _Words(retrieved)
     for outcome in outcomes:
-        speaker = _Speaker(outcome, retrieved.handpicked)
-        for row, source in zip(outcome.poll.rows.tolist(), outcome.poll.sources.tolist(), strict=True):
-            if not outcome.only_reasons:
-                figures[row] = speaker.figures(source)
-            explanations[row], witnesses[row] = (
-                speaker.explanation(source, matches[row]),
-                speaker.witnesses[source],
-            )
-    if not retrieved.handpicked:
-        _show_the_answers_class(retrieved, matches, witnesses)
-    theirs = _retrievers_evidence(retrieved, witnesses)
-    return [
-        Proposal.explained_later(
-            partial(_with, explanations[row], theirs[row]), problem, matches[row], **figures[row]
+        speaker, rows, sources = (
+            Speaker(outcome, retrieved.handpicked),
+            outcome.poll.rows,
+            outcome.poll.sources,
         )
-        for row, problem in enumerate(problems)
-    ]
+        witnesses[rows] = speaker.witnesses[sources]
+        words.listen_to(speaker, outcome)
+        if not outcome.only_reasons:
+            confidence[rows], novel[rows] = speaker.confidence[sources], outcome.novel[sources]
+            for row, solution in zip(rows.tolist(), speaker.solutions(sources.tolist()), strict=True):
+                solutions[row] = solution
+    words.finish(retrieved, witnesses)
+    return Proposal.worded_later(words, solutions, confidence.tolist(), novel.tolist())
 
 
-class _Speaker:
-    """Words the rows of one ``outcome``, whose cases were ``handpicked`` or not."""
+class _Words:
+    """The other fields of the proposals for what was ``retrieved``, by row. It is a `Wording`.
 
-    def __init__(self, outcome: Outcome, handpicked: bool) -> None:
-        experience, hits, cases = (
-            outcome.experience,
-            outcome.poll.hits,
-            "given" if handpicked else "most similar",
-        )
-        coded = outcome.workspace.columns.coded
-        self._reasons: list[Reasons] = [
-            (ClassReasons if coded[decider.column] else NumberReasons)(outcome, place, cases)
-            for place, decider in enumerate(experience.deciders)
-        ]
-        self.witnesses = self._reasons[0].witnesses if self._reasons else hits.ids[:, 0].tolist()
-        self._confidence, self._novel = outcome.confidence.tolist(), outcome.novel.tolist()
-        self._best, strange = hits.similarities[:, 0].tolist(), outcome.strangers.strange
-        self._strangers = {
-            row: experience.lookout.described(outcome.poll.queries.problems, row, strange[row])
-            for row in set(strange.nonzero()[0].tolist())
-        }
-        # Many voters are too much to keep, and a user's adaptation reads the cases as they are now.
-        self._may_wait = hits.ids.shape[1] <= 4 * LISTED_VOTERS and not experience.settings.adaptation
+    They say what held when the problems were solved, whatever has happened to the cases since.
+    """
 
-    def figures(self, row: int) -> dict[str, Any]:
-        """The fields of this ``row``'s proposal that say what the answer is."""
-        solution = {reasons.name: reasons.answers[row] for reasons in self._reasons}
-        answered, novel = self._answered(row), self._novel[row]
-        if not answered:
-            return {"solution": None, "confidence": 0.0, "novel": novel}
-        confidence, first = self._confidence[row], answered[0]
-        alternatives = [(dict(solution), confidence)]
-        alternatives += [
-            (solution | {first.name: value}, confidence * odds) for value, odds in first.rivals(row)
-        ]
-        alternatives.sort(key=itemgetter(1), reverse=True)
-        return {
-            "solution": solution,
-            "confidence": confidence,
-            "novel": novel,
-            "intervals": {reasons.name: ends for reasons in answered if (ends := reasons.interval(row))},
-            "alternatives": alternatives,
-        }
+    _theirs: Sequence[Evidence]
 
-    def explanation(self, row: int, matches: list[Match]) -> Any:
-        """This ``row``'s evidence and the adjustments of its ``matches``, or a function that gives them."""
-        explain = partial(self._explained, row, matches[:])
-        return explain if self._may_wait else explain()
+    def __init__(self, retrieved: Retrieved) -> None:
+        self._problems = Later(retrieved.request.problems)
+        self._late = LateMatches(retrieved)
+        self._matches: LateMatches | list[list[Match]] = self._late
+        self._speakers: list[Speaker | Spoken] = []
+        # [speaker | its row, row]: where each row's figures are to be had, and where its reasons.
+        self._figures, self._reasons = np.zeros((2, 2, retrieved.request.queries.size), np.int64)
 
-    def _answered(self, row: int) -> list[Reasons]:
-        return [reasons for reasons in self._reasons if reasons.answers[row] is not None]
+    def listen_to(self, speaker: Speaker, outcome: Outcome) -> None:
+        rows, sources = outcome.poll.rows, outcome.poll.sources
+        for speakers, places in [self._reasons] if outcome.only_reasons else [self._reasons, self._figures]:
+            speakers[rows], places[rows] = len(self._speakers), sources
+        if speaker.may_wait:
+            self._speakers.append(speaker)
+        else:
+            asked = dict(zip(sources.tolist(), rows.tolist(), strict=True))
+            self._speakers.append(Spoken(speaker, {place: self._late[row] for place, row in asked.items()}))
 
-    def _explained(self, row: int, matches: list[Match]) -> tuple[Evidence, list[Adjustment]]:
-        answered = self._answered(row)
-        evidence = answered[0].evidence(row) if answered else self._why_none(row, matches)
-        if row in self._strangers:
-            evidence["strange"] = [dict(each) for each in self._strangers[row]]
-            evidence["text"] = " ".join(
-                [evidence.get("text", ""), *map(_of_a_stranger, evidence["strange"])]
-            ).strip()
-        return evidence, [
-            adjustment for reasons in answered for adjustment in reasons.adjustments(row, matches)
-        ]
+    def finish(self, retrieved: Retrieved, witnesses: np.ndarray) -> None:
+        self._late.show_the_answers_class(retrieved, witnesses)
+        if len(witnesses) <= _FEW:
+            self._matches = self._late.all()
+            self._problems()
+        del self._late
+        self._theirs = _retrievers_evidence(retrieved, witnesses)
 
-    def _why_none(self, row: int, matches: list[Match]) -> Evidence:
-        if not (matches and self._reasons):
-            return {}
-        if self._best[row] > 0:
-            return {"text": "None of the similar cases has a solution that counts."}
-        return {"text": "No case is like this problem in any way."}
+    def problem(self, row: int) -> Problem:
+        return self._problems()[row]
+
+    def matches(self, row: int) -> list[Match]:
+        return self._matches[row][:]
+
+    def intervals(self, row: int) -> dict[str, tuple[Any, Any]]:
+        speaker, place = self._source(self._figures, row)
+        return speaker.intervals(place)
+
+    def alternatives(self, row: int) -> Sequence[tuple[dict[str, Any], float]]:
+        speaker, place = self._source(self._figures, row)
+        return speaker.alternatives(place)
+
+    def evidence(self, row: int) -> Evidence:
+        speaker, place = self._source(self._reasons, row)
+        return _together(speaker.evidence(place), self._theirs[row])
+
+    def adjustments(self, row: int) -> list[Adjustment]:
+        speaker, place = self._source(self._reasons, row)
+        return speaker.adjustments(place, lambda: self._matches[row])
+
+    def _source(self, where: np.ndarray, row: int) -> tuple[Speaker | Spoken, int]:
+        return self._speakers[where.item(0, row)], where.item(1, row)
 
 
-def _of_a_stranger(strange: Evidence) -> str:
-    text = f"No case comes near {strange['attribute']} = {describe(strange['value'])}"
-    return (
-        f"{text}."
-        if strange["nearest"] is None
-        else f"{text}; the nearest known value is {describe(strange['nearest'])}."
-    )
-
-
-def _show_the_answers_class(retrieved: Retrieved, matches: list[list[Match]], witnesses: np.ndarray) -> None:
-    """Where none of a problem's ``matches`` has the answer's class, add the nearest case that has."""
-    workspace = retrieved.workspace
-    if not workspace.schema.solution or workspace.schema.main_solution.numeric:
-        return
-    classes = workspace.columns.values[:, workspace.schema.solution_positions[0]]
-    rows = (
-        (classes[retrieved.hits.ids] != classes[witnesses, None]).all(axis=1) & (witnesses > 0)
-    ).nonzero()[0]
-    if len(rows):
-        queries = retrieved.request.queries.take(rows)._replace(local=True)
-        further = workspace.matches(workspace.space.score(queries, witnesses[rows, None]))
-        for row, match in zip(rows.tolist(), further, strict=True):
-            matches[row] += match
-
-
-def _retrievers_evidence(retrieved: Retrieved, witnesses: np.ndarray) -> list[Evidence]:
+def _retrievers_evidence(retrieved: Retrieved, witnesses: np.ndarray) -> Sequence[Evidence]:
     retriever = retrieved.workspace.retriever
-    if (
-        retrieved.handpicked and not retriever.exact
-    ):  # its reasons are for the cases that it would have picked
+    # A strategy's reasons are for the cases that it would have picked.
+    if retrieved.handpicked and not retriever.exact:
         return [{} for _ in witnesses]
     return retriever.evidence(retrieved.request.queries, retrieved.hits, witnesses)
 
 
-def _with(explanation: Any, theirs: Evidence) -> tuple[Evidence, list[Adjustment]]:
-    """An ``explanation``, with what the retriever has to say. A strategy speaks first."""
-    ours, adjustments = explanation() if callable(explanation) else explanation
+def _together(ours: Evidence, theirs: Evidence) -> Evidence:
+    """The vote's evidence with the retriever's. A strategy speaks first."""
     if not theirs:
-        return ours, adjustments
-    texts = (
-        [theirs.get("text"), ours.get("text")]
-        if "abstained" in theirs
-        else [ours.get("text"), theirs.get("text")]
-    )
-    return theirs | ours | {"text": " ".join(filter(None, texts))}, adjustments
+        return ours
+    first, second = (theirs, ours) if "abstained" in theirs else (ours, theirs)
+    return theirs | ours | {"text": " ".join(filter(None, [first.get("text"), second.get("text")]))}

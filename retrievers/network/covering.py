@@ -99,7 +99,7 @@ def add_covers(
         for _ in range(_MOVES):
             trial[last] = label
             bounded = nearest(
-                tree, points, formula, trial, no_one, _ANYWHERE, prune, work, found[:1], losses[:1]
+                tree, points, formula, trial, no_one, _ANYWHERE, 0, prune, work, found[:1], losses[:1]
             ).found
             rival = losses[0] if bounded else _ANYWHERE
             clash = rival <= 2  # an identical problem has another class
@@ -107,7 +107,17 @@ def add_covers(
                 break
             trial[last] = math.nan
             inside = nearest(
-                tree, points, formula, trial, no_one, 2.0 if clash else rival - 2, prune, work, found, losses
+                tree,
+                points,
+                formula,
+                trial,
+                no_one,
+                2.0 if clash else rival - 2,
+                0,
+                prune,
+                work,
+                found,
+                losses,
             ).found
             gained, farthest = 0, 0.0
             for place in range(inside):

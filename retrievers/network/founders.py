@@ -17,7 +17,7 @@ class Founders:
     """
 
     def __init__(self, network: CoveringNetwork, owners: np.ndarray) -> None:
-        self.owners, self.sizes = owners, np.bincount(owners[owners > 0])
+        self.owners, self.sizes = owners, np.bincount(owners[owners > 0], minlength=1)
         self._covers, lift = network.covers, network.lift
         numbers, categories = np.flatnonzero(~lift.categorical), np.flatnonzero(lift.categorical)
         self._numbers = [
@@ -34,8 +34,13 @@ class Founders:
         np.subtract.at(self.sizes, covers[covers > 0], 1)
         self.owners[ids] = 0
 
-    def holding(self, problem: list[float], ids: Iterable[int]) -> int:
-        """The first cover of the cases with these ``ids`` that holds ``problem``, or 0. None holds a partial one.
+    def covers_of(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cover of each case in ``ids``, or 0 for one that is no founder, and how many founders that has."""
+        covers = np.maximum(self.owners[ids * (ids < len(self.owners))], 0)
+        return covers, self.sizes[covers]
+
+    def holding(self, problem: list[float], covers: Iterable[int]) -> int:
+        """The first of these ``covers`` that holds ``problem``, or 0. None holds a partial one.
 
         This is `Lift` for one point in plain Python, since numpy's overhead would add half to the time of a query.
         """
@@ -44,12 +49,9 @@ class Founders:
         point = [(problem[place] - centre) * scale for place, centre, scale in self._numbers]
         length = math.hypot(*point)
         point.append(math.sqrt(max(self._squared_radius - length * length, 0)))
-        tried = {0, -1}
-        for case_id in ids:
-            cover = self.owners.item(case_id) if case_id < len(self.owners) else 0
-            if cover not in tried and self._holds(cover, problem, point):
+        for cover in dict.fromkeys(covers):
+            if cover and self._holds(cover, problem, point):
                 return cover
-            tried.add(cover)
         return 0
 
     def _holds(self, cover: int, problem: list[float], point: list[float]) -> bool:

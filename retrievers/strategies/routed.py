@@ -1,11 +1,15 @@
 """A classifier as a retriever: it names the class, and the shared search ranks the cases within it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from casebase.columns.matrix import Problems
 from casebase.errors import InputError, shown
+from casebase.later import Backlog, LaterList
 from casebase.store.cache import Arrays, prefixed, within
 from retrievers.features import Features
 from retrievers.protocol import BaseRetriever, Fitted
@@ -15,6 +19,15 @@ from retrievers.strategies.classifier import Classifier, Verdicts
 
 _STALE_SHARE = 20  # refit after this fraction of the cases has changed, a constant cost per change
 _CHOOSERS = 5  # the nearest cases that choose among overlapping ranges of a number
+
+
+class _Routing(NamedTuple):
+    """How each query of a batch was routed."""
+
+    abstained: np.ndarray
+    found: np.ndarray  # the class of its best match
+    overruling: np.ndarray  # the case that knows better than the classifier, or 0
+    their_classes: np.ndarray
 
 
 class Routed(BaseRetriever):
@@ -33,7 +46,7 @@ class Routed(BaseRetriever):
 
     def __init__(self, make: Callable[[], Classifier], name: str, key: str | None = None) -> None:
         self._make, self.name, self._key, self.shareable = make, name, key, key is not None
-        self._fitting = threading.RLock()
+        self._fitting, self._unworded = threading.RLock(), Backlog()
 
     def build(self, space: Space) -> None:
         self.space, self._features = space, Features.alphabetical(space)
@@ -53,12 +66,14 @@ class Routed(BaseRetriever):
         if self._classifier is None:
             self._stale += len(ids)
             return
+        self._unworded.finish()
         training = self._features.training(ids)
         if len(training.ids) and not self._classifier.learn(training):
             self._stale += len(ids)
             self._unlearned.update(training.ids.tolist())
 
     def remove(self, ids: np.ndarray) -> None:
+        self._unworded.finish()
         if not (self._classifier and self._classifier.forget(ids)):
             self._stale += len(ids)
 
@@ -76,23 +91,37 @@ class Routed(BaseRetriever):
             abstained[empty] = True
         return hits._replace(abstained=abstained)
 
-    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> list[Evidence]:
+    def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> Sequence[Evidence]:
         classifier = self._current()
         if classifier is None or hits.abstained is None:
             return [{} for _ in hits.ids]
-        features, classes = self._features.of(queries.problems), self._features.classes
-        reasons = classifier.evidence(features, self._features.names)
+        features, classes = self._features, self._features.classes
+        found, overruling = classes.of(hits.ids[:, 0]), self._overruling(queries)
+        routing = _Routing(hits.abstained, found, overruling, classes.of(overruling))
+        reasons = self._unworded.put_off(
+            partial(self._reasons, classifier, features, queries.problems, routing)
+        )
+        if not self.shareable:  # a user's classifier is asked only while the retriever is lent out
+            return reasons()
+        return LaterList(queries.size, lambda row: reasons()[row])
+
+    def _reasons(
+        self, classifier: Classifier, features: Features, problems: Problems, routing: _Routing
+    ) -> list[Evidence]:
+        """The classifier's evidence, and what became of its verdict. It reads nothing of the cases."""
+        values, classes = features.of(problems), features.classes
+        reasons = classifier.evidence(values, features.names)
         if not all(isinstance(reason, dict) for reason in reasons):
             raise InputError(f'the evidence of {self.name} must be a dict with "text" for each query')
-        overruling, found = self._overruling(queries), classes.of(hits.ids[:, 0])
+        has_abstained, found, overruling, their_classes = routing
         # Only where the matches may be of another class than the classifier's is it worth asking again.
-        if overruling.any() or hits.abstained.any() or classes.attribute.numeric:
-            labels, unsure = map(np.asarray, classifier.classify(features))
+        if overruling.any() or has_abstained.any() or classes.attribute.numeric:
+            labels, unsure = map(np.asarray, classifier.classify(values))
         else:
-            labels, unsure = found, hits.abstained
-        is_overruled = (overruling > 0) & (unsure | (labels != classes.of(overruling)))
+            labels, unsure = found, has_abstained
+        is_overruled = (overruling > 0) & (unsure | (labels != their_classes))
         for row, reason in enumerate(reasons):
-            reason["abstained"] = abstained = bool(hits.abstained[row])
+            reason["abstained"] = abstained = bool(has_abstained[row])
             is_elsewhere = found[row] != labels[row]
             if abstained and unsure[row] and not classifier.routes_unsure:
                 reason["text"] += f" So {self.name} abstains, and the plain search answers."

@@ -71,7 +71,7 @@ def test_founders_hold_just_what_the_network_holds():
         cover = network.owners[case_id]
         distances = network.lift.squared_distances(network.lift(queries), covers.centres.values[cover])
         expected = np.where(distances < covers.squared_radii[cover], cover, 0)
-        assert [founders.holding(query, [case_id]) for query in queries.tolist()] == expected.tolist()
+        assert [founders.holding(query, [cover]) for query in queries.tolist()] == expected.tolist()
 
 
 def test_routing_says_that_a_partial_problem_is_placed_only_as_far_as_it_is_given():

@@ -63,7 +63,7 @@ class BoxIndex:
         """See `Index`. A deferred attribute counts as a perfect match wherever a case has a value."""
         deferred = self._current_planner().deferred(queries.problems, count)
         if deferred:
-            hits = self._search(queries._replace(k=count, local=False), deferred, prune=True)
+            hits = self._search(queries._replace(k=count, local=False, enough=0), deferred, prune=True)
             return Candidates(hits.ids, hits.similarities)
         ids, similarities, local, _ = self._search(queries, deferred, prune=True)
         return Candidates(ids, similarities, True, local)
@@ -132,18 +132,15 @@ class BoxIndex:
 
     def _search_at_once(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
         job = self._job(queries, deferred)
-        if prune:
-            return _hits(self.router.search(job), queries)
-        formula, values, k, skipped, ceiling, local = job
-        found = self.layout.search(
-            formula, values, k, skipped=skipped, ceiling=ceiling, prune=False, local=local
-        )
+        found = self.router.search(job) if prune else job._replace(prune=False).on(self.layout)[0]
         return _hits(found, queries)
 
     def _job(self, queries: Queries, deferred: Deferred) -> Job:
         formula, values = self._planner.plan(queries, deferred)
         local = len(self._parts) if queries.local else None
-        return Job(formula, values, queries.k, queries.skipped, 1 - queries.min_similarity, local)
+        return Job(
+            formula, values, queries.k, queries.skipped, 1 - queries.min_similarity, queries.enough, local
+        )
 
     def _score_at_once(self, queries: Queries, ids: np.ndarray, deferred: Deferred) -> Hits:
         formula, values = self._planner.plan(queries, deferred)

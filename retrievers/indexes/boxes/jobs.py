@@ -17,7 +17,9 @@ class Job(NamedTuple):
     k: int
     skipped: np.ndarray | None
     ceiling: float | np.ndarray
+    enough: int
     local: int | None
+    prune: bool = True
 
     def take(self, rows: Any) -> "Job":
         """The job for the queries in these ``rows``. They must share one ceiling."""
@@ -26,9 +28,11 @@ class Job(NamedTuple):
 
     def on(self, layout: Layout, terms: np.ndarray | None = None) -> tuple[Results, int]:
         """What a ``layout`` finds, and how many groups it opened. ``terms`` replace those of the formula."""
-        formula, queries, k, skipped, ceiling, local = self
+        formula, queries, k, skipped, ceiling, enough, local, prune = self
         if terms is not None:
             formula = Formula(terms, formula.tables, formula.aggregation, formula.normalise)
         before = layout.opened
-        found = layout.search(formula, queries, k, skipped=skipped, ceiling=ceiling, local=local)
+        found = layout.search(
+            formula, queries, k, skipped=skipped, ceiling=ceiling, enough=enough, prune=prune, local=local
+        )
         return found, layout.opened - before

@@ -126,24 +126,30 @@ class Layout:
         *,
         skipped: np.ndarray | None = None,
         ceiling: float | np.ndarray = ANY_LOSS,
+        enough: int = 0,
         prune: bool = True,
         local: int | None = None,
     ) -> Results:
         """The k cases of least loss for each query, none above ``ceiling``, which may be one for each.
 
-        Large batches use all threads. ``local`` is the number of attributes to give similarities for.
+        Large batches use all threads. ``enough`` is as in `Queries`, and ``local`` is the number of attributes
+        to give similarities for.
         """
         results = results_for(np.empty((len(queries), k), np.int64), local)
         skips = _NO_SKIPS if skipped is None else skipped
-        ceilings = np.array(ceiling, float, ndmin=1)
+        ceilings, enough = np.array(ceiling, float, ndmin=1), min(enough, k)
+        tree, points = self.tree, self.points.values
         if not is_worth_threads(len(queries)):
-            self.opened += self._walk(formula, queries, skips, ceilings, prune, results)
+            work = scratch(len(formula.terms))
+            self.opened += walk.search(
+                tree, points, formula, queries, skips, ceilings, enough, prune, work, results
+            )
             return results
 
         def walk_rows(rows: slice) -> int:
-            theirs = Results(*(array[rows] for array in results))
-            own = ceilings[rows] if len(ceilings) > 1 else ceilings
-            return self._walk(formula, queries[rows], skips[rows], own, prune, theirs)
+            asked = queries[rows], skips[rows], ceilings[rows] if len(ceilings) > 1 else ceilings
+            work, theirs = scratch(len(formula.terms)), Results(*(array[rows] for array in results))
+            return walk.search(tree, points, formula, *asked, enough, prune, work, theirs)
 
         self.opened += on_threads(walk_rows, len(queries))
         return results
@@ -158,20 +164,6 @@ class Layout:
         """About this many ids at random, in time that does not grow with the layout."""
         slots = np.random.default_rng(seed).integers(WIDTH, self.tree.shape[BLOCKS] * WIDTH, 2 * size)
         return np.setdiff1d(self.tree.members.reshape(-1)[slots], [0]).astype(np.int64)
-
-    def _walk(
-        self,
-        formula: Formula,
-        queries: np.ndarray,
-        skips: np.ndarray,
-        ceilings: np.ndarray,
-        prune: bool,
-        results: Results,
-    ) -> int:
-        work = scratch(len(formula.terms))
-        return walk.search(
-            self.tree, self.points.values, formula, queries, skips, ceilings, prune, work, results
-        )
 
     def _worn(self, changes: int) -> bool:
         self._tally[1] += changes

@@ -37,7 +37,7 @@ from retrievers.terms import (
 _EPSILON = 1.2e-7  # twice the relative rounding error of float32
 _HUGE = 1e37
 _STRETCH = 8  # terms between looks at whether a block is still worth finishing
-WAITING = 8 * WIDTH
+WAITING = 10 * WIDTH
 _LEVELS = 24
 _MOST_COUNTED = 512  # attributes. With more, one difference is too near the screen's error
 _SCREEN = np.dtype(

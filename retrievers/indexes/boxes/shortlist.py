@@ -29,6 +29,7 @@ class Goal(NamedTuple):
     aggregation: int
     terms: int  # how many of the scratch's terms the query gives
     error: float  # the most that a screened loss can be off
+    enough: int  # past this many cases, only ties are wanted. It is at most k
     counts: bool  # see `only_counts`
     room: int  # how many cases may wait; see `room_for`
     ceiling: float  # the greatest loss that a match may have
@@ -72,13 +73,13 @@ def consider(goal: Goal, work: Scratch, standing: Standing, case: int, screened:
     enlist(work.candidates, work.screened, goal.room, case, screened)
     lanes.prefetch(goal.points, case * goal.points.shape[1])
     lanes.prefetch(goal.points, (case + 1) * goal.points.shape[1] - 1)
-    kth = np.float64(work.screened[np.uint64(len(goal.ids) - 1)])
-    if kth < math.inf:
-        kth = math.sqrt(kth) if goal.aggregation == EUCLIDEAN else kth
-        low, high = doubt(kth, goal.error, goal.terms, goal.aggregation)
+    last_needed, kth = float(work.screened[np.uint64(goal.enough - 1)]), np.uint64(len(goal.ids) - 1)
+    if last_needed < math.inf:
+        last_needed = math.sqrt(last_needed) if goal.aggregation == EUCLIDEAN else last_needed
+        low, high = doubt(last_needed, goal.error, goal.terms, goal.aggregation)
         floor, limit = lesser(low, floor), lesser(high, limit)
-        if goal.counts:
-            tie, tie_id = low, np.int64(work.candidates[np.uint64(len(goal.ids) - 1)])
+        if goal.counts and work.screened[kth] <= limit:
+            tie, tie_id = low, int(work.candidates[kth])
     return Standing(found, floor, limit, tie, tie_id)
 
 

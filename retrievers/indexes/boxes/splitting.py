@@ -51,7 +51,8 @@ def in_legs(
     legs = legs_of(job, columns)
     best = run(0, next(legs))
     for number, leg in enumerate(legs, 1):
-        found = run(number, leg._replace(ceiling=np.fmin(best.losses[:, -1] / PARTS, job.ceiling)))
+        to_beat = best.losses[:, min(job.enough or job.k, job.k) - 1] / PARTS
+        found = run(number, leg._replace(ceiling=np.fmin(to_beat, job.ceiling)))
         rows = found.ids[:, 0].nonzero()[0]
         if not len(rows):
             continue

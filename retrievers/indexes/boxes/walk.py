@@ -67,6 +67,7 @@ def nearest(
     query: np.ndarray,
     skipped: int,
     ceiling: float,
+    enough: int,
     prune: bool,
     work: Scratch,
     ids: np.ndarray,
@@ -74,12 +75,13 @@ def nearest(
 ) -> Outcome:
     """Fill ``ids`` and ``losses`` with a heap of the best cases whose loss is at most ``ceiling``.
 
-    With ``prune`` it walks down from the root. Without, it takes every block in turn.
+    With ``prune`` it walks down from the root. Without, it takes every block in turn. ``enough`` is as in
+    `Queries`.
     """
     terms, screens, others, error = prepare(formula, tree.origin, tree.coded, query, work)
     if not terms:
         return Outcome(0, 0, 0)
-    counts, room = only_counts(work.terms, terms), room_for(len(ids))
+    enough, counts, room = enough or len(ids), only_counts(work.terms, terms), room_for(len(ids))
     goal = Goal(
         points,
         tree.limits,
@@ -87,6 +89,7 @@ def nearest(
         formula.aggregation,
         terms,
         error,
+        enough,
         counts,
         room,
         ceiling,
@@ -195,6 +198,7 @@ def search(
     queries: np.ndarray,
     skipped: np.ndarray,
     ceilings: np.ndarray,
+    enough: int,
     prune: bool,
     work: Scratch,
     results: Results,
@@ -209,7 +213,9 @@ def search(
         ids, losses, skip = results.ids[row], results.losses[row], skipped[row] if len(skipped) else 0
         ceiling = np.rint(ceilings[row if len(ceilings) > 1 else 0] * PARTS)
         pruning = prune and scans == 0
-        outcome = nearest(tree, points, formula, queries[row], skip, ceiling, pruning, work, ids, losses)
+        outcome = nearest(
+            tree, points, formula, queries[row], skip, ceiling, enough, pruning, work, ids, losses
+        )
         put_in_order(ids, losses, outcome.found)
         opened += outcome.opened
         if not pruning:
