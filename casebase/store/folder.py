@@ -13,9 +13,8 @@ from casebase.schema.model import Model
 from casebase.store import journal, names, snapshot
 from casebase.store.cache import Cache, FolderCache
 from casebase.store.contents import Contents
-from casebase.store.documents import Changes
 from casebase.store.lock import FolderLock, Waiting
-from casebase.store.memory import Store, Transaction
+from casebase.store.memory import Change, Store, Transaction
 from casebase.store.offsets import OFFSETS, save_offsets
 from casebase.store.sighting import Sighting, contents_of, look
 from casebase.store.snapshot import Meta, Snapshot
@@ -128,13 +127,14 @@ class FolderStore(Store):
         with self._looking:
             seen = self._sighting()
             self._committing = True  # until the lock is released, other threads read the last sighting
+        transaction.end_change()
         start, draft = transaction.start, transaction.draft
         new_model = draft.model != start.model
         if seen.contents is not start and (new_model or not _same_cases(seen.contents, start)):
             raise self._interference()
-        changes = draft.changes_since(start) or {}
-        notes = draft.notes.changes_since(start.notes)
-        written = [*changes.values(), *notes.values()]
+        written = [
+            entry for _, cases, notes in transaction.changes for entry in (*cases.values(), *notes.values())
+        ]
         if written and not start.model.text.strip():
             raise ModelError(f"{self.folder / names.MODEL} is empty. If it is being saved, try again")
         if not new_model:  # an edit that was saved meanwhile stands
@@ -145,14 +145,13 @@ class FolderStore(Store):
         erasing = draft.erasures != start.erasures
         with failing_clearly("write to", self.folder):
             if transaction.folding or erasing or seen.edited or large or (new_model and written):
-                sequence = start.sequence + 1 if written else start.sequence
-                self._rewrite(seen, draft._replace(sequence=sequence), new_model)
+                self._rewrite(seen, draft, new_model)
             elif new_model:
                 self._rename_model(seen.meta)
                 durable.write(self.folder / names.MODEL, draft.model.text.encode())
                 self._look_again(seen._replace(contents=seen.contents._replace(model=draft.model)))
             elif written:
-                seen = self._append(seen, draft, changes, notes)
+                seen = self._append(seen, draft, transaction.changes)
                 if seen.position.end > limit:
                     with suppress(OSError, CbrError):  # the change is durable; folding can wait
                         self._rewrite(seen, seen.contents, new_model=False)
@@ -169,7 +168,7 @@ class FolderStore(Store):
         with suppress(CbrError, OSError):  # the change is made; the next reader reports what else is wrong
             self._seen = look(self.folder, before)
 
-    def _append(self, seen: Sighting, draft: Contents, changes: Changes, notes: Changes) -> Sighting:
+    def _append(self, seen: Sighting, draft: Contents, changes: list[Change]) -> Sighting:
         path, like = self.folder / names.JOURNAL, self.folder / names.SNAPSHOT
         self._set_torn_aside(seen)
         if seen.watches.journal.status is None:
@@ -177,13 +176,16 @@ class FolderStore(Store):
         if self._synced != seen.meta:  # the last writer may have died before its renames were durable
             durable.sync_folder(self.folder)
             self._synced = seen.meta
-        old = seen.contents
-        line = journal.encode(old, changes, notes, seen.position)
-        durable.append(path, seen.position.end, line, like)
+        lines: list[bytes] = []
+        position = seen.position
+        for before, cases, notes in changes:
+            lines.append(journal.encode(before, cases, notes, position, joined=bool(lines)))
+            position = position.after(lines[-1], journal.decode(lines[-1]))
+        durable.append(path, seen.position.end, b"".join(lines), like)
         self._seen = seen = seen._replace(
-            contents=draft._replace(sequence=old.sequence + 1, version=old.version + 1),
+            contents=draft._replace(version=seen.contents.version + 1),
             watches=seen.watches._replace(journal=Watch(seen.watches.journal.path)),
-            position=seen.position.after(line, journal.decode(line)),
+            position=position,
             torn=b"",
         )
         return seen

@@ -26,6 +26,7 @@ class Record(NamedTuple):
     notes_before: dict[int, int]
     linked: bool  # whether the line holds a hash of all that stood before it
     checksum: str
+    joined: bool  # whether it was written together with the one before it
 
 
 class Position(NamedTuple):
@@ -74,7 +75,7 @@ def _unlisted(listed: list[Any]) -> tuple[Changes, dict[int, int]]:
     return changes, before
 
 
-def encode(old: Contents, changes: Changes, notes: Changes, at: Position) -> bytes:
+def encode(old: Contents, changes: Changes, notes: Changes, at: Position, *, joined: bool = False) -> bytes:
     """The bytes to append for one change.
 
     Args:
@@ -82,6 +83,7 @@ def encode(old: Contents, changes: Changes, notes: Changes, at: Position) -> byt
         changes: The cases as it leaves them.
         notes: The notes as it leaves them.
         at: The end of the journal.
+        joined: Whether it goes to the disk in one write with the change before it.
     """
     record = {
         "sequence": old.sequence + 1,
@@ -90,6 +92,8 @@ def encode(old: Contents, changes: Changes, notes: Changes, at: Position) -> byt
     }
     if notes:
         record["notes"] = _listed(notes, old.notes.entry)
+    if joined:
+        record["joined"] = True
     body = orjson.dumps(record)[1:] + b"\n"
     line_break = b"\n" if at.end and not at.last.endswith(b"\n") else b""
     return line_break + _head(body) + body
@@ -103,8 +107,9 @@ def decode(line: bytes) -> Record | None:
     record = orjson.loads(line)
     changes, before = _unlisted(record["changes"])
     notes, notes_before = _unlisted(record.get("notes", []))
+    linked, joined = "after" in record, "joined" in record
     return Record(
-        record["sequence"], changes, before, notes, notes_before, "after" in record, record["checksum"]
+        record["sequence"], changes, before, notes, notes_before, linked, record["checksum"], joined
     )
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from typing import NamedTuple
 
 from casebase.errors import StoreError
 from casebase.forking import reset_after_fork
@@ -13,6 +14,14 @@ from casebase.store.documents import MAX_ID, NOWHERE, Changes
 from casebase.store.lock import WAIT, Waiting
 from casebase.store.notes import UNDO_KEY
 from casebase.store.snapshot import EMPTY
+
+
+class Change(NamedTuple):
+    """One numbered change: the contents ``before`` it, and the ``cases`` and ``notes`` as it leaves them."""
+
+    before: Contents
+    cases: Changes
+    notes: Changes
 
 
 class Store:
@@ -82,8 +91,11 @@ class Store:
 
     def commit(self, transaction: "Transaction") -> Contents | None:
         """Make the draft the committed contents. Returns those, unless they could not be read back."""
-        start = transaction.start
-        self._contents = transaction.draft._replace(sequence=start.sequence + 1, version=start.version + 1)
+        transaction.end_change()
+        start, draft = transaction.start, transaction.draft
+        self._contents = draft._replace(
+            sequence=max(draft.sequence, start.sequence + 1), version=start.version + 1
+        )
         return self._contents
 
 
@@ -92,12 +104,14 @@ class Transaction(Block["Transaction"]):
 
     start: Contents
     draft: Contents
+    _ended: Contents  # the draft as the last change that was ended left it
 
     def __init__(self, store: Store, wait: float) -> None:
         self._store, self._wait, self._writer = store, wait, store.writer
         self.thread: int | None = None
         self.folding = False  # whether to write a new snapshot in any case
         self.result: Contents | None = None  # once it is committed
+        self.changes: list[Change] = []  # that have been ended
         self._issued = 0
         self._holding = False
 
@@ -125,6 +139,17 @@ class Transaction(Block["Transaction"]):
         # Not a count: two copies of a base that each erased something else must not look alike.
         self.draft = self.draft._replace(erasures=secrets.randbits(48))
 
+    def end_change(self) -> None:
+        """Give what has been staged its number, and begin another change. Not for use in an inner block.
+
+        All become durable together, and a crash before that leaves each of them whole or not at all.
+        """
+        before, draft = self._ended, self.draft
+        change = Change(before, draft.changes_since(before) or {}, draft.notes.changes_since(before.notes))
+        if change.cases or change.notes:
+            self.changes.append(change)
+            self.draft = self._ended = draft._replace(sequence=before.sequence + 1)
+
     def issue_id(self) -> int:
         """An id that no case has had."""
         issued = max(self._issued, self.draft.highest_id)
@@ -143,7 +168,7 @@ class Transaction(Block["Transaction"]):
             waiting.go_on("another thread", "this case base")
         store.lock_out_others(waiting)
         self.start = store.committed()
-        self.draft = self._unchanged = self.start._replace(version=0)
+        self.draft = self._unchanged = self._ended = self.start._replace(version=0)
         self.thread = threading.get_ident()
         store.open_transaction = self
         return self

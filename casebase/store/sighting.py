@@ -173,11 +173,16 @@ def _unread(watch: Watch, position: Position) -> bytes | None:
 
 def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, list[Record]]:
     """Read on through the journal. Returns the sighting at its new position, and the changes not yet applied."""
-    position, torn = seen.position, b""
+    position, torn, unreadable = seen.position, b"", b""
     records: list[Record] = []
     passed: list[Record] = []
     for line, record in journal.read(data):
         if record is None and (torn or line.strip()):
+            torn, unreadable = torn + line, unreadable + line
+            continue
+        if (
+            torn and record is not None and record.joined
+        ):  # a power cut may keep the end of a write, and not its start
             torn += line
             continue
         if record is not None:
@@ -195,7 +200,7 @@ def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, 
         position = position.after(line, record)
     if not journal.are_folded(passed, seen.meta.last_record, seen.contents.entry, seen.contents.notes):
         raise _another_branch(folder)
-    if torn.rstrip().count(b"\n"):
+    if unreadable.rstrip().count(b"\n"):
         raise damaged(folder / names.JOURNAL, "more than its last record is unreadable")
     if torn.endswith(b"\n"):
         notices.warning(

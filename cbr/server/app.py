@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from starlette.routing import Route
 
 from casebase.errors import InputError, shown
 from casebase.keywords import checks_keywords
@@ -25,7 +26,8 @@ from cbr.server.openapi import described, document
 from cbr.server.prefix import Prefix
 from cbr.server.reading import read_bytes
 from cbr.server.responses import add_refusals, json_response
-from cbr.server.retries import Retries
+from cbr.server.retaining import RetainQueue
+from cbr.server.retries import HEADER, Retries
 from cbr.server.service import Service
 from cbr.server.workbench import add_workbench
 
@@ -133,10 +135,7 @@ def _add_changes(app: FastAPI, service: Service) -> None:
         call: Callable[..., Json],
         status_of: Callable[[Json], int] = lambda _: 200,
     ) -> Response:
-        # Ignoring it would have /api/restore?batch=3 restore the latest batch.
-        for name in request.query_params:
-            raise InputError(f"this call takes nothing in the query string, got {shown(name)}", name)
-        data = await read_bytes(request)
+        data = await _body_alone(request)
 
         def run() -> Response:
             result = call(**body.parse(data))
@@ -183,11 +182,17 @@ def _add_changes(app: FastAPI, service: Service) -> None:
     )
     outcomes = {201: "The case was retained", 200: "The retention policy let the case go"}
 
+    queue = RetainQueue(service.retain_all, threads)
+
     @app.post("/api/cases", openapi_extra=describe(bodies.NewValues, answer="Retained", statuses=outcomes))
     async def retain_a_case(request: Request) -> Response:
-        return await change(
-            request, bodies.NewValues, service.retain, lambda result: 201 if result["id"] else 200
-        )
+        if HEADER in request.headers:
+            return await change(request, bodies.NewValues, service.retain, _status_of_a_retain)
+        result = await queue(bodies.NewValues.parse(await _body_alone(request)))
+        return json_response(result, _status_of_a_retain(result))
+
+    # The same endpoint, ahead of the others and spared FastAPI's parameter handling.
+    app.router.routes.insert(0, Route("/api/cases", retain_a_case, methods=["POST"], include_in_schema=False))
 
     @app.patch("/api/cases/{id}", openapi_extra=describe(bodies.Values, answer="Record", refusals=[404]))
     async def edit_a_case(id: CaseId, request: Request) -> Response:
@@ -204,6 +209,17 @@ def _add_changes(app: FastAPI, service: Service) -> None:
     @app.delete("/api/rejections/{id}", openapi_extra=describe(Body, answer="Erased", refusals=[404]))
     async def erase_a_rejection(id: CaseId, request: Request) -> Response:
         return await change(request, Body, partial(service.erase_rejection, id))
+
+
+async def _body_alone(request: Request) -> bytes:
+    # Ignoring a query string would have /api/restore?batch=3 restore the latest batch.
+    for name in request.query_params:
+        raise InputError(f"this call takes nothing in the query string, got {shown(name)}", name)
+    return await read_bytes(request)
+
+
+def _status_of_a_retain(result: Json) -> int:
+    return 201 if result["id"] else 200
 
 
 def _add_reads(app: FastAPI, service: Service) -> None:

@@ -1,19 +1,35 @@
-"""Answer the queries that arrive together as one batch, which costs about half as much for each."""
+"""Answer the queries that arrive together as one batch, which costs a fraction as much for each."""
 
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 Json = dict[str, Any]
 Waiting = list[tuple[Json, "asyncio.Future[Any]"]]
 _LONG_TEXT = 2000  # a problem with a longer value may be slow, so it is answered on its own
 # Seconds that the loop stands still for a batch. Most are done by then, and sooner if they need not share the GIL.
-_QUICK = 0.005
+QUICK = 0.01
+_CALM_TURNS, _LONGEST_GATHERING = 3, 0.004  # a request takes a few turns from its socket to its batch
+
+
+def when_gathered(loop: asyncio.AbstractEventLoop, batch: Waiting, start: Callable[[], None]) -> None:
+    """Have the ``loop`` call ``start`` once it has read all that has arrived, and the ``batch`` has stopped growing."""
+    deadline = loop.time() + _LONGEST_GATHERING
+
+    def look(size: int, calm: int) -> None:
+        calm = calm + 1 if len(batch) == size else 0
+        if calm == _CALM_TURNS or loop.time() > deadline:
+            start()
+        else:
+            loop.call_soon(look, len(batch), calm)
+
+    loop.call_soon(look, len(batch), 0)
 
 
 class Gatherer:
-    """No query waits for company: a batch is whatever one turn of the event loop has read.
+    """No query waits for company: a batch is whatever has arrived by the time that the event loop has read it.
 
     Every batch runs on one of the ``threads``, since any query can turn out slow and the loop must stay free.
     ``answer`` takes a list of problems and their options, and gives a result for each problem.
@@ -32,7 +48,7 @@ class Gatherer:
         batch = self._waiting.setdefault(key, [])
         batch.append((problem, future))
         if len(batch) == 1:
-            loop.call_soon(self._start, loop, key, options)
+            when_gathered(loop, batch, partial(self._start, loop, key, options))
         result = await future
         if isinstance(result, Exception):
             raise result
@@ -42,11 +58,9 @@ class Gatherer:
         batch = self._waiting.pop(key)
         work = self._threads.submit(self._results, [problem for problem, _ in batch], options)
         try:
-            _deliver(batch, work.result(_QUICK))
+            deliver(batch, work.result(QUICK))
         except TimeoutError:
-            asyncio.wrap_future(work, loop=loop).add_done_callback(
-                lambda done: _deliver(batch, done.result())
-            )
+            asyncio.wrap_future(work, loop=loop).add_done_callback(lambda done: deliver(batch, done.result()))
 
     def _results(self, problems: list[Json], options: Json) -> list[Any]:
         try:
@@ -57,7 +71,8 @@ class Gatherer:
             return [self._results([problem], options)[0] for problem in problems]
 
 
-def _deliver(batch: Waiting, results: list[Any]) -> None:
+def deliver(batch: Waiting, results: list[Any]) -> None:
+    """Hand each of the ``results`` to the request in the ``batch`` that waits for it."""
     for (_, future), result in zip(batch, results, strict=True):
         if not future.cancelled():
             future.set_result(result)

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -113,6 +113,24 @@ class Service:
         self.require_writable()
         case_id, retention = retain_and_report(self.reasoner, values, **choices)
         return {"id": case_id, "retention": retention and retention.to_json()}
+
+    def retain_all(self, requests: list[Json], before_the_disk: Callable[[], None]) -> list[Json | Exception]:
+        """`retain` with the fields of each of the ``requests``. A mistake in one is its result, and stops no other.
+
+        ``before_the_disk`` is called when only writing them is left.
+        """
+        self.require_writable()
+        self.reasoner.assembly.prepare()  # before other writers are locked out
+        results: list[Json | Exception] = []
+        with self.cases.transaction() as transaction:
+            for fields in requests:
+                try:
+                    results.append(self.retain(**fields))
+                except Exception as error:
+                    results.append(error)
+                transaction.end_change()
+            before_the_disk()
+        return results
 
     def undo(self, change: int | None = None) -> Json:
         """Take back the latest retain."""
