@@ -20,25 +20,29 @@ from cbr.reuse.answers import Answers
 from cbr.reuse.survey import KINDS
 from cbr.reuse.terms import terms_of
 from cbr.workspace import Workspace
+from retrievers.cover import Cover
 
 
 class Assembly:
     """Lends out the workspace for these ``cases`` and ``choices``, and runs retrieve and reuse in it.
 
     `Reasoner` is its public face. Evaluation, tuning, maintenance and the server work with it directly.
+    ``is_trial`` says that its answers will be scored, and not read.
     """
 
-    def __init__(self, cases: CaseBase, choices: Choices) -> None:
-        self.cases, self.choices = cases, choices
+    def __init__(self, cases: CaseBase, choices: Choices, is_trial: bool = False) -> None:
+        self.cases, self.choices, self._is_trial = cases, choices, is_trial
         self._configuration = Configuration(cases.model, choices)
 
     def on(self, cases: CaseBase) -> "Assembly":
-        """The same choices on other ``cases``."""
-        return Assembly(cases, self.choices)
+        """The same choices for a trial on other ``cases``."""
+        return Assembly(cases, self.choices, is_trial=True)
 
     def using(self, retriever: str) -> "Assembly":
         """The same cases and choices, but with the ``retriever`` of this name as the model sets it up."""
-        return Assembly(self.cases, evolve(self.choices, retriever=retriever, parameters=None))
+        return Assembly(
+            self.cases, evolve(self.choices, retriever=retriever, parameters=None), self._is_trial
+        )
 
     @property
     def configuration(self) -> Configuration:
@@ -121,6 +125,8 @@ class Assembly:
         def caught_up(workspace: Workspace | None) -> Workspace:
             if workspace is None or workspace.model is not model:
                 retriever, tolerance = steps.new_retriever(), steps.blend.tolerance
+                if self._is_trial and type(retriever) is Cover:
+                    retriever.waits = True
                 workspace = Workspace(mirror, steps.settings, steps.similarity, retriever, tolerance, self)
             workspace.catch_up()
             return workspace

@@ -39,13 +39,20 @@ class Cover(BaseRetriever):
     On tables, its matches and its speed are those of the tree of boxes. The network only names a cover that holds
     the problem and has the answer's class, and the small covers that blocks keep whole. Both come from the build,
     so it learns new cases only when all of it is wanted.
+
+    Attributes:
+        waits: Whether to leave the network unbuilt until it is wanted, which in a trial it seldom is.
     """
 
     name = "cover"
     exact = shareable = True
+    waits = False
 
     def build(self, space: Space) -> None:
         self.space, self._features = space, Features(space)
+        if self.waits:
+            self._lessons: Derived[_Lessons] = Derived()
+            return
         lessons = self._new_lessons()
         self._lessons = Derived(lessons)
         space.lay_out(groups=_small_covers(lessons.network.owners) if lessons.network else None)
@@ -115,7 +122,7 @@ class Cover(BaseRetriever):
             self._lessons = Derived(_Lessons(network, Founders(network, state["founders"]), set()))
 
     def _learned(self, lessons: _Lessons | None) -> _Lessons:
-        """Only an interrupt makes it build anew, since that would renumber the covers that answers have cited."""
+        """Only an interrupt makes it build a second time, since that renumbers the covers that answers have cited."""
         if lessons is None:
             return self._new_lessons()
         if lessons.network and lessons.waiting:

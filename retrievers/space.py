@@ -100,6 +100,10 @@ class Space:
         """About ``size`` ids, chosen by ``seed``, in a time that does not grow with the cases."""
         return self.boxes.layout.sample(size, seed)
 
+    def by_place(self, ids: np.ndarray) -> np.ndarray:
+        """The order in which to ask about the cases with these ``ids``, so that each finds its neighbours at hand."""
+        return np.argsort(self.boxes.layout.places_of(ids), kind="stable")
+
     def affordable(self, wanted: int, comparisons: float = math.inf) -> int:
         """How many of the ``wanted`` trial queries are worth running, though never fewer than 100.
 
@@ -123,11 +127,11 @@ class Space:
 
     def add(self, ids: np.ndarray) -> None:
         """Let searches find these ``ids``, which the columns have. Only the space's owner calls this."""
-        self.boxes.add(ids)
+        self.boxes.router.add(ids)
 
     def remove(self, ids: np.ndarray) -> None:
         """Keep searches from finding these ``ids``. Only the space's owner calls this."""
-        self.boxes.remove(ids)
+        self.boxes.router.remove(ids)
 
     def state(self) -> Arrays:
         """The arrays to cache."""

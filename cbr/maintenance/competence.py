@@ -41,9 +41,9 @@ class Competence(NamedTuple):
 
 def neighbours(space: Space, ids: np.ndarray, k: int) -> np.ndarray:
     """The ids of each case's ``k`` nearest, with progress reported."""
-    found = np.zeros((len(ids), k), np.int64)
+    found, order = np.zeros((len(ids), k), np.int64), space.by_place(ids)
     for part in chunks("Finding neighbours", len(ids), 10_000):
-        found[part] = space.neighbours(ids[part], k).ids
+        found[order[part]] = space.neighbours(ids[order[part]], k).ids
     return found
 
 

@@ -16,7 +16,8 @@ def auto(job: Job) -> Removals:
 
     A case that people vouch for stays, since a correction is just what the others would get wrong.
     """
-    columns, ids = job.space.columns, job.ids
+    with job.assembly.workspace() as workspace:
+        columns, ids = job.space.columns, job.ids[workspace.space.by_place(job.ids)]
     verdicts = judged(job.assembly, columns, job.tolerance, ids, left_out=True)
     answers, errors = verdicts.answers, verdicts.errors
     widths = answers.intervals[:, :, 1] - answers.intervals[:, :, 0]

@@ -1,11 +1,16 @@
 """The covers: an ordered set of caps, with an index that finds those which hold a point."""
 
+from functools import partial
+
 import numpy as np
 
 from casebase.arrays import with_room
 from casebase.store.cache import Arrays, prefixed, within
 from retrievers import terms
-from retrievers.indexes.boxes.layout import Layout
+from retrievers.indexes.boxes.jobs import Job
+from retrievers.indexes.boxes.layout import ANY_LOSS, Layout
+from retrievers.indexes.boxes.routing import Router
+from retrievers.indexes.boxes.shapes import cut_for
 from retrievers.network.lift import Lift
 from retrievers.terms import TERM, Formula, term
 
@@ -40,12 +45,18 @@ class Sphere:
         self.formula = Formula(np.array([*distance, last], TERM), np.zeros(0), terms.EUCLIDEAN, False)
         importance = np.append(np.where(lift.categorical, lift.scale, 1.0), [1.0, 0.0])
         self.layout = Layout(self, lambda _: importance, content)
+        weights = dict(enumerate(self.formula.terms["weight"].tolist()))
+        self.router = Router(self.layout, cut_for(weights), partial(np.ones, len(self.coded)))
+
+    def nearest(self, points: np.ndarray, k: int, within: float = ANY_LOSS) -> np.ndarray:
+        """[point, k]: the ids nearest to each of these ``points``, as far as they are ``within`` this distance."""
+        return self.router.search(Job(self.formula, points, k, None, within, 0, None)).ids
 
     def add(self, ids: np.ndarray, points: np.ndarray) -> None:
         """Store and index further ``points``, a row for each of ``ids``."""
         self.values = with_room(self.values, int(ids.max()) + 1)
         self.values[ids] = points
-        self.layout.add(ids)
+        self.router.add(ids)
 
     def state(self) -> Arrays:
         """The points and their tree as arrays, for the cache."""
@@ -114,9 +125,7 @@ class Covers:
     def first_firing(self, points: np.ndarray, k: int = _CANDIDATES) -> np.ndarray:
         """For each point the first cover that holds it, or 0. The search starts with ``k`` candidates, and widens."""
         sphere = self.centres
-        near = sphere.layout.search(
-            sphere.formula, points, k, ceiling=float(np.sqrt(self._reach[0])) + 1e-9
-        ).ids
+        near = sphere.nearest(points, k, within=float(np.sqrt(self._reach[0])) + 1e-9)
         rows, places = near.nonzero()
         covers = near[rows, places]
         # The search's rounding is too coarse for the smallest covers, so each candidate is checked.
@@ -135,7 +144,7 @@ class Covers:
         Coordinates may be NaN. The nearest covers vote, each by the inverse square of the gap to its edge.
         """
         sphere = self.centres
-        near = sphere.layout.search(sphere.formula, points, 2 * _CANDIDATES).ids
+        near = sphere.nearest(points, 2 * _CANDIDATES)
         distances = np.sqrt(self._lift.squared_distances(sphere.values[near], points[:, None]))
         radii = np.sqrt(self.squared_radii[near])
         inside = (distances < radii) & (near > 0)

@@ -107,14 +107,14 @@ class CoveringNetwork:
     def forget(self, ids: np.ndarray) -> bool:
         """Drop the cases with these ``ids``, and the covers that they leave empty. The result is always True."""
         cases, covers = self._cases, self.covers
-        cases.layout.remove(ids)
+        cases.router.remove(ids)
         ids = ids[ids < len(self.owners)]
         owners = self.owners[ids]
         self.owners[ids] = 0
         np.subtract.at(covers.sizes, owners[owners > 0], 1)
         emptied = np.unique(owners[owners > 0])
         emptied = emptied[covers.sizes[emptied] == 0]
-        covers.centres.layout.remove(emptied)
+        covers.centres.router.remove(emptied)
         if (covers.squared_radii[emptied] == POINT).any():  # cases that it outvoted need a cover now
             self._take_in(np.flatnonzero(self.owners < 0), keep_outvoted=True)
         return True

@@ -49,16 +49,6 @@ class BoxIndex:
         self.router = Router(self.layout, cut_for(weights), self._current_units)
         self._planner, self._planned_revision = Planner(similarity, columns), -1
 
-    def add(self, ids: np.ndarray) -> None:
-        """Take in the cases with these ``ids``."""
-        self.layout.add(ids)
-        self.router.sides.note(ids)
-
-    def remove(self, ids: np.ndarray) -> None:
-        """Let go of the cases with these ``ids``."""
-        self.layout.remove(ids)
-        self.router.sides.note(ids)
-
     def candidates(self, queries: Queries, count: int) -> Candidates:
         """See `Index`. A deferred attribute counts as a perfect match wherever a case has a value."""
         deferred = self._current_planner().deferred(queries.problems, count)

@@ -59,9 +59,9 @@ class Layout:
         """The ids that it holds."""
         return np.flatnonzero(self._places)
 
-    def holds(self, ids: np.ndarray) -> np.ndarray:
-        """For each of these ``ids``, which are rows of the matrix, whether it holds that point."""
-        return self._places.take(ids, mode="clip").astype(bool) & (ids < len(self._places))
+    def places_of(self, ids: np.ndarray) -> np.ndarray:
+        """The slot of each of these ``ids``, or 0 for a point that it does not hold."""
+        return self._places[ids * (ids < len(self._places))]
 
     @property
     def size(self) -> int:

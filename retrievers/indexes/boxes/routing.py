@@ -73,7 +73,7 @@ class Router:
     """Searches the cases of the ``main`` layout, which has this ``cut``. ``units`` is as for `Side`.
 
     Attributes:
-        sides: The side layouts. They must be told of every change to the main one.
+        sides: The side layouts.
         opened: Groups, by all searches so far on any layout.
     """
 
@@ -83,6 +83,16 @@ class Router:
         self._shapes: dict[bytes, Shapes] = {}
         self._accounts: dict[tuple[Cut, int], _Account] = {}
         self._choosing = threading.Lock()
+
+    def add(self, ids: np.ndarray) -> None:
+        """Take in the points with these ``ids``."""
+        self._main.add(ids)
+        self.sides.note(ids)
+
+    def remove(self, ids: np.ndarray) -> None:
+        """Let go of the points with these ``ids``."""
+        self._main.remove(ids)
+        self.sides.note(ids)
 
     def search(self, job: Job) -> Results:
         """The results of a ``job``."""
@@ -171,7 +181,7 @@ class Router:
             work.append(opened)
             return found
 
-        found = in_legs(job, route.columns, self._main.points.values, run)
+        found = in_legs(job, route.columns, self._main, run)
         self.opened += sum(work)
         return found, sum(work)
 

@@ -23,6 +23,7 @@ from retrievers.terms import (
     MEAN,
     MINIMUM,
     MISSING,
+    OTHER,
     PARTS,
     PRESENT,
     TERM,
@@ -36,6 +37,7 @@ from retrievers.terms import (
 
 _EPSILON = 1.2e-7  # twice the relative rounding error of float32
 _HUGE = 1e37
+_EXACT_CODES = 1e7  # float32 holds smaller ones exactly
 _STRETCH = 8  # terms between looks at whether a block is still worth finishing
 WAITING = 10 * WIDTH
 _LEVELS = 24
@@ -49,7 +51,9 @@ class Scratch(NamedTuple):
     """One thread's working memory."""
 
     terms: np.ndarray  # those that the query gives, with their weights normalised
-    screens: np.ndarray  # the linear and equality terms, as the vector loops want them
+    screens: (
+        np.ndarray
+    )  # the linear and equality terms, and the filters for one code, as the vector loops want them
     others: np.ndarray  # positions of the remaining terms
     scores: np.ndarray  # [level, lane] screened losses of the lanes not yet visited; one spare row
     path: np.ndarray  # [level] the open group
@@ -99,10 +103,17 @@ def prepare(
             term.weight /= total if formula.normalise else 1.0
         else:
             term.weight = 0.0 if formula.aggregation == MAXIMUM else 1.0
+        code = _only_code(term, formula.tables) if coded[term.column] else math.nan
+        if abs(code) < _EXACT_CODES and formula.aggregation != MAXIMUM:
+            screen = work.screens[screens]  # as an equality whose failure costs more than any match may
+            screen.offset, screen.value, screen.bit = term.column * WIDTH, code, bit_of(code)
+            screen.weight, screen.reach, screen.factor = 1.0, 1.0, 2 * _HUGE
+            screens += 1
+            continue
         value = term.value - origin[term.column]
         slip = _EPSILON * 2 * abs(value) * term.scale
         if term.kind == EQUAL:
-            slip = 0.0 if coded[term.column] and abs(value) < 1e7 else 1.0
+            slip = 0.0 if coded[term.column] and abs(value) < _EXACT_CODES else 1.0
         if term.kind <= EQUAL and term.missing >= 1 and slip < 1e-5 and 1e-12 < term.scale < 1e12:
             screen = work.screens[screens]
             screen.offset, screen.value, screen.bit = term.column * WIDTH, value, term.bit
@@ -125,6 +136,17 @@ def prepare(
 
 
 @inlined
+def _only_code(term: Any, tables: np.ndarray) -> float:
+    """The one value that passes a filter, or NaN if the term is no such filter."""
+    low, high = term.value, term.high
+    if term.kind == WITHIN and term.size == 1:
+        high, low = tables[term.start], tables[term.start + 1]
+    elif term.kind != BAND:
+        return math.nan
+    return low if low == high and term.missing == math.inf else math.nan
+
+
+@inlined
 def combine_lanes(total: Any, local: Any, factor: float, weight: float, aggregation: int) -> Any:
     """`terms.combine`, across lanes. ``factor`` is the weight times whatever scale ``local`` still lacks."""
     if aggregation == MEAN:
@@ -144,9 +166,9 @@ def is_plain(tree: Tree, aggregation: int, terms: np.ndarray, count: int) -> boo
     for position in range(count):
         term, extent = terms[position], tree.limits[0, terms[position].column]
         farthest = greater(extent[1] - term.value, term.value - extent[0]) * term.scale
-        if term.kind == EQUAL or (
-            term.kind == LINEAR and (farthest > term.cap + 1e-12 or extent[2] >= MISSING)
-        ):
+        if term.kind == LINEAR and (farthest > term.cap + 1e-12 or extent[2] >= MISSING):
+            return False
+        if term.kind == EQUAL or (term.kind >= WITHIN and term.kind != OTHER and tree.coded[term.column]):
             return False
     return aggregation == MEAN
 
@@ -258,7 +280,7 @@ def screen_other(
             )
         else:
             low = np.float64(tree.blocks[group, column, lane])
-            if not (tree.coded[column] and low < 1e7):  # float32 holds small codes exactly
+            if not (tree.coded[column] and low < _EXACT_CODES):
                 low = points[tree.members[group, lane], column]
             high, mask = low, PRESENT if low == low else MISSING
         out[0, lane] = loss(term, tables, low, high, mask)

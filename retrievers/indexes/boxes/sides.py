@@ -61,7 +61,7 @@ class Side:
             (layout, points), ids = built, np.unique(self.waiting)
             layout.remove(ids)
             points.refresh(ids)
-            layout.add(ids[self._main.holds(ids)])
+            layout.add(ids[self._main.places_of(ids) > 0])
         self.waiting = []  # last, since another thread takes an empty list to mean that the layout is whole
         return built
 

@@ -41,38 +41,34 @@ def legs_of(job: Job, columns: Sequence[int]) -> Iterator[Job]:
     yield job
 
 
-def in_legs(
-    job: Job, columns: Sequence[int], points: np.ndarray, run: Callable[[int, Job], Results]
-) -> Results:
-    """The results of a ``job`` on these ``points``. ``run`` is given the number of each leg, and the leg.
+def in_legs(job: Job, columns: Sequence[int], main: Layout, run: Callable[[int, Job], Results]) -> Results:
+    """The results of a ``job`` on the cases of the ``main`` layout. ``run`` is given each leg's number, and the leg.
 
     A case counts only in the first leg whose one of the ``columns`` it shares with the query.
     """
-    legs = legs_of(job, columns)
+    if not columns:
+        return run(0, job)
+    legs = legs_of(job._replace(local=None), columns)
     best = run(0, next(legs))
     for number, leg in enumerate(legs, 1):
         to_beat = best.losses[:, min(job.enough or job.k, job.k) - 1] / PARTS
         found = run(number, leg._replace(ceiling=np.fmin(to_beat, job.ceiling)))
-        rows = found.ids[:, 0].nonzero()[0]
-        if not len(rows):
-            continue
         for column in columns[:number]:
-            is_counted = points[found.ids, column] == job.queries[:, column, None]
+            is_counted = main.points.values[found.ids, column] == job.queries[:, column, None]
             found.ids[is_counted], found.losses[is_counted] = 0, np.nan
-            if len(found.local):
-                found.local[is_counted] = np.nan
-        _merge(best, found, rows)
-    return best
+        best = _merged(best, found)
+    return best if job.local is None else main.score(job.formula, job.queries, best.ids, job.local)
 
 
-def _merge(best: Results, found: Results, rows: np.ndarray) -> None:
-    """In these ``rows`` of ``best``, keep the best of its own cases and of those ``found``."""
-    ids = np.hstack([best.ids[rows], found.ids[rows]])
-    losses = np.hstack([best.losses[rows], found.losses[rows]])
-    chosen = np.arange(len(rows))[:, None], np.lexsort((ids, losses), axis=1)[:, : best.ids.shape[1]]
-    best.ids[rows], best.losses[rows] = ids[chosen], losses[chosen]
-    if len(best.local):
-        best.local[rows] = np.hstack([best.local[rows], found.local[rows]])[chosen]
+def _merged(first: Results, second: Results) -> Results:
+    """For each query, the best of the cases in both."""
+    keys = np.empty(
+        (len(first.ids), 2 * first.ids.shape[1]), complex
+    )  # which sort by one part, and then the other
+    keys.real, keys.imag = np.hstack([first.losses, second.losses]), np.hstack([first.ids, second.ids])
+    keys.sort(axis=1, kind="stable")  # quick on runs that are in order
+    best = keys[:, : first.ids.shape[1]]
+    return Results(best.imag.astype(np.int64), best.real.copy(), first.local)
 
 
 @cache
