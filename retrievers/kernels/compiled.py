@@ -8,6 +8,7 @@ import numba
 
 from retrievers.kernels.cache import keep_on_disk
 from retrievers.kernels.interrupts import safely_interruptible
+from retrievers.kernels.linking import HelperCompiler
 from retrievers.kernels.sources import sources_of
 
 # Kernels get their arrays from Python and allocate none. Without reference counting (_nrt) they compile
@@ -26,12 +27,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Make a function that only kernels call."""
-    return _compiled_once(_jit(function, no_cpython_wrapper=True))
+    return _compiled_once(_jit(function, no_cpython_wrapper=True, pipeline_class=HelperCompiler))
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Make a small helper for inner loops."""
-    return _compiled_once(_jit(function, no_cpython_wrapper=True, forceinline=True))
+    return _compiled_once(_jit(function, no_cpython_wrapper=True, pipeline_class=HelperCompiler, forceinline=True))
 
 
 def _compiled_once(dispatcher: Any) -> Any:
@@ -47,7 +48,7 @@ def _compiled_once(dispatcher: Any) -> Any:
     return dispatcher
 
 
-def _jit(function: Callable[..., Any], **options: bool) -> Any:
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
     # Read the sources now: by the time that a kernel uses this function, an upgrade may have replaced them.
     sources_of(inspect.getfile(function))
     return numba.njit(**_OPTIONS, **options)(function)
