@@ -31,11 +31,14 @@ from benchmarks.common import (
 from tests.shared_data import PENGUINS
 
 QUERIES = 2000
+_WHOLE_SUITE = [*SPEED_SUITE, "mushroom", "tic_tac_toe"]
 
 
 def split(name, cases=None):
     frame, solution = load(name).fill_null("?"), solution_of(name)  # the peers know no missing values
-    return frame[QUERIES:][:cases], frame[:QUERIES].drop(solution), solution
+    held = QUERIES if len(frame) > 2 * QUERIES else len(frame) // 5
+    queries = frame[:held].sample(QUERIES, with_replacement=True, seed=0) if held < QUERIES else frame[:held]
+    return frame[held:][:cases], queries.drop(solution), solution
 
 
 def batches():
@@ -51,7 +54,7 @@ def batches():
         "two threads",
     ]
     ratios, gains = [], []
-    for name in SPEED_SUITE:
+    for name in _WHOLE_SUITE:
         cases, queries, solution = split(name)
         reasoner, frame = reasoner_on(cases, solution), queries.to_pandas()
         distances = (1 - reasoner.retrieve_many(frame).similarities) * queries.width
@@ -76,6 +79,8 @@ def batches():
         *[""] * 6,
         *(f"**{figure(geometric_mean(each))}×**" for each in (ratios, gains)),
     ]
+    others = [ratio for name, ratio in zip(_WHOLE_SUITE, ratios, strict=True) if name != "adult"]
+    yield ["without adult", *[""] * 6, f"**{figure(geometric_mean(others))}×**", ""]
     _draw(ratios)
 
 
@@ -90,14 +95,14 @@ def _thread_gain(reasoner, frame):
 
 
 def _draw(ratios):
-    picture = Figure(figsize=(7, 2.8), layout="constrained")
+    picture = Figure(figsize=(7, 3.2), layout="constrained")
     axes = picture.add_subplot(
         xscale="log",
         xlim=(1, 2 * max(ratios)),
         xlabel="times as fast as the fastest exact peer (one thread, k = 5)",
     )
     axes.bar_label(
-        axes.barh(SPEED_SUITE[::-1], ratios[::-1], color="#0b6e75"),
+        axes.barh(_WHOLE_SUITE[::-1], ratios[::-1], color="#0b6e75"),
         [f"{figure(r)}×" for r in ratios[::-1]],
         padding=3,
     )

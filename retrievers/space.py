@@ -8,6 +8,7 @@ import numpy as np
 from casebase.columns.matrix import Columns, Problems
 from casebase.store.cache import Arrays
 from retrievers.indexes.boxes.index import BoxIndex
+from retrievers.indexes.checklist import Checklist, is_a_checklist, is_worth_bits
 from retrievers.indexes.protocol import Index
 from retrievers.indexes.search import best_matches
 from retrievers.queries import Bands, Hits, Queries
@@ -29,6 +30,10 @@ class Space:
     def __init__(self, columns: Columns, similarity: Similarity, saved: Arrays | None = None) -> None:
         self.columns, self.similarity = columns, similarity
         self._boxes = BoxIndex(columns, similarity, saved) if saved else None
+        self._is_a_checklist = is_a_checklist(similarity, columns)
+        self._checklist: tuple[int, Checklist] | None = (
+            None  # with the revision of the boxes that it was made at
+        )
 
     def lay_out(self, groups: np.ndarray | None = None) -> BoxIndex:
         """Build the tree of boxes, unless that has been done, and return it. The first search does this too.
@@ -46,7 +51,7 @@ class Space:
 
     def search(self, queries: Queries, index: Index | None = None) -> Hits:
         """The most similar cases for ``queries``, exactly. An ``index`` of your own may offer the candidates."""
-        hits = best_matches(self.boxes if index is None else index, self.score, queries)
+        hits = best_matches(self._index_for(queries) if index is None else index, self.score, queries)
         return self.with_local(queries, hits)
 
     def scan(self, queries: Queries) -> Hits:
@@ -136,6 +141,14 @@ class Space:
     def state(self) -> Arrays:
         """The arrays to cache."""
         return self.boxes.layout.state()
+
+    def _index_for(self, queries: Queries) -> Index:
+        if not (self._is_a_checklist and is_worth_bits(queries, self.similarity, self.columns)):
+            return self.boxes
+        layout, made = self.boxes.layout, self._checklist
+        if made is None or made[0] != layout.revision:
+            made = self._checklist = layout.revision, Checklist(self.columns, self.similarity, layout.ids())
+        return made[1]
 
     def __reduce__(self) -> Any:
         # A retriever that is sent to another process is built anew there, on another space.

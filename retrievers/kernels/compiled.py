@@ -32,7 +32,9 @@ def helper(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Make a small helper for inner loops."""
-    return _compiled_once(_jit(function, no_cpython_wrapper=True, pipeline_class=HelperCompiler, forceinline=True))
+    return _compiled_once(
+        _jit(function, no_cpython_wrapper=True, pipeline_class=HelperCompiler, forceinline=True)
+    )
 
 
 def _compiled_once(dispatcher: Any) -> Any:

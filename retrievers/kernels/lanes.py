@@ -133,6 +133,13 @@ def where_bits(builder: Any, data: Any, offset: Any, bits: Any, a: Any, b: Any) 
     return builder.select(builder.icmp_signed("==", shared, _INTS(None)), b, a)
 
 
+@_operation(_LANES, None, types.int64, types.int32)
+def shared_bits(builder: Any, data: Any, offset: Any, bits: Any) -> Any:
+    """How many of ``bits`` each of the 32-bit words at the offset has."""
+    shared = builder.and_(_read(builder, data, offset, _INTS), _repeat(builder, bits))
+    return builder.sitofp(_call(builder, f"llvm.ctpop.v{WIDTH}i32", _INTS, shared), _FLOATS)
+
+
 @_operation(_LANES, types.int32)
 def repeat_bits(builder: Any, bits: Any) -> Any:
     """One 32-bit word, such as an id, in every lane. It may be moved and compared, but not calculated with."""

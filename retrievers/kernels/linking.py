@@ -11,7 +11,9 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
+class _LinkedOnly(JITCodeLibrary):
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -24,7 +26,7 @@ class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
         self._final_module = whole
 
 
-class HelperCompiler(Compiler):  # type: ignore[misc]
+class HelperCompiler(Compiler):
     """A ``pipeline_class`` for a function that only other compiled functions call."""
 
     def compile_extra(self, function: Any) -> Any:
