@@ -70,14 +70,11 @@ def solves():
     for name, cases, queries, solution in tables:
         reasoner, frame = reasoner_on(cases, solution), queries.to_pandas()
         reasoner.warm_up()
-        found, solved = (
-            race(
-                lambda: reasoner.retrieve_many(frame, 32),
-                lambda: [proposal.solution for proposal in reasoner.solve_many(frame)],
-            )
-            / len(frame)
-            * 1e6
+        seconds = race(
+            lambda: reasoner.retrieve_many(frame, 32),
+            lambda: [proposal.solution for proposal in reasoner.solve_many(frame)],
         )
+        found, solved = (seconds / len(frame) * 1e6).tolist()
         whole, shape, weights = _single_solves(reasoner, queries)
         holds = solved <= 2.5 * found and max(shape, weights) <= 5
         yield [

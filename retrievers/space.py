@@ -31,9 +31,8 @@ class Space:
         self.columns, self.similarity = columns, similarity
         self._boxes = BoxIndex(columns, similarity, saved) if saved else None
         self._is_a_checklist = is_a_checklist(similarity, columns)
-        self._checklist: tuple[int, Checklist] | None = (
-            None  # with the revision of the boxes that it was made at
-        )
+        # With the revision of the boxes that it was made at.
+        self._checklist: tuple[int, Checklist] | None = None
 
     def lay_out(self, groups: np.ndarray | None = None) -> BoxIndex:
         """Build the tree of boxes, unless that has been done, and return it. The first search does this too.

@@ -12,11 +12,8 @@ class LateMatches:
 
     def __init__(self, retrieved: Retrieved) -> None:
         workspace = retrieved.workspace
-        self._hits, self._contents, self._origin = (
-            retrieved.with_local(),
-            workspace.contents,
-            workspace.origin,
-        )
+        self._hits = retrieved.with_local()
+        self._contents, self._origin = workspace.contents, workspace.origin
         self._further, self._places = self._hits, dict[int, int]()
 
     def show_the_answers_class(self, retrieved: Retrieved, witnesses: np.ndarray) -> None:

@@ -28,11 +28,8 @@ def proposals_of(retrieved: Retrieved, outcomes: Iterable[Outcome]) -> list[Prop
     confidence, novel, witnesses = np.zeros(size), np.zeros(size, bool), np.zeros(size, np.int64)
     words = _Words(retrieved)
     for outcome in outcomes:
-        speaker, rows, sources = (
-            Speaker(outcome, retrieved.handpicked),
-            outcome.poll.rows,
-            outcome.poll.sources,
-        )
+        speaker = Speaker(outcome, retrieved.handpicked)
+        rows, sources = outcome.poll.rows, outcome.poll.sources
         witnesses[rows] = speaker.witnesses[sources]
         words.listen_to(speaker, outcome)
         if not outcome.only_reasons:

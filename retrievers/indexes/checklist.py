@@ -22,10 +22,8 @@ from retrievers.terms import MEAN, PARTS
 _WORD = 32  # bits
 _MOST_WORDS = 16_000  # of all cases together. Past that, the boxes are quicker
 _MOST_ATTRIBUTES = 64  # up to here, a share of them rounds to the same loss as the sum of their weights does
-_CASES_A_QUERY, _LEAST_QUERIES = (
-    8,
-    100,
-)  # making the bits for 8 cases takes about as long as they save one query
+_LEAST_QUERIES = 100
+_CASES_A_QUERY = 8  # making the bits for this many cases takes about as long as they save one query
 
 
 class _Bits(NamedTuple):
@@ -79,10 +77,8 @@ class Checklist:
     def candidates(self, queries: Queries, count: int) -> Candidates:
         """The matches of ``queries``, exactly, whatever the ``count``."""
         blocks, words, _ = self._bits.words.shape
-        ids, losses = (
-            np.zeros((queries.size, queries.k), np.int64),
-            np.full((queries.size, queries.k), np.nan),
-        )
+        ids = np.zeros((queries.size, queries.k), np.int64)
+        losses = np.full(ids.shape, np.nan)
         skipped = np.zeros(queries.size, np.int64) if queries.skipped is None else queries.skipped
         ceiling, enough = float(round((1 - queries.min_similarity) * PARTS)), queries.enough or queries.k
         work = np.empty(words, np.int64), np.empty((blocks + 1, WIDTH), np.float32)

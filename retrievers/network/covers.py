@@ -7,8 +7,8 @@ import numpy as np
 from casebase.arrays import with_room
 from casebase.store.cache import Arrays, prefixed, within
 from retrievers import terms
-from retrievers.indexes.boxes.jobs import Job
-from retrievers.indexes.boxes.layout import ANY_LOSS, Layout
+from retrievers.indexes.boxes.jobs import ANY_LOSS, Job
+from retrievers.indexes.boxes.layout import Layout
 from retrievers.indexes.boxes.routing import Router
 from retrievers.indexes.boxes.shapes import cut_for
 from retrievers.network.lift import Lift
@@ -50,7 +50,7 @@ class Sphere:
 
     def nearest(self, points: np.ndarray, k: int, within: float = ANY_LOSS) -> np.ndarray:
         """[point, k]: the ids nearest to each of these ``points``, as far as they are ``within`` this distance."""
-        return self.router.search(Job(self.formula, points, k, None, within, 0, None)).ids
+        return self.router.search(Job(self.formula, points, k, ceiling=within)).ids
 
     def add(self, ids: np.ndarray, points: np.ndarray) -> None:
         """Store and index further ``points``, a row for each of ``ids``."""

@@ -9,6 +9,7 @@ from casebase.arrays import spread, with_room
 from casebase.progress import chunks
 from casebase.settings import one_of
 from casebase.store.cache import Arrays, prefixed, within
+from retrievers.indexes.boxes.jobs import Job
 from retrievers.indexes.boxes.running import scratch
 from retrievers.network.covering import POINT, Covering, add_covers
 from retrievers.network.covers import Covers, Sphere
@@ -56,9 +57,9 @@ class CoveringNetwork:
     def search_cost(self) -> float:
         """How many block columns it takes, on average, to find a case's nearest rival."""
         cases = self._cases
-        sample, before = spread(cases.layout.ids(), 64), cases.layout.opened
-        self.nearest_rivals(sample)
-        return (cases.layout.opened - before) / len(sample) * len(cases.coded)
+        sample = spread(cases.layout.ids(), 64)
+        opened = cases.layout.search(Job(cases.formula, cases.values[sample], 1))[1]
+        return opened / len(sample) * len(cases.coded)
 
     def cover(self) -> None:
         """The second half of `fit`: make the covers of the cases that `place` indexed."""
@@ -137,7 +138,7 @@ class CoveringNetwork:
 
     def nearest_rivals(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of ``ids``, the nearest case of another class and its distance on the sphere; or 0 and NaN."""
-        found = self._cases.layout.search(self._cases.formula, self._cases.values[ids], 1)
+        found = self._cases.layout.search(Job(self._cases.formula, self._cases.values[ids], 1))[0]
         return found.ids[:, 0], found.losses[:, 0] / PARTS
 
     def route(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

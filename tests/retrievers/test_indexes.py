@@ -28,7 +28,7 @@ def many_cases():
 def groups_opened(reasoner, problems, **options):
     reasoner.retrieve_many(problems, **options)
     with reasoner.workspace() as workspace:
-        return workspace.space.boxes.layout.opened / len(problems)
+        return workspace.space.boxes.router.opened / len(problems)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,14 @@
 """Layouts for repeated shapes of query: they save work, stay within their memory, and change no result."""
 
 import threading
+import weakref
 
 import numpy as np
 import polars as pl
 import pytest
 
 import cbr
-from retrievers.indexes.boxes import routing, sides
+from retrievers.indexes.boxes import accounts, routing, sides
 from tests.retrievers.test_exactness import AGGREGATIONS, KINDS, World, rare_word
 
 
@@ -27,8 +28,9 @@ def many_sales():
 @pytest.fixture
 def eager_routes(monkeypatch):
     """Every shape gets its own route at its second query, and keeps it."""
-    for name, value in {"LEAST_CASES": 0, "_BUILD": 0, "_BUILD_A_CASE": 0, "_GAIN": 1e9}.items():
-        monkeypatch.setattr(routing, name, value)
+    monkeypatch.setattr(routing, "LEAST_CASES", 0)
+    for name, value in {"_BUILD": 0, "_BUILD_A_CASE": 0, "_GAIN": 1e9}.items():
+        monkeypatch.setattr(accounts, name, value)
 
 
 def router_of(reasoner):
@@ -104,8 +106,11 @@ def test_a_layout_that_saves_nothing_is_dropped():
 def test_the_longest_unused_layout_makes_room(many_sales, monkeypatch):
     monkeypatch.setattr(sides, "LEAST_BUDGET", 0)  # which leaves as much as the columns take: one layout here
     reasoner, problems = cbr.Reasoner(many_sales), sales(3000, 1)
-    for names in ("ab", "cd", "abcd"):
+    reasoner.retrieve_many(problems.select("a", "b"))
+    first = weakref.ref(router_of(reasoner).sides.get(((0, 1.0), (1, 1.0))).layout())
+    for names in ("cd", "abcd"):
         reasoner.retrieve_many(problems.select(*names))
+    assert first() is None
     assert router_of(reasoner).sides.cuts == [((2, 1.0), (3, 1.0))]
     assert_as_a_scan(reasoner, problems[:20].select("a", "b"))
 
@@ -129,6 +134,14 @@ def test_two_splintering_categories_count_each_case_once(eager_routes):
     problems = with_clerks(sales(40, 1, shops=40))
     for k in (3, 30, 30, 300, 300):
         assert_as_a_scan(reasoner, problems, k=k)
+
+
+def test_a_filter_on_a_category_is_not_taken_for_its_value(eager_routes):
+    frame = sales(2000, shops=40).with_columns(clerk=pl.col("shop").shuffle(0))
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(frame))
+    for _ in range(2):
+        assert_as_a_scan(reasoner, frame[:5].select("shop", "clerk"), weights={"shop": 16})
+    assert_as_a_scan(reasoner, frame[:5].select("clerk"), where="shop=7s")
 
 
 @pytest.mark.parametrize("aggregation", AGGREGATIONS)

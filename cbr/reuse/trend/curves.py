@@ -74,11 +74,8 @@ def _read(
     for query in range(len(ids)):
         for position in range(len(features)):
             feature = features[position]
-            start, end, column = (
-                grid.starts[feature],
-                grid.starts[feature + 1],
-                np.uint64(grid.columns[feature]),
-            )
+            start, end = grid.starts[feature], grid.starts[feature + 1]
+            column = np.uint64(grid.columns[feature])
             is_coded, own = grid.coded[feature], np.uint64(feature if out.shape[2] > 1 else 0)
             for place in range(ids.shape[1]):
                 work.cells[place] = points[np.uint64(ids[query, place]), column]
@@ -95,9 +92,8 @@ def _read(
                     masses[low] += share - share * along
                     masses[high] += share * along
                 elif outputs == 1:  # a loop of one step would take three times as long
-                    out[query, place, own, 0] += share * (
-                        table[low, 0] + along * (table[high, 0] - table[low, 0])
-                    )
+                    height = table[low, 0] + along * (table[high, 0] - table[low, 0])
+                    out[query, place, own, 0] += share * height
                 else:
                     for output in range(outputs):
                         height = table[low, output] + along * (table[high, output] - table[low, output])

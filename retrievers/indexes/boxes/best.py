@@ -55,12 +55,8 @@ def put_in_order(ids: np.ndarray, losses: np.ndarray, found: int) -> None:
         is_falling &= worse(losses[place - 1], ids[place - 1], losses[place], ids[place])
     for place in range(found // 2 if is_falling else 0):
         other = found - 1 - place
-        ids[place], losses[place], ids[other], losses[other] = (
-            ids[other],
-            losses[other],
-            ids[place],
-            losses[place],
-        )
+        ids[place], ids[other] = ids[other], ids[place]
+        losses[place], losses[other] = losses[other], losses[place]
     for last in range(0 if is_falling else found - 1, 0, -1):
         case, value, ids[last], losses[last] = ids[last], losses[last], ids[0], losses[0]
         _sink(ids, losses, last, case, value)

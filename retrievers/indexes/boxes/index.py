@@ -83,7 +83,7 @@ class BoxIndex:
         values = problems.values.copy()
         values[:, self._columns.confirmed] = _END_OF_TIME
         formula = self._same_case if solved_alike else self._same_problem
-        return self.layout.search(formula, values, k, skipped=skipped).ids
+        return self.layout.search(Job(formula, values, k, skipped))[0].ids
 
     def ranges(self) -> np.ndarray:
         """Each column's greatest value less its least."""
@@ -121,16 +121,12 @@ class BoxIndex:
         return joined([self._search_at_once(queries.take(rows), deferred, prune) for rows in parts])
 
     def _search_at_once(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
-        job = self._job(queries, deferred)
-        found = self.router.search(job) if prune else job._replace(prune=False).on(self.layout)[0]
-        return _hits(found, queries)
+        return _hits(self.router.search(self._job(queries, deferred, prune)), queries)
 
-    def _job(self, queries: Queries, deferred: Deferred) -> Job:
+    def _job(self, queries: Queries, deferred: Deferred, prune: bool = True) -> Job:
         formula, values = self._planner.plan(queries, deferred)
-        local = len(self._parts) if queries.local else None
-        return Job(
-            formula, values, queries.k, queries.skipped, 1 - queries.min_similarity, queries.enough, local
-        )
+        ceiling, local = 1 - queries.min_similarity, len(self._parts) if queries.local else None
+        return Job(formula, values, queries.k, queries.skipped, ceiling, queries.enough, local, prune)
 
     def _score_at_once(self, queries: Queries, ids: np.ndarray, deferred: Deferred) -> Hits:
         formula, values = self._planner.plan(queries, deferred)

@@ -4,35 +4,37 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from retrievers.indexes.boxes.layout import Layout
-from retrievers.indexes.boxes.walk import Results
 from retrievers.terms import Formula
+
+ANY_LOSS = 1e30
 
 
 class Job(NamedTuple):
-    """The arguments of `Layout.search`."""
+    """Find the ``k`` points of least loss under a ``formula``, for each row of ``queries``.
+
+    Attributes:
+        skipped: An id for each query to pass over.
+        ceiling: The greatest loss that a match may have: one for all, or one for each.
+        enough: As in `Queries`.
+        local: The number of attributes to give similarities for, if those are wanted.
+        prune: Whether to skip what the bounds rule out. Otherwise every block is scored.
+    """
 
     formula: Formula
     queries: np.ndarray
     k: int
-    skipped: np.ndarray | None
-    ceiling: float | np.ndarray
-    enough: int
-    local: int | None
+    skipped: np.ndarray | None = None
+    ceiling: float | np.ndarray = ANY_LOSS
+    enough: int = 0
+    local: int | None = None
     prune: bool = True
 
     def take(self, rows: Any) -> "Job":
-        """The job for the queries in these ``rows``. They must share one ceiling."""
+        """The job for the queries in these ``rows``."""
         skipped = None if self.skipped is None else self.skipped[rows]
-        return self._replace(queries=self.queries[rows], skipped=skipped)
+        ceiling = self.ceiling[rows] if isinstance(self.ceiling, np.ndarray) else self.ceiling
+        return self._replace(queries=self.queries[rows], skipped=skipped, ceiling=ceiling)
 
-    def on(self, layout: Layout, terms: np.ndarray | None = None) -> tuple[Results, int]:
-        """What a ``layout`` finds, and how many groups it opened. ``terms`` replace those of the formula."""
-        formula, queries, k, skipped, ceiling, enough, local, prune = self
-        if terms is not None:
-            formula = Formula(terms, formula.tables, formula.aggregation, formula.normalise)
-        before = layout.opened
-        found = layout.search(
-            formula, queries, k, skipped=skipped, ceiling=ceiling, enough=enough, prune=prune, local=local
-        )
-        return found, layout.opened - before
+    def with_terms(self, terms: np.ndarray) -> "Job":
+        """The same job, with these ``terms`` in its formula."""
+        return self._replace(formula=self.formula._replace(terms=terms))

@@ -8,6 +8,7 @@ from casebase.arrays import with_room
 from casebase.store.cache import Arrays
 from retrievers.indexes.boxes import walk
 from retrievers.indexes.boxes.cutting import cut
+from retrievers.indexes.boxes.jobs import Job
 from retrievers.indexes.boxes.packing import Points, anchors_of, empty_tree, in_order_of_id, levels_of
 from retrievers.indexes.boxes.running import is_worth_threads, on_threads, results_for, scratch
 from retrievers.indexes.boxes.tree import BLOCKS, HEIGHT, NO_ID, NODES, ROOT, Tree, best_block, refit
@@ -16,7 +17,6 @@ from retrievers.indexes.boxes.walk import Results
 from retrievers.kernels.lanes import WIDTH
 from retrievers.terms import Formula
 
-ANY_LOSS = 1e30
 _NO_SKIPS = np.zeros(0, np.int64)
 
 
@@ -39,7 +39,6 @@ class Layout:
     ) -> None:
         self.points, self._importance = points, importance
         self.revision = 0  # rises whenever a bound may have moved
-        self.opened = 0  # blocks and nodes, by all searches so far: a measure of work that no clock disturbs
         if isinstance(content, np.ndarray):
             self._groups = np.zeros(0, np.int32) if groups is None else groups.astype(np.int32)
             self.repack(content)
@@ -118,41 +117,19 @@ class Layout:
             self.tree.members.reshape(-1)[slots] = 0
             self._refit(np.unique(slots // WIDTH), 0)
 
-    def search(
-        self,
-        formula: Formula,
-        queries: np.ndarray,
-        k: int,
-        *,
-        skipped: np.ndarray | None = None,
-        ceiling: float | np.ndarray = ANY_LOSS,
-        enough: int = 0,
-        prune: bool = True,
-        local: int | None = None,
-    ) -> Results:
-        """The k cases of least loss for each query, none above ``ceiling``, which may be one for each.
+    def search(self, job: Job) -> tuple[Results, int]:
+        """What a ``job`` finds, and how many groups it opened: a measure of work that no clock disturbs.
 
-        Large batches use all threads. ``enough`` is as in `Queries`, and ``local`` is the number of attributes
-        to give similarities for.
+        Large batches use all threads.
         """
-        results = results_for(np.empty((len(queries), k), np.int64), local)
-        skips = _NO_SKIPS if skipped is None else skipped
-        ceilings, enough = np.array(ceiling, float, ndmin=1), min(enough, k)
-        tree, points = self.tree, self.points.values
-        if not is_worth_threads(len(queries)):
-            work = scratch(len(formula.terms))
-            self.opened += walk.search(
-                tree, points, formula, queries, skips, ceilings, enough, prune, work, results
-            )
-            return results
+        results = results_for(np.empty((len(job.queries), job.k), np.int64), job.local)
+        if not is_worth_threads(len(job.queries)):
+            return results, self._walk(job, results)
 
         def walk_rows(rows: slice) -> int:
-            asked = queries[rows], skips[rows], ceilings[rows] if len(ceilings) > 1 else ceilings
-            work, theirs = scratch(len(formula.terms)), Results(*(array[rows] for array in results))
-            return walk.search(tree, points, formula, *asked, enough, prune, work, theirs)
+            return self._walk(job.take(rows), Results(*(array[rows] for array in results)))
 
-        self.opened += on_threads(walk_rows, len(queries))
-        return results
+        return results, on_threads(walk_rows, len(job.queries))
 
     def score(self, formula: Formula, queries: np.ndarray, ids: np.ndarray, local: int | None) -> Results:
         """The loss of each query to the points in its row of ``ids``, which must be rows of the matrix."""
@@ -164,6 +141,12 @@ class Layout:
         """About this many ids at random, in time that does not grow with the layout."""
         slots = np.random.default_rng(seed).integers(WIDTH, self.tree.shape[BLOCKS] * WIDTH, 2 * size)
         return np.setdiff1d(self.tree.members.reshape(-1)[slots], [0]).astype(np.int64)
+
+    def _walk(self, job: Job, results: Results) -> int:
+        formula, queries, k, skipped, ceiling, enough, _, prune = job
+        limits = _NO_SKIPS if skipped is None else skipped, np.array(ceiling, float, ndmin=1), min(enough, k)
+        work = scratch(len(formula.terms))
+        return walk.search(self.tree, self.points.values, formula, queries, *limits, prune, work, results)
 
     def _worn(self, changes: int) -> bool:
         self._tally[1] += changes

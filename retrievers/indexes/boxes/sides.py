@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -40,8 +41,9 @@ class Side:
     """
 
     def __init__(self, main: Layout, cut: Cut, units: Callable[[], np.ndarray]) -> None:
-        self._main, self._cut, self._units = main, cut, units
-        self._columns = [column for column, _ in cut]
+        self._main, self._columns = main, [column for column, _ in cut]
+        # Not a method: a layout that referred back to this would keep its memory until the next garbage collection.
+        self._importance = partial(_importance, cut, units)
         self._built: Derived[tuple[Layout, _Projection]] = Derived()
         self.waiting: list[int] = []
         self.used = time.monotonic()
@@ -65,8 +67,10 @@ class Side:
         self.waiting = []  # last, since another thread takes an empty list to mean that the layout is whole
         return built
 
-    def _importance(self, _: np.ndarray) -> np.ndarray:
-        return self._units()[self._columns] * [weight for _, weight in self._cut]
+
+def _importance(cut: Cut, units: Callable[[], np.ndarray], ids: np.ndarray) -> np.ndarray:
+    costs = units()
+    return np.array([costs[column] * weight for column, weight in cut])
 
 
 class Sides:

@@ -33,10 +33,10 @@ def legs_of(job: Job, columns: Sequence[int]) -> Iterator[Job]:
     for column in columns:
         # Joined as bytes, since numpy is slow to join arrays of records.
         within_the_group = bytearray(terms.tobytes() + _same_code(column))
-        yield job._replace(formula=job.formula._replace(terms=np.frombuffer(within_the_group, TERM)))
+        yield job.with_terms(np.frombuffer(within_the_group, TERM))
     if columns:
         queries = job.queries.copy()
-        queries[:, columns] = _NO_CASES_CODE
+        queries[:, list(columns)] = _NO_CASES_CODE
         job = job._replace(queries=queries)
     yield job
 
