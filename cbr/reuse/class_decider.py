@@ -103,7 +103,8 @@ class ClassDecider:
         self, question: Question, poll: ClassBallots, vote: ClassVote, rejected: Rejected
     ) -> tuple[np.ndarray, np.ndarray]:
         """The final chances, [query, slot], and the slot of each answer."""
-        chances, possible = vote.chances, (vote.votes > 0 if question.closed else poll.codes >= 0)
+        chances = vote.chances.copy()  # the explanation needs the vote's own
+        possible = vote.votes > 0 if question.closed else poll.codes >= 0
         if question.filtered and self.trend:
             chances = _among(chances, possible)
         preferred = self._preferred(poll, vote, possible)

@@ -16,6 +16,8 @@ from cbr.reuse.reasons import LISTED_VOTERS, Reasons
 from retrievers.classes import describe
 from retrievers.queries import Evidence
 
+_DECIMALS = 10  # of a chance. Later ones depend on which other problems are in the batch
+
 
 class Speaker:
     """Words the rows of one ``outcome``, whose cases were ``handpicked`` or not.
@@ -37,7 +39,8 @@ class Speaker:
         is_answered = np.zeros(len(hits.ids), bool)
         for decision in outcome.decisions:
             is_answered |= decision.values == decision.values
-        self._is_answered, self.confidence = is_answered.tolist(), outcome.confidence * is_answered
+        self._is_answered = is_answered.tolist()
+        self.confidence = (outcome.confidence * is_answered).round(_DECIMALS)
         self._best = hits.similarities[:, 0].copy()
         self._strangers = experience.lookout.describer(outcome.poll.queries.problems, outcome.strangers)
         # Many voters are too much to keep, and a user's adaptation reads the cases as they are when it is asked.
@@ -63,7 +66,10 @@ class Speaker:
         if solution is None:
             return ()
         first = self._answered(row)[0]
-        rivals = [(solution | {first.name: value}, confidence * odds) for value, odds in first.rivals(row)]
+        rivals = [
+            (solution | {first.name: value}, round(confidence * odds, _DECIMALS))
+            for value, odds in first.rivals(row)
+        ]
         return sorted([(solution, confidence), *rivals], key=itemgetter(1), reverse=True)
 
     def evidence(self, row: int) -> Evidence:

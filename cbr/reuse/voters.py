@@ -15,6 +15,7 @@ VOTERS = 32  # of the method auto, unless a k is given. How many of them really 
 _TWINS, _WIDENING = 8, 5
 _CELLS = 1 << 21  # voters × columns in one poll, which bounds the working memory
 _FIRST_SAMPLE = 1 << 14
+_PROBED, _DEVIATIONS = 1000, 5  # cases that are scored to guess the number of ties, and how sure that must be
 _GOLDEN = (5**0.5 - 1) / 2
 _LEAST_SIMILARITY = 1e-12
 
@@ -73,7 +74,7 @@ class Canvass:
         for poll in polls_of(queries.take(settled), found.take(settled), self._columns):
             yield poll._replace(rows=settled[poll.rows])
         firsts, groups = self._alike(queries.take(rest))
-        for members, hits in self._widened(queries, rest[firsts], found.ids.shape[1]):
+        for members, hits in self._widened(queries, rest[firsts], found.take(rest[firsts])):
             places = np.full(queries.size, -1)
             places[members] = range(len(members))
             sources = places[rest[firsts]][groups]
@@ -92,25 +93,47 @@ class Canvass:
             )
         return equal_rows(cells)
 
-    def _widened(self, queries: Queries, rows: np.ndarray, width: int) -> Iterator[tuple[np.ndarray, Hits]]:
-        most = self._most + queries.k
-        width = most if 2 * width * _WIDENING > most else width * _WIDENING
+    def _widened(
+        self, queries: Queries, rows: np.ndarray, narrower: Hits
+    ) -> Iterator[tuple[np.ndarray, Hits]]:
+        """The voters of these ``rows``, whose ties go on past their ``narrower`` hits, a few rows at a time."""
+        seen = narrower.ids.shape[1]
+        most, width = max(self._most + queries.k, seen), seen * _WIDENING
+        width = most if 2 * width > most else width
+        bare = queries._replace(enough=queries.k, local=False, min_similarity=_least(queries))
+        if width > _PROBED:
+            is_crowded = self._has_far_too_many_ties(bare, rows, narrower.similarities[:, -1])
+            for places in _parts(np.flatnonzero(is_crowded), most * self._columns):
+                hits = _padded(narrower.take(places), most)
+                yield rows[places], self._voters(queries.take(rows[places]), hits)
+            rows = rows[~is_crowded]
         for part in _parts(rows, width * self._columns):
-            own = queries.take(part)._replace(
-                k=width, enough=queries.k, local=False, min_similarity=_least(queries)
-            )
-            hits = self._search(own)
-            is_open = self._may_tie_on(hits, queries.k)
-            if width < most:
-                yield from self._widened(queries, part[is_open], width)
-                part, hits = part[~is_open], hits.take(~is_open)
-            else:
-                for row in np.flatnonzero(is_open).tolist():
-                    self._sample_ties(own.take([row]), hits.ids[row], hits.similarities[row])
-            if len(part):
-                voters = hits.similarities >= np.nan_to_num(hits.similarities[:, queries.k - 1, None])
-                hits = hits.take(np.s_[:, : max(int(voters.sum(axis=1).max()), queries.k)])
-                yield part, self._space.with_local(queries.take(part), hits)
+            hits = self._search(bare.take(part)._replace(k=width))
+            is_open = self._may_tie_on(hits, queries.k) & (width < most)
+            if is_open.any():
+                yield from self._widened(queries, part[is_open], hits.take(is_open))
+            if not is_open.all():
+                yield part[~is_open], self._voters(queries.take(part[~is_open]), hits.take(~is_open))
+
+    def _has_far_too_many_ties(self, queries: Queries, rows: np.ndarray, ties: np.ndarray) -> np.ndarray:
+        """For these ``rows``, whether a few cases show that beyond doubt. That spares a search for thousands."""
+        feed = self._space.columns.feed
+        ids = _scattered(len(feed.fingerprints), _PROBED)
+        ids, counts = ids[feed.holds(ids)], np.zeros(len(rows))
+        for places in _parts(np.arange(len(rows)), _PROBED):
+            scored = self._space.score(queries.take(rows[places]), np.tile(ids, (len(places), 1)))
+            counts[places] = (scored.similarities == ties[places, None]).sum(axis=1)
+        at_the_limit = len(ids) * (self._most + queries.k) / self._space.columns.count
+        return counts > at_the_limit + _DEVIATIONS * (at_the_limit**0.5 + 1)
+
+    def _voters(self, queries: Queries, hits: Hits) -> Hits:
+        """``hits`` as far as any votes, with a sample in place of ties that go on past them."""
+        for row in np.flatnonzero(self._may_tie_on(hits, queries.k)).tolist():
+            query = queries.take([row])._replace(local=False, min_similarity=_least(queries))
+            self._sample_ties(query, hits.ids[row], hits.similarities[row])
+        voters = hits.similarities >= np.nan_to_num(hits.similarities[:, queries.k - 1, None])
+        hits = hits.take(np.s_[:, : max(int(voters.sum(axis=1).max()), queries.k)])
+        return self._space.with_local(queries, hits)
 
     def _sample_ties(self, query: Queries, ids: np.ndarray, similarities: np.ndarray) -> None:
         """Put an even sample in place of the ties among ``ids``, which are only those with the lowest ids."""
@@ -150,7 +173,13 @@ def _scattered(highest: int, size: int) -> np.ndarray:
     if size >= highest:
         return np.arange(highest)
     places = np.arange(size)
-    return ((places + places * _GOLDEN % 1) * (highest / size)).astype(np.int64)
+    return ((places + np.modf(places * _GOLDEN)[0]) * (highest / size)).astype(np.int64)
+
+
+def _padded(hits: Hits, width: int) -> Hits:
+    """``hits`` at this ``width``, as if their last ties went on that far."""
+    more = (0, 0), (0, width - hits.ids.shape[1])
+    return Hits(np.pad(hits.ids, more), np.pad(hits.similarities, more, mode="edge"))
 
 
 def _least(queries: Queries) -> float:

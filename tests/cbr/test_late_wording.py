@@ -87,3 +87,12 @@ def test_a_class_is_spelled_as_in_its_case_after_reopening(tmp_path):
     cbr.Reasoner(cbr.CaseBase.create(tmp_path / "base", rows, solution="kind")).warm_up()
     reasoner = cbr.Reasoner(cbr.CaseBase.open(tmp_path / "base"))
     assert [reasoner.solve({"size": size}).solution["kind"] for size in (1.5, 5.5)] == ["Small", "SMALL"]
+
+
+def test_a_proposal_is_the_same_in_any_batch_also_after_a_rejection():
+    cases = cbr.CaseBase.in_memory(plants(400, 0), solution="kind")
+    reasoner, problems = cbr.Reasoner(cases), plants(40, 1).drop(columns="kind").to_dict("records")
+    reasoner.retain(reasoner.revise(reasoner.solve(problems[0]), reject=True))
+    alone = [reasoner.solve(problem) for problem in problems]
+    assert alone[0].evidence["odds"]["exact matches and feedback"] != 1
+    assert reasoner.solve_many([*problems, cases[1].problem])[:-1] == alone
