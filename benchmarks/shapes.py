@@ -17,9 +17,9 @@ def partial():
         "CoverCBR, µs",
         "cKDTree",
         "ratio",
-        "one query before, µs",
-        "build, s",
-        "its build",
+        "at first, µs",
+        "the longest wait, s",
+        "cKDTree's build",
     ]
     ratios = []
     for name in SPEED_SUITE:

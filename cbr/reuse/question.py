@@ -50,6 +50,7 @@ class Question(NamedTuple):
         usable = cells == cells
         for condition in self.limits.allowed(column):
             usable &= condition.holds(cells)
+        usable |= self.ballots.weights == 0  # they have no say to lose
         return self.ballots if np.count_nonzero(usable) == usable.size else self.ballots.only(usable)
 
     def readings(self, trend: Trend | None) -> Readings:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from retrievers.terms import Formula
 LEAST_CASES = 512  # with fewer, any layout is as good as another
 PROBES, _LARGE_BATCH = 16, 128  # a large batch of a new shape is judged by its first few queries
 _NEAR_ENOUGH = 4  # times the least work. A leg that takes no more stays on the main layout
-_MOST_SPLINTERS = 3
 _KEPT_FORMULAS, _KEPT_ACCOUNTS = 64, 4096
 
 _Key = tuple[Cut, tuple[int, ...], int]
@@ -37,6 +37,7 @@ class Router:
         self._main, self._cut, self.sides, self.opened = main, cut, Sides(main, units), 0
         self._splinters = cache(partial(splinters, main))
         self._shapes: dict[bytes, Shapes] = {}
+        self._latest: tuple[Any, Any] = None, None  # the last of those, with its formula's terms
         self._accounts: dict[_Key, Account] = {}
         self._choosing = threading.Lock()
 
@@ -54,6 +55,8 @@ class Router:
         """The results of a ``job``."""
         if self._main.size < LEAST_CASES or not (job.prune and len(job.queries)):
             return self._on_the_main(job)[0]
+        if len(job.queries) == 1:
+            return self._searched(job, self._shape_of(job))
         groups = self._shapes_under(job.formula).groups(job.queries)
         if len(groups) == 1:
             return self._searched(job, groups[0][1])
@@ -71,7 +74,7 @@ class Router:
         """
         opened, size = self._on_the_main(probes)[1], len(probes.queries)
         (_, shape), *others = self._shapes_under(probes.formula).groups(probes.queries)
-        columns = self._splintering(shape) if shape and not others else ()
+        columns = shape.splintering if shape and not others else ()
         if columns and opened / size * to_come >= price_of_a_layout(self._main.size):
             route = self._new_route(probes, columns)
             if route and (routed := self._on_a_route(probes, route)):
@@ -79,9 +82,9 @@ class Router:
         return (opened + 1) / size
 
     def _searched(self, job: Job, shape: Shape | None) -> Results:
-        columns = self._splintering(shape) if shape else ()
-        if shape is None or (shape.cut == self._cut and not columns):
+        if shape is None or shape.suits_the_main:
             return self._on_the_main(job)[0]
+        columns = shape.splintering
         # How much a splintering column hurts depends on k.
         key = shape.cut, columns, job.k.bit_length() if columns else 0
         account = self._accounts.get(key) or self._keep(key, Account())
@@ -155,9 +158,6 @@ class Router:
             in_use = {cut for each in list(self._accounts.values()) if each.route for cut in each.route.cuts}
             self.sides.drop([cut for cut in route.cuts if cut not in in_use])
 
-    def _splintering(self, shape: Shape) -> tuple[int, ...]:
-        return tuple(filter(self._splinters, shape.categories))[:_MOST_SPLINTERS]
-
     def _keep(self, key: _Key, account: Account) -> Account:
         if len(self._accounts) >= _KEPT_ACCOUNTS:
             self._accounts = {
@@ -173,10 +173,14 @@ class Router:
         return self._shapes_under(job.formula).of(job.queries[0])
 
     def _shapes_under(self, formula: Formula) -> Shapes:
+        terms, shapes = self._latest
+        if terms is formula.terms:
+            return shapes
         key = formula.terms.tobytes()
         shapes = self._shapes.get(key)
         if shapes is None:
             if len(self._shapes) >= _KEPT_FORMULAS:
                 self._shapes = {}
-            shapes = self._shapes[key] = Shapes(formula, self._main.points.coded)
+            shapes = self._shapes[key] = Shapes(formula, self._cut, self._main.points.coded, self._splinters)
+        self._latest = formula.terms, shapes
         return shapes

@@ -1,6 +1,7 @@
 """The shape of a query: which columns it reads, and which of them a layout should be cut along for it."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from retrievers.terms import BAND, EQUAL, WITHIN, Formula
 
 _GIVEN, _BLANK, _UNSEEN = range(3)  # what a query holds for a term
 _MOST_GROUPS = 16  # of one batch. Each costs a call of the kernel
+_MOST_SPLINTERS = 3
 _KEPT_SHAPES = 1024
 # What a filtered column weighs in the cuts, as a multiple of all the attributes together.
 _CODE_FILTER, _RANGE_FILTER = 16.0, 1.0
@@ -23,12 +25,14 @@ class Shape(NamedTuple):
     Attributes:
         cut: The layout that would suit them.
         terms: The formula's terms that they use, with the columns numbered as in that layout.
-        categories: The columns in which they give a known category that is either equal or not.
+        splintering: The columns in which they give one of very many categories. See `splitting`.
+        suits_the_main: Whether no other layout could serve them better.
     """
 
     cut: Cut
     terms: np.ndarray
-    categories: tuple[int, ...]
+    splintering: tuple[int, ...]
+    suits_the_main: bool
 
 
 def cut_for(weights: dict[int, float]) -> Cut:
@@ -43,15 +47,21 @@ def cut_for(weights: dict[int, float]) -> Cut:
 
 
 class Shapes:
-    """The shapes of the queries under one ``formula``. ``coded`` says which columns hold codes."""
+    """The shapes of the queries under one ``formula``, beside a layout with the ``main`` cut.
 
-    def __init__(self, formula: Formula, coded: np.ndarray) -> None:
-        self._terms, self._coded = formula.terms, coded
+    ``coded`` says which columns hold codes, and ``splinters`` whether one of those has very many.
+    """
+
+    def __init__(
+        self, formula: Formula, main: Cut, coded: np.ndarray, splinters: Callable[[int], bool]
+    ) -> None:
+        self._terms, self._main, self._splinters = formula.terms, main, splinters
         self._is_filter = formula.terms["kind"] >= WITHIN
         attributes = formula.terms[~self._is_filter]
         sources = attributes["source"].tolist()
+        # A slice needs no copy.
         is_one_run = bool(sources) and sources == list(range(sources[0], sources[-1] + 1))
-        self._cells = slice(sources[0], sources[-1] + 1) if is_one_run else sources  # a slice needs no copy
+        self._cells = slice(sources[0], sources[-1] + 1) if is_one_run else np.array(sources, int)
         is_category = (
             (attributes["kind"] == EQUAL) & coded[attributes["column"]] & (attributes["missing"] >= 1)
         )
@@ -63,12 +73,12 @@ class Shapes:
 
     def of(self, query: np.ndarray) -> Shape:
         """The shape of one planned ``query``."""
-        return self._shape(self._states(query[None])[0])
+        return self._shape(self._states(query))
 
     def groups(self, queries: np.ndarray) -> list[tuple[np.ndarray | None, Shape | None]]:
         """The rows of each shape among planned ``queries``; None for all. The rarest share a group with no shape."""
         states = self._states(queries)
-        if len(states) == 1 or (states == states[0]).all():
+        if (states == states[0]).all():
             return [(None, self._shape(states[0]))]
         firsts, groups = equal_rows(states)
         commonest = np.argsort(-np.bincount(groups), kind="stable")[:_MOST_GROUPS]
@@ -80,8 +90,8 @@ class Shapes:
         return found
 
     def _states(self, queries: np.ndarray) -> np.ndarray:
-        """[query, attribute]: whether each is given, blank or unseen."""
-        cells = queries[:, self._cells]
+        """For one query or many, whether each attribute is given, blank or unseen."""
+        cells = queries[..., self._cells]
         states = np.isnan(cells).view(np.int8)
         if self._has_categories:
             states[cells < self._least_known] = _UNSEEN
@@ -108,7 +118,10 @@ class Shapes:
             weights[column] = weights.get(column, 0.0) + weight * total
         cut = cut_for(weights)
         terms["column"] = np.searchsorted([column for column, _ in cut], terms["column"])
-        return Shape(cut, terms, tuple(columns[is_category & (tells > 0)].tolist()))
+        splintering = tuple(filter(self._splinters, columns[is_category & (tells > 0)].tolist()))[
+            :_MOST_SPLINTERS
+        ]
+        return Shape(cut, terms, splintering, cut == self._main and not splintering)
 
 
 def _filter_weights(formula: Formula, coded: np.ndarray) -> list[tuple[int, float]]:
