@@ -13,7 +13,7 @@ from retrievers.indexes.boxes.best import enlist, offer, worse
 from retrievers.indexes.boxes.screen import WAITING, Scratch, doubt
 from retrievers.indexes.boxes.tree import NO_ID
 from retrievers.kernels import lanes
-from retrievers.kernels.compiled import helper, inlined
+from retrievers.kernels.compiled import inlined
 from retrievers.kernels.lanes import WIDTH
 from retrievers.terms import EUCLIDEAN, PARTS, cost, lesser
 
@@ -93,7 +93,7 @@ def must_settle(goal: Goal, work: Scratch, standing: Standing) -> bool:
     return (work.screened[np.uint64(goal.room - 1)] <= standing.limit) | (standing.floor == 0)
 
 
-@helper
+@inlined
 def settle(goal: Goal, work: Scratch, standing: Standing) -> Standing:
     """Score the waiting cases exactly, and move the best of them to the heap."""
     found, floor, limit, tie, tie_id = standing
