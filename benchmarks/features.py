@@ -37,7 +37,7 @@ def _messages(rows):
 
 def _per_query(reasoner, queries, call="retrieve_many", **options):
     getattr(reasoner, call)(queries[:20], **options)
-    return float(race(lambda: getattr(reasoner, call)(queries, **options), rounds=2)[0] / len(queries) * 1e6)
+    return float(race(lambda: getattr(reasoner, call)(queries, **options), rounds=4)[0] / len(queries) * 1e6)
 
 
 def _side_by_side(measure):

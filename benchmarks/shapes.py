@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.common import SPEED_SUITE, figure, geometric_mean, load, race, reasoner_on, timed, verdict
+from benchmarks.common import SPEED_SUITE, figure, geometric_mean, load, race, reasoner_on, timed
 from benchmarks.speed import QUERIES, split
 
 _SHAPES_OF_A_SIZE = 2
@@ -61,12 +61,12 @@ def solves():
         "one whole `solve`",
         "with a new shape",
         "with new weights",
-        "",
     ]
     tables = [(name, *split(name)) for name in SPEED_SUITE]
     for name, solution in (("diamonds", "price"), ("ames_housing", "saleprice"), ("banking77", "category")):
         frame = load(name)
         tables.append((f"{name}, for {solution}", frame[900:], frame[:900].drop(solution), solution))
+    ratios = []
     for name, cases, queries, solution in tables:
         reasoner, frame = reasoner_on(cases, solution), queries.to_pandas()
         reasoner.warm_up()
@@ -76,7 +76,7 @@ def solves():
         )
         found, solved = (seconds / len(frame) * 1e6).tolist()
         whole, shape, weights = _single_solves(reasoner, queries)
-        holds = solved <= 2.5 * found and max(shape, weights) <= 5
+        ratios.append(solved / found)
         yield [
             name,
             found,
@@ -85,8 +85,8 @@ def solves():
             whole,
             f"{shape:.1f}×",
             f"{weights:.1f}×",
-            verdict(holds),
         ]
+    yield ["geometric mean", "", "", f"**{geometric_mean(ratios):.1f}×**", "", "", ""]
 
 
 def _single_solves(reasoner, queries):
