@@ -42,9 +42,6 @@ class RetainQueue:
     def _start(self, loop: asyncio.AbstractEventLoop) -> None:
         waiting = self._waiting[loop]
         group, waiting[:] = waiting[:_MOST_AT_ONCE], waiting[_MOST_AT_ONCE:]
-        if not group:
-            del self._waiting[loop]
-            return
         only_the_disk_is_left = threading.Event()
 
         def write() -> list[Json | Exception]:
@@ -57,7 +54,10 @@ class RetainQueue:
 
         def finished(work: "asyncio.Future[list[Json | Exception]]") -> None:
             deliver(group, work.result())
-            when_gathered(loop, waiting, partial(self._start, loop))
+            if waiting:
+                when_gathered(loop, waiting, partial(self._start, loop))
+            else:
+                del self._waiting[loop]
 
         loop.run_in_executor(self._threads, write).add_done_callback(finished)
         only_the_disk_is_left.wait(QUICK)

@@ -65,7 +65,7 @@ def at_start(goal: Goal, work: Scratch) -> Standing:
 
 @inlined
 def consider(goal: Goal, work: Scratch, standing: Standing, case: int, screened: float) -> Standing:
-    """Put a case on the list, and tighten the limits by the k-th there."""
+    """Put a case on the list, and tighten the limits by the last there that is needed."""
     found, floor, limit, tie, tie_id = standing
     if not goal.room:
         work.candidates[0], work.screened[0] = case, screened
@@ -85,7 +85,7 @@ def consider(goal: Goal, work: Scratch, standing: Standing, case: int, screened:
 
 @inlined
 def must_settle(goal: Goal, work: Scratch, standing: Standing) -> bool:
-    """Whether the list is full, or holds k cases that may be perfect, so that only ids can rank any more."""
+    """Whether the list is full, or holds enough cases that may be perfect, in which case only ids rank them."""
     if not goal.room:
         return True
     if goal.counts:  # the list is in its final order, so what falls off is not missed
