@@ -133,7 +133,7 @@ class Proposal(_WordedLater):
         }
         given |= {"_wording": repeat(wording), "_unread": repeat(_WORDED_LATER)}
         for name, values in given.items():
-            # One slot of all proposals at a time, with no loop in Python. A batch is four times as quick that way.
+            # One slot of all proposals at a time, with no loop in Python.
             deque(map(getattr(cls, name).__set__, proposals, values), maxlen=0)
         return proposals
 

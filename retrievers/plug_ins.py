@@ -85,9 +85,8 @@ class PlugIn(BaseRetriever):
         self._tell("remove", ids)
 
     def retrieve(self, queries: Queries) -> Hits:
-        hits = self._ask(
-            "retrieve", queries._replace(enough=0)
-        )  # it may search for a larger k, and need them all
+        # It may search for a larger k, and need them all.
+        hits = self._ask("retrieve", queries._replace(enough=0))
         if not isinstance(hits, Hits) or np.shape(hits.ids)[:-1] != (queries.size,):
             raise InputError(f"{self.name} must return Hits with a row for each query, got {shown(hits)}")
         return self.space.with_local(queries, hits)

@@ -180,9 +180,8 @@ def _with_records(folder: Path, seen: Sighting, data: bytes) -> tuple[Sighting, 
         if record is None and (torn or line.strip()):
             torn, unreadable = torn + line, unreadable + line
             continue
-        if (
-            torn and record is not None and record.joined
-        ):  # a power cut may keep the end of a write, and not its start
+        # A power cut may keep the end of a write, and not its start.
+        if torn and record is not None and record.joined:
             torn += line
             continue
         if record is not None:

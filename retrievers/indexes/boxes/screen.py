@@ -51,9 +51,7 @@ class Scratch(NamedTuple):
     """One thread's working memory."""
 
     terms: np.ndarray  # those that the query gives, with their weights normalised
-    screens: (
-        np.ndarray
-    )  # the linear and equality terms, and the filters for one code, as the vector loops want them
+    screens: np.ndarray  # the linear and equality terms and one-code filters, for the vector loops
     others: np.ndarray  # positions of the remaining terms
     scores: np.ndarray  # [level, lane] screened losses of the lanes not yet visited; one spare row
     path: np.ndarray  # [level] the open group

@@ -62,9 +62,8 @@ def in_legs(job: Job, columns: Sequence[int], main: Layout, run: Callable[[int, 
 
 def _merged(first: Results, second: Results) -> Results:
     """For each query, the best of the cases in both."""
-    keys = np.empty(
-        (len(first.ids), 2 * first.ids.shape[1]), complex
-    )  # which sort by one part, and then the other
+    # Complex numbers sort by one part, and then by the other.
+    keys = np.empty((len(first.ids), 2 * first.ids.shape[1]), complex)
     keys.real, keys.imag = np.hstack([first.losses, second.losses]), np.hstack([first.ids, second.ids])
     keys.sort(axis=1, kind="stable")  # quick on runs that are in order
     best = keys[:, : first.ids.shape[1]]
