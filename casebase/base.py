@@ -25,7 +25,7 @@ from casebase.rejection import Rejection
 from casebase.schema.attributes import Schema
 from casebase.schema.model import Model
 from casebase.selection import select
-from casebase.store.cache import Cache
+from casebase.store.cache import Cache, Overlay
 from casebase.store.contents import Contents
 from casebase.store.documents import CASES, RETIRED
 from casebase.store.folder import FolderStore
@@ -418,7 +418,9 @@ class CaseBase:
                 contents = mirror.contents
                 mirror.save(carried)
         contents.snapshot.take_into_memory()
-        fork = CaseBase(Store(contents, carried))
+        shelf = self.store.shelf_for(contents)
+        fork = CaseBase(Store(contents, carried, Overlay(shelf) if self.path else shelf))
         with fork.mirror() as mirror:  # once its columns are made, the cache is only a second copy of them
-            mirror.cache = fork.store.cache = None
+            mirror.columns.cache = fork.store.cache = None
+            mirror.columns.shelf = fork.store.shelf_for(contents)
         return fork

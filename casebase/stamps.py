@@ -1,9 +1,12 @@
 """Tell whether what a plug-in cached was made by the same code with the same settings."""
 
 import inspect
+import io
 import pickle
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, cast
 
 import xxhash
@@ -21,6 +24,70 @@ def stamp_of(plug_in: object) -> str | None:
     except (pickle.PicklingError, AttributeError, TypeError, ValueError, OSError):
         return None
     return xxhash.xxh3_128_hexdigest(held + source)
+
+
+def identity_of(function: Callable[..., Any]) -> list[Any]:
+    """The name and the code of a ``function``, or of any other callable. They stay as they are from run to run."""
+    while isinstance(function, partial):
+        function = function.func
+    plain = getattr(function, "__func__", function)
+    plain = plain if inspect.isroutine(plain) else type(function).__call__
+    code = getattr(plain, "__code__", None)
+    return [
+        getattr(plain, "__qualname__", ""),
+        code and xxhash.xxh3_128_hexdigest(repr(_content(code)).encode()),
+    ]
+
+
+def state_of(function: Callable[..., Any]) -> str:
+    """A hash of all that a ``function`` holds or names, such as a model. It is empty if any of that is out of reach."""
+    file = _Hashing()
+    try:
+        _FunctionPickler(file).dump(function)
+    except Exception:  # each library refuses in its own way
+        return ""
+    return file.hash.hexdigest()
+
+
+def _content(code: CodeType) -> list[Any]:
+    """What ``code`` does, wherever in its file it stands."""
+    constants = [_content(each) if isinstance(each, CodeType) else each for each in code.co_consts]
+    constants = [sorted(map(repr, each)) if isinstance(each, frozenset) else each for each in constants]
+    return [code.co_code, code.co_names, constants]
+
+
+def _names_in(code: CodeType) -> list[str]:
+    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _names_in(each))
+    return [*code.co_names, *inner]
+
+
+class _Hashing(io.RawIOBase):
+    """A file that keeps only the hash of what is written to it."""
+
+    def __init__(self) -> None:
+        self.hash = xxhash.xxh3_128()
+
+    def write(self, data: Any) -> int:
+        self.hash.update(data)
+        return len(data)
+
+
+class _FunctionPickler(pickle.Pickler):
+    """Writes a function as its code with all that this reads, and a module by its name and version."""
+
+    def reducer_override(self, held: Any) -> Any:
+        if isinstance(held, ModuleType):
+            return str, (f"{held.__name__} {getattr(held, '__version__', '')}",)
+        if not isinstance(held, FunctionType) or "site-packages" in held.__code__.co_filename:
+            return NotImplemented
+        named = [held.__globals__.get(name) for name in _names_in(held.__code__)]
+        enclosed = [cell.cell_contents for cell in held.__closure__ or ()]
+        # As the state of an object, so that a function may name itself.
+        return (
+            list,
+            (),
+            [repr(_content(held.__code__)), held.__defaults__, held.__kwdefaults__, named, enclosed],
+        )
 
 
 @cache  # the file may be edited later, while this process goes on with the class that it has

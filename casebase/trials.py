@@ -17,6 +17,13 @@ from casebase.errors import InputError
 from casebase.store.documents import NOWHERE
 
 
+def trial_copy(cases: CaseBase) -> CaseBase:
+    """A fork of ``cases`` in which every cell keeps its meaning, however many cases go."""
+    fork = cases.fork()
+    fork.store.keeps_codes = True
+    return fork
+
+
 def hide(fork: CaseBase, ids: np.ndarray) -> None:
     """Take the cases with these ``ids`` out of ``fork``. Their rows stay in its columns, to serve as queries."""
     _require_no_folder(fork)

@@ -59,11 +59,12 @@ class Assembly:
 
     def prepare(self) -> None:
         """Load or build the index now, and leave it in the cache."""
-        with self.workspace():
-            pass
+        with self.workspace() as workspace:
+            workspace.space.prepare()
 
     def learn(self) -> None:
         """`prepare`, and learn now all that reuse would learn at the first problems. It is cached too."""
+        self.prepare()
         with self.workspace() as workspace:
             if workspace.schema.solution and workspace.schema.problem and workspace.columns.count:
                 blend = self.configured(workspace.model).blend

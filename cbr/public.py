@@ -46,6 +46,7 @@ from retrievers.checks import check_retriever
 from retrievers.indexes.protocol import Candidates, Index
 from retrievers.measures import (
     Asymmetric,
+    Bm25,
     Containment,
     Cosine,
     Cyclic,
@@ -57,6 +58,7 @@ from retrievers.measures import (
     Jaccard,
     JaroWinkler,
     Linear,
+    Ngram,
     Ordered,
     PairMeasure,
     Sigmoid,
@@ -82,6 +84,7 @@ __all__ = [
     "Batch",
     "Between",
     "Blend",
+    "Bm25",
     "Candidates",
     "Case",
     "CaseBase",
@@ -115,6 +118,7 @@ __all__ = [
     "Model",
     "ModelError",
     "Names",
+    "Ngram",
     "Ordered",
     "PairMeasure",
     "Problems",

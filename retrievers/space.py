@@ -1,17 +1,20 @@
 """What every retriever works in: the cases as columns, their similarity, and the exact search."""
 
 import math
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from casebase.columns.matrix import Columns, Problems
-from casebase.store.cache import Arrays
+from casebase.store.cache import Arrays, Cache
 from retrievers.indexes.boxes.index import BoxIndex
-from retrievers.indexes.checklist import Checklist, is_a_checklist, is_worth_bits
+from retrievers.indexes.choosing import Chooser
 from retrievers.indexes.protocol import Index
 from retrievers.indexes.search import best_matches
-from retrievers.queries import Bands, Hits, Queries
+from retrievers.measures.base import ValueMeasure
+from retrievers.queries import Bands, Hits, Queries, joined
 from retrievers.similarity import Similarity
 
 _EFFORT, _LEAST_QUERIES = 8_000_000, 48  # the effort is in groups opened, times attributes
@@ -30,9 +33,6 @@ class Space:
     def __init__(self, columns: Columns, similarity: Similarity, saved: Arrays | None = None) -> None:
         self.columns, self.similarity = columns, similarity
         self._boxes = BoxIndex(columns, similarity, saved) if saved else None
-        self._is_a_checklist = is_a_checklist(similarity, columns)
-        # With the revision of the boxes that it was made at.
-        self._checklist: tuple[int, Checklist] | None = None
 
     def lay_out(self, groups: np.ndarray | None = None) -> BoxIndex:
         """Build the tree of boxes, unless that has been done, and return it. The first search does this too.
@@ -48,10 +48,23 @@ class Space:
         """The index that every space has."""
         return self._boxes or self.lay_out()
 
+    @cached_property
+    def indexes(self) -> Chooser:
+        """The further indexes, each of which suits some queries better than the boxes do."""
+        return Chooser(self.columns, self.similarity, self.boxes)
+
     def search(self, queries: Queries, index: Index | None = None) -> Hits:
         """The most similar cases for ``queries``, exactly. An ``index`` of your own may offer the candidates."""
-        hits = best_matches(self._index_for(queries) if index is None else index, self.score, queries)
-        return self.with_local(queries, hits)
+        return self.search_by(queries, self.indexes.groups(queries) if index is None else [(None, index)])
+
+    def search_by(self, queries: Queries, groups: Iterable[tuple[Any, Index]]) -> Hits:
+        """`search` for ``queries`` in ``groups``: some rows, or None for all, with the index for those."""
+        parts, order = [], []
+        for rows, index in groups:
+            own = queries if rows is None else queries.take(rows)
+            parts.append(self.with_local(own, best_matches(index, self.score, own)))
+            order.append(rows)
+        return parts[0] if len(parts) == 1 else joined(parts).take(np.argsort(np.concatenate(order)))
 
     def scan(self, queries: Queries) -> Hits:
         """What `search` gives for ``queries``, found by scoring every case."""
@@ -141,13 +154,19 @@ class Space:
         """The arrays to cache."""
         return self.boxes.layout.state()
 
-    def _index_for(self, queries: Queries) -> Index:
-        if not (self._is_a_checklist and is_worth_bits(queries, self.similarity, self.columns)):
-            return self.boxes
-        layout, made = self.boxes.layout, self._checklist
-        if made is None or made[0] != layout.revision:
-            made = self._checklist = layout.revision, Checklist(self.columns, self.similarity, layout.ids())
-        return made[1]
+    def prepare(self) -> None:
+        """Work out now what the first search would need of the values, such as their embeddings and their index."""
+        for part in self.similarity.parts:
+            if isinstance(part.measure, ValueMeasure) and part.measure.is_indexed:
+                self.boxes.tables_of(part.column)
+        for lead in self.indexes.leads():
+            lead.index()
+
+    def copy_values_to(self, cache: Cache) -> None:
+        """Put in a ``cache`` what another process should not have to work out again: the embeddings."""
+        for part in self.similarity.parts:
+            if isinstance(part.measure, ValueMeasure):
+                self.boxes.tables_of(part.column).scorer.copy_to(cache)
 
     def __reduce__(self) -> Any:
         # A retriever that is sent to another process is built anew there, on another space.

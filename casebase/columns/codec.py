@@ -34,7 +34,9 @@ class Codec:
         self._schema = schema
         self._width = len(schema) + 1  # a row ends with a cell for `Columns.confirmed`
         self.vocabularies = {
-            position: Vocabulary(attribute, saved[f"vocabulary{position}"] if saved else None)
+            position: Vocabulary(attribute, saved[f"vocabulary{position}"], int(saved["sizes"][position]))
+            if saved
+            else Vocabulary(attribute)
             for position, attribute in enumerate(schema)
             if not attribute.numeric
         }

@@ -17,9 +17,10 @@ from casebase.files.table import Column, SourceTable
 from casebase.later import Backlog
 from casebase.schema.attributes import Schema
 from casebase.schema.values import LONG
-from casebase.store.cache import Arrays
+from casebase.store.cache import Arrays, Cache
 
 __all__ = ["Columns", "Problems"]
+_TOLERATED = 1000  # values that no case holds, beyond one for each case
 
 
 class Columns:
@@ -42,6 +43,8 @@ class Columns:
         rejections: The answers that were rejected, by problem. It is falsy if there are none.
         backlog: Work that reads rows of `values`. It is done before a row that was in use is overwritten.
         feed: Tells indexes which cases there are, and which have changed.
+        cache: Where what is built on these columns may be kept for the next process, if anywhere.
+        shelf: Where to keep what is too costly to work out twice, even in memory.
     """
 
     def __init__(self, schema: Schema, saved: Arrays | None = None) -> None:
@@ -55,6 +58,8 @@ class Columns:
         self._codec = Codec(schema, saved)
         self.vocabularies, self.long_columns = self._codec.vocabularies, self._codec.long_columns
         self.backlog = Backlog()
+        self.cache: Cache | None = None
+        self.shelf = Cache()
         self.rejections = Rejections(self._codec, schema)
 
     def state(self) -> Arrays:
@@ -66,6 +71,9 @@ class Columns:
             **by_id,
             "fingerprints": self.feed.fingerprints,
             "respelled": np.array(respelled, int),
+            "sizes": np.array(
+                [len(self.vocabularies.get(position, ())) for position in range(len(self.schema))]
+            ),
             **ledgers,
         }
 
@@ -86,6 +94,11 @@ class Columns:
     def recodings(self) -> int:
         """How often cases that did not change got other cells, which voids every index."""
         return self.long_columns.recodings
+
+    @property
+    def is_cluttered(self) -> bool:
+        """Whether most values of some vocabulary are held by no case."""
+        return max(map(len, self.vocabularies.values()), default=0) > 2 * self.count + _TOLERATED
 
     # The cases
 

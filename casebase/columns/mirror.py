@@ -46,16 +46,26 @@ class Mirror:
         contents: The cases to show.
         cache: Where to look for columns to start from, and to leave fresher ones.
         imported: Cases whose values are at hand as a table.
+        afresh: Whether to pass over the cached columns, so that the vocabularies get only the values in use.
     """
 
-    def __init__(self, contents: Contents, cache: Cache | None, imported: Imported | None = None) -> None:
-        self.contents, self.cache = contents, cache
+    def __init__(
+        self, contents: Contents, cache: Cache | None, imported: Imported | None = None, afresh: bool = False
+    ) -> None:
+        self.contents = contents
         self._stamp = _stamp(contents)
         self._derived: weakref.WeakKeyDictionary[Any, Derived[Any]] = weakref.WeakKeyDictionary()
-        self.columns = Columns(contents.model.schema, cache.load("columns", self._stamp) if cache else None)
+        saved = cache.load("columns", self._stamp) if cache and not afresh else None
+        self.columns = Columns(contents.model.schema, saved)
+        self.columns.cache = cache
         changed = self._take_in(*self._differences(contents), imported)
-        if changed > min(RESAVE, self.columns.count // 2):
+        if afresh or changed > min(RESAVE, self.columns.count // 2):
             self._save_if_committed()
+
+    @property
+    def cache(self) -> Cache | None:
+        """Where what is built on the cases may be kept for the next process."""
+        return self.columns.cache
 
     def derived_for(self, owner: object) -> Derived[Any]:
         """Where an owner keeps what it builds on these columns. That lasts until either of the two goes."""

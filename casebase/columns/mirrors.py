@@ -113,11 +113,21 @@ class Mirrors:
     def _catch_up(self, seat: _Seat, contents: Contents, imported: Imported | None = None) -> None:
         require_a_model(contents)
 
+        store = self._store
+
+        def made(afresh: bool) -> Mirror:
+            mirror = Mirror(contents, store.cache_for(contents), imported, afresh)
+            mirror.columns.shelf = store.shelf_for(contents)
+            return mirror
+
         def caught_up(mirror: Mirror | None) -> Mirror:
             if mirror is None or not mirror.can_follow(contents):
-                return Mirror(contents, self._store.cache_for(contents), imported)
-            mirror.follow(contents, imported)
-            return mirror
+                mirror = made(afresh=False)
+            else:
+                mirror.follow(contents, imported)
+            # Codes never change, so it takes new columns to be rid of values. The changes that left them pay for it.
+            may_recode = contents.version and not store.keeps_codes
+            return made(afresh=True) if may_recode and mirror.columns.is_cluttered else mirror
 
         seat.mirror.update(caught_up)
 

@@ -39,13 +39,15 @@ class Ledger:
 class Vocabulary(Ledger):
     """Pairs of key and value. Codes count from 0 in order of first appearance, and never change.
 
+    It starts from the ``saved`` state of an ``attribute``'s vocabulary, which has this ``size``.
+
     Attributes:
         is_respelled: Whether some case has spelled a value otherwise than the first one did.
     """
 
-    def __init__(self, attribute: Attribute, saved: np.ndarray | None = None) -> None:
+    def __init__(self, attribute: Attribute, saved: np.ndarray | None = None, size: int = 0) -> None:
         super().__init__(saved)
-        self._attribute, self.is_respelled = attribute, False
+        self._attribute, self._size, self.is_respelled = attribute, size, False
 
     @cached_property
     def keys(self) -> list[str]:
@@ -58,11 +60,12 @@ class Vocabulary(Ledger):
         return {key: code for code, key in enumerate(self.keys)}
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return self._size
 
     def value(self, code: float) -> Any:
         """The value as it was first spelled."""
-        return self._attribute.parse(self._pairs[int(code)][1])
+        key, spelled = self._pairs[int(code)]
+        return self._attribute.parse(self._attribute.kind.from_key(key) if spelled is None else spelled)
 
     def sort_key(self, code: float) -> tuple[bool, Any]:
         """Whole-number codes sort by size, and before labels."""
@@ -71,11 +74,12 @@ class Vocabulary(Ledger):
 
     def add(self, key: str, value: Any) -> int:
         """The code of a value, which is new if its key is."""
-        code = self.codes.get(key)
+        code, has_spellings = self.codes.get(key), self._attribute.kind.has_spellings
         if code is None:
             code = self.codes[key] = len(self.keys)
             self.keys.append(key)
-            self._append(key, jsonable(value))
-        elif not self.is_respelled:
+            self._append(key, jsonable(value) if has_spellings else None)
+            self._size += 1
+        elif has_spellings and not self.is_respelled:
             self.is_respelled = repr(jsonable(value)) != repr(self._pairs[code][1])
         return code

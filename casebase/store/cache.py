@@ -17,7 +17,7 @@ from casebase.errors import CbrError
 from casebase.store.names import CACHE, SNAPSHOT
 
 Arrays = dict[str, np.ndarray]
-_VERSION = 6  # raise it whenever the meaning of any cached array changes
+_VERSION = 7  # raise it whenever the meaning of any cached array changes
 _CHUNK = 1 << 18
 _LONGEST_HEADER = 1 << 24
 _DIGEST = 8
@@ -52,6 +52,18 @@ class Cache:
     def save(self, name: str, stamp: Any, arrays: Mapping[str, np.ndarray]) -> None:
         """Keep the arrays in place of any others of this name."""
         self._held[name] = digest(stamp), {key: array.copy() for key, array in arrays.items()}
+
+
+class Overlay(Cache):
+    """Held in memory, over another cache ``beneath`` that it reads and never writes."""
+
+    def __init__(self, beneath: Cache) -> None:
+        super().__init__()
+        self._beneath = beneath
+
+    def load(self, name: str, stamp: Any) -> Arrays | None:
+        """The arrays that were saved here with this stamp, or else beneath."""
+        return super().load(name, stamp) or self._beneath.load(name, stamp)
 
 
 class FolderCache(Cache):

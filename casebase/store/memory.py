@@ -30,12 +30,18 @@ class Store:
     Args:
         start: The first contents, or a model for a store with no cases.
         cache: Columns and indexes that were built for those contents.
+        shelf: See `shelf_for`.
+
+    Attributes:
+        keeps_codes: Whether values that no case holds must stay in the vocabularies, as in a trial.
     """
 
-    def __init__(self, start: Model | Contents, cache: Cache | None = None) -> None:
+    def __init__(
+        self, start: Model | Contents, cache: Cache | None = None, shelf: Cache | None = None
+    ) -> None:
         contents = start if isinstance(start, Contents) else Contents(start, EMPTY)
         self._contents = contents._replace(version=1)
-        self.cache = cache
+        self.cache, self._shelf, self.keeps_codes = cache, shelf or Cache(), False
         self.writer = threading.RLock()
         self.open_transaction: Transaction | None = None
         reset_after_fork(self)
@@ -69,6 +75,10 @@ class Store:
     def cache_for(self, contents: Contents) -> Cache | None:
         """Where to keep what is derived from these contents."""
         return self.cache
+
+    def shelf_for(self, contents: Contents) -> Cache:
+        """Where to keep what is too costly to derive from these contents twice, such as embeddings."""
+        return self.cache_for(contents) or self._shelf
 
     def verify(self) -> list[str]:
         """Read the files again without trusting anything. Raises on damage; returns lesser matters."""

@@ -8,7 +8,7 @@ from casebase.arrays import deal_folds
 from casebase.base import CaseBase
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError
-from casebase.trials import hide
+from casebase.trials import hide, trial_copy
 from cbr.assembly import Assembly
 from cbr.evaluation.report import Report, score_answers
 from cbr.reasoner import Reasoner, assembly_of
@@ -20,12 +20,12 @@ _SMALL, _LARGEST_TEST = 3000, 5000
 def on_copy(subject: Reasoner | CaseBase) -> Assembly:
     """``subject`` on a copy in memory, so that long work neither writes nor holds up anyone else."""
     assembly = assembly_of(subject)
-    return assembly.on(assembly.cases.fork())
+    return assembly.on(trial_copy(assembly.cases))
 
 
 def without(assembly: Assembly, ids: np.ndarray) -> Assembly:
     """``assembly`` on a further copy, which lacks the cases with these ``ids``."""
-    trial = assembly.on(assembly.cases.fork())
+    trial = assembly.on(trial_copy(assembly.cases))
     hide(trial.cases, ids)
     return trial
 

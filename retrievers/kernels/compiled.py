@@ -30,6 +30,15 @@ def helper(function: Callable[..., Any]) -> Any:
     return _compiled_once(_jit(function, no_cpython_wrapper=True, pipeline_class=HelperCompiler))
 
 
+def summing(function: Callable[..., Any]) -> Any:
+    """Make a helper whose sums may be taken in any order, so that they run in the vector registers."""
+    return _compiled_once(
+        _jit(
+            function, no_cpython_wrapper=True, pipeline_class=HelperCompiler, fastmath={"reassoc", "contract"}
+        )
+    )
+
+
 def inlined(function: Callable[..., Any]) -> Any:
     """Make a small helper for inner loops."""
     return _compiled_once(

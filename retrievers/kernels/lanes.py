@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, register_model
 WIDTH = 32
 _I32, _F32 = ir.IntType(32), ir.FloatType()
 _FLOATS, _INTS = ir.VectorType(_F32, WIDTH), ir.VectorType(_I32, WIDTH)
+_BYTES = ir.VectorType(ir.IntType(8), WIDTH)
 
 
 class _LanesType(types.Type):
@@ -78,6 +79,13 @@ def load(builder: Any, data: Any, offset: Any) -> Any:
     return _read(builder, data, offset, _FLOATS)
 
 
+@_operation(_LANES, None, types.int64)
+def load_bytes(builder: Any, data: Any, offset: Any) -> Any:
+    """The small whole numbers that start at a flat offset of an array of int8."""
+    address = builder.bitcast(builder.gep(data, [offset]), _BYTES.as_pointer())
+    return builder.sitofp(builder.load(address, align=1), _FLOATS)
+
+
 @_operation(types.void, None, types.int64, _LANES)
 def store(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
     """Write the lanes from a flat offset of a float32 array."""
@@ -88,6 +96,18 @@ def store(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
 def repeat(builder: Any, value: Any) -> Any:
     """One value in every lane."""
     return _repeat(builder, value)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def plus(builder: Any, a: Any, b: Any) -> Any:
+    """a + b, lane by lane."""
+    return builder.fadd(a, b)
+
+
+@_operation(_LANES, _LANES)
+def root(builder: Any, a: Any) -> Any:
+    """The square root of each lane."""
+    return _call(builder, f"llvm.sqrt.v{WIDTH}f32", _FLOATS, a)
 
 
 @_operation(_LANES, _LANES, _LANES)
@@ -163,6 +183,13 @@ def shifted(builder: Any, before: Any, a: Any) -> Any:
 def at_most(builder: Any, a: Any, limit: Any) -> Any:
     """A bit for each lane that does not exceed the limit."""
     passing = builder.fcmp_ordered("<=", a, _repeat(builder, limit))
+    return builder.zext(builder.bitcast(passing, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+@_operation(types.int64, _LANES, types.float32)
+def at_least(builder: Any, a: Any, limit: Any) -> Any:
+    """A bit for each lane that reaches the limit."""
+    passing = builder.fcmp_ordered(">=", a, _repeat(builder, limit))
     return builder.zext(builder.bitcast(passing, ir.IntType(WIDTH)), ir.IntType(64))
 
 

@@ -12,10 +12,11 @@ from retrievers.measures.categories import Equal, Ordered, Table, Taxonomy
 from retrievers.measures.curves import Asymmetric, Cyclic, Exponential, Linear, Sigmoid, Threshold
 from retrievers.measures.functions import Function, PairMeasure
 from retrievers.measures.geometry import Cosine, GreatCircle
-from retrievers.measures.words import Containment, EditDistance, Jaccard, JaroWinkler, TfIdf
+from retrievers.measures.words import Bm25, Containment, EditDistance, Jaccard, JaroWinkler, Ngram, TfIdf
 
 __all__ = [
     "Asymmetric",
+    "Bm25",
     "Containment",
     "Cosine",
     "Cyclic",
@@ -28,6 +29,7 @@ __all__ = [
     "JaroWinkler",
     "Linear",
     "Measure",
+    "Ngram",
     "Ordered",
     "PairMeasure",
     "Sigmoid",
@@ -55,6 +57,8 @@ _BUILT_IN: dict[str, type[Measure]] = {
     "jaccard": Jaccard,
     "containment": Containment,
     "tfidf": TfIdf,
+    "bm25": Bm25,
+    "ngram": Ngram,
     "great-circle": GreatCircle,
     "cosine": Cosine,
     "function": Function,

@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 from attrs import Converter
 
+from casebase.columns.keeper import Keeper
 from casebase.errors import ModelError
 from casebase.registry import Registry
 from casebase.schema.attributes import Attribute
+from casebase.store.cache import Cache
 
 FUNCTIONS: Registry[Callable[..., Any]] = Registry(
     "function", {}, "cbr.functions", "Name one with cbr.register_function first"
@@ -40,20 +42,53 @@ class Scorer:
     # has `scores_among`, and the search spares it the values that other attributes rule out.
     cost = 0.0
 
+    def start(self, keeper: Keeper) -> int:
+        """Take in what the ``keeper`` has of the first values. Returns how many values that is."""
+        return 0
+
     def extend(self, values: list[Any]) -> None:
         """Take in further distinct ``values``."""
         raise NotImplementedError
 
-    def weigh(self, counts: np.ndarray) -> None:
-        """Learn the ``counts`` of current cases that have each value."""
+    def weigh(self, counts: np.ndarray, changed: np.ndarray) -> None:
+        """Learn the ``counts`` of current cases that have each value. Only those of ``changed`` may be new."""
 
     def scores(self, queries: list[Any]) -> np.ndarray:
         """A row for each of ``queries``, with its similarity to each distinct value."""
         raise NotImplementedError
 
-    def scores_among(self, query: Any, numbers: list[int]) -> np.ndarray:
-        """The similarity of one ``query`` to just the values with these ``numbers``."""
-        return self.scores([query])[0, numbers]
+    def scores_among(self, queries: list[Any], numbers: np.ndarray) -> np.ndarray:
+        """The similarity of each of ``queries`` to the values in its row of ``numbers``. It is anything for -1."""
+        return np.take_along_axis(self.scores(queries), numbers, axis=1)
+
+    def copy_to(self, cache: Cache) -> None:
+        """Put in a ``cache`` whatever would be too costly for another process to work out again."""
+
+
+class CompiledScorer(Scorer):
+    """A scorer whose kernel compares one pair at a time, so that a few values cost little however many there are.
+
+    Attributes:
+        size: The number of values.
+        can_lead: Whether an index of its values may lead a search.
+    """
+
+    size: int
+    can_lead = True
+
+    def encode(self, queries: list[Any]) -> Any:
+        """The ``queries`` as its kernel reads them."""
+        raise NotImplementedError
+
+    def scores_of(self, encoded: Any, numbers: np.ndarray) -> np.ndarray:
+        """`scores_among` these ``numbers``, for queries that are ``encoded``."""
+        raise NotImplementedError
+
+    def scores(self, queries: list[Any]) -> np.ndarray:
+        return self.scores_among(queries, np.tile(np.arange(self.size), (len(queries), 1)))
+
+    def scores_among(self, queries: list[Any], numbers: np.ndarray) -> np.ndarray:
+        return self.scores_of(self.encode(queries), numbers)
 
 
 class Pairwise(Scorer):
@@ -72,12 +107,20 @@ class Pairwise(Scorer):
     def scores(self, queries: list[Any]) -> np.ndarray:
         return self._compare(queries, self._values)
 
-    def scores_among(self, query: Any, numbers: list[int]) -> np.ndarray:
-        return self._compare([query], [self._values[number] for number in numbers])[0]
+    def scores_among(self, queries: list[Any], numbers: np.ndarray) -> np.ndarray:
+        scores = np.zeros(numbers.shape)
+        for query, own, row in zip(queries, numbers, scores, strict=True):
+            if values := [self._values[number] for number in own[own >= 0].tolist()]:
+                row[own >= 0] = self._compare([query], values)[0]
+        return scores
 
 
 class ValueMeasure(Measure):
     """A measure over distinct values. Unless it takes them `as_typed`, equal values always score 1."""
+
+    is_indexed: ClassVar[bool] = (
+        False  # whether its scorer is a `CompiledScorer`, with an index of the values
+    )
 
     @property
     def as_typed(self) -> bool:

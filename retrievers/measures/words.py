@@ -1,19 +1,17 @@
 """Measures for strings, sets and free text."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import Any
+from functools import partial
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from casebase.keywords import checks_keywords
 from casebase.schema.types.base import LABELS
-from retrievers.kernels.compiled import kernel
+from casebase.schema.words import grams_of, words_of
+from casebase.settings import number
+from retrievers.measures import bags
+from retrievers.measures.bags import BagScorer, Rule
 from retrievers.measures.base import Pairwise, Scorer, ValueMeasure
-
-_WORD = re.compile(r"\w+")
 
 
 def _string_scorer(distance: str) -> Scorer:
@@ -47,92 +45,15 @@ class JaroWinkler(ValueMeasure):
         return _string_scorer("JaroWinkler")
 
 
-@kernel
-def _add_products(
-    starts: np.ndarray,
-    items: np.ndarray,
-    amounts: np.ndarray,
-    item_starts: np.ndarray,
-    holders: np.ndarray,
-    counts: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Sparse times sparse into a dense result. Common words make it dense, which SciPy's product is slow at."""
-    for row in range(len(out)):
-        for place in range(starts[row], starts[row + 1]):
-            for entry in range(item_starts[items[place]], item_starts[items[place] + 1]):
-                out[row, holders[entry]] += amounts[place] * counts[entry]
-
-
-class _Bags(Scorer):
-    """Values as a sparse matrix that counts each one's items."""
-
-    def __init__(self, items: Callable[[Any], Iterable[str]]) -> None:
-        from scipy import sparse
-
-        self._sparse, self._items = sparse, items
-        self._columns: dict[str, int] = {}
-        self._matrix = sparse.csr_array((0, 1))
-        self._by_item = self._matrix.T
-
-    def extend(self, values: list[Any]) -> None:
-        columns = self._columns
-        new = self._counted(
-            [[columns.setdefault(item, len(columns)) for item in self._items(v)] for v in values]
-        )
-        self._matrix.resize((self._matrix.shape[0], new.shape[1]))
-        self._matrix = self._sparse.vstack([self._matrix, new], format="csr")
-        self._by_item = self._matrix.T.tocsr()
-
-    def _counted(self, rows: list[list[int]]) -> Any:
-        starts = np.cumsum([0, *map(len, rows)])
-        columns = np.fromiter((column for row in rows for column in row), np.int64, starts[-1])
-        matrix = self._sparse.csr_array(
-            (np.ones(len(columns)), columns, starts), (len(rows), len(self._columns) + 1)
-        )
-        matrix.sum_duplicates()
-        return matrix
-
-    def _products(self, queries: Any) -> np.ndarray:
-        products = np.zeros((queries.shape[0], self._matrix.shape[0]))
-        held = self._by_item
-        _add_products(
-            queries.indptr, queries.indices, queries.data, held.indptr, held.indices, held.data, products
-        )
-        return products
-
-    def _query_matrix(self, queries: list[Any]) -> tuple[Any, np.ndarray]:
-        """The queries' known items, and for each the sum of squared counts of its unknown ones."""
-        bags = [list(self._items(query)) for query in queries]
-        known = self._counted(
-            [[self._columns[item] for item in bag if item in self._columns] for bag in bags]
-        )
-        strange = [Counter(item for item in bag if item not in self._columns).values() for bag in bags]
-        return known, np.array([sum(count**2 for count in counts) for counts in strange], float)
-
-
-class _Overlap(_Bags):
-    def __init__(self, of_union: bool) -> None:
-        super().__init__(sorted)
-        self._of_union = of_union
-
-    def scores(self, queries: list[Any]) -> np.ndarray:
-        shared = self._products(self._query_matrix(queries)[0])
-        whole = np.array([[len(query)] for query in queries])
-        if self._of_union:
-            whole = whole + np.diff(self._matrix.indptr) - shared
-        return np.where(whole > 0, shared / np.maximum(whole, 1), 1.0)
-
-
 @checks_keywords
 @frozen
 class Jaccard(ValueMeasure):
     """The members that two sets share, as a part of all their members."""
 
-    families = ("set",)
+    families, is_indexed = ("set",), True
 
     def scorer(self) -> Scorer:
-        return _Overlap(of_union=True)
+        return BagScorer(Rule(bags.JACCARD), sorted, "members")
 
 
 @checks_keywords
@@ -140,27 +61,10 @@ class Jaccard(ValueMeasure):
 class Containment(ValueMeasure):
     """The part of the query's members that the case has."""
 
-    families = ("set",)
+    families, is_indexed = ("set",), True
 
     def scorer(self) -> Scorer:
-        return _Overlap(of_union=False)
-
-
-class _TfIdfScorer(_Bags):
-    uses_counts = True
-
-    def weigh(self, counts: np.ndarray) -> None:
-        self._rarest = np.log(1 + counts.sum()) + 1
-        self._squared_idf = (self._rarest - np.log1p(self._by_item.sign() @ counts)) ** 2
-        self._scales = 1 / np.maximum(np.sqrt(self._matrix.power(2) @ self._squared_idf), 1e-9)
-
-    def scores(self, queries: list[Any]) -> np.ndarray:
-        known, strange = self._query_matrix(queries)
-        lengths = np.sqrt(known.power(2) @ self._squared_idf + strange * self._rarest**2)
-        known.data *= self._squared_idf[known.indices] / np.repeat(lengths, np.diff(known.indptr))
-        products = self._products(known)
-        products *= self._scales
-        return products
+        return BagScorer(Rule(bags.CONTAINMENT), sorted, "members")
 
 
 @checks_keywords
@@ -168,7 +72,41 @@ class _TfIdfScorer(_Bags):
 class TfIdf(ValueMeasure):
     """The cosine of word counts, each weighted by ln((1 + cases) / (1 + cases with the word)) + 1."""
 
-    families = (LABELS,)
+    families, is_indexed = (LABELS,), True
 
     def scorer(self) -> Scorer:
-        return _TfIdfScorer(_WORD.findall)
+        return BagScorer(Rule(bags.COSINE), words_of, "words")
+
+
+@checks_keywords
+@frozen
+class Ngram(ValueMeasure):
+    """`TfIdf` over the runs of characters in each word, so that typing slips and word endings matter little.
+
+    Args:
+        size: How many characters a run has.
+    """
+
+    families, is_indexed = (LABELS,), True
+    size: int = field(default=3, validator=number(1, 10, whole=True))
+
+    def scorer(self) -> Scorer:
+        return BagScorer(Rule(bags.COSINE), partial(grams_of, size=self.size), f"grams of {self.size}")
+
+
+@checks_keywords
+@frozen
+class Bm25(ValueMeasure):
+    """The Okapi BM25 score, as a share of the most that any text could score. It suits long texts.
+
+    Args:
+        k1: How long it takes for the repeats of a word to stop counting.
+        b: How much a long text is held back, from 0 to 1.
+    """
+
+    families, is_indexed = (LABELS,), True
+    k1: float = field(default=1.2, validator=number(0.01, 100))
+    b: float = field(default=0.75, validator=number(0, 1))
+
+    def scorer(self) -> Scorer:
+        return BagScorer(Rule(bags.BM25, float(self.k1), float(self.b)), words_of, "words")

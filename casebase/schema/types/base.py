@@ -27,6 +27,7 @@ class AttributeType:
             is a JSON list is read as one.
         uniform: Whether all values of an attribute must have one length.
         keeps_words: Whether words such as "none" and "n/a" are values. Otherwise they mean that there is none.
+        has_spellings: Whether values that share a `key` can differ. Otherwise `from_key` gives the value back.
         stored: The JSON types that need no parsing when a case is read.
         unit: What one of the user's units is on the number line.
         json_schema: A value as the HTTP API describes it.
@@ -49,6 +50,7 @@ class AttributeType:
     compound: ClassVar[bool] = False
     uniform: ClassVar[bool] = False
     keeps_words: ClassVar[bool] = False
+    has_spellings: ClassVar[bool] = True
     stored: ClassVar[tuple[type, ...]] = ()
     unit: ClassVar[float] = 1.0
     json_schema: ClassVar[Mapping[str, Any]] = {}

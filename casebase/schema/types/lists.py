@@ -1,16 +1,19 @@
 """The types whose values have several members."""
 
 import base64
+import math
+import struct
 from array import array
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import orjson
 
 from casebase.schema.types.base import AttributeType
 from casebase.schema.types.labels import as_text
 from casebase.schema.types.numbers import as_number
-from casebase.schema.values import WHOLE_NUMBERS, caseless, python_value
+from casebase.schema.values import MAX_MAGNITUDE, WHOLE_NUMBERS, caseless, python_value
 
 
 class Set(AttributeType):
@@ -43,19 +46,20 @@ class Vector(AttributeType):
     name, expected = "vector", "a list of numbers"
     family, measure = "vector", "cosine"
     compound = uniform = True
+    has_spellings = False
     json_schema = {"type": ["array", "null"], "items": {"type": "number"}}
     hint = "0.1, 0.2, …"
 
     def convert(self, value: Any) -> tuple[float, ...]:
         """The `members` as floats. There must be at least one."""
-        numbers = tuple(float(as_number(item)) for item in members(value))
+        numbers = _plain_floats(value) or tuple(float(as_number(item)) for item in members(value))
         if not numbers:
             raise ValueError
         return numbers
 
     def key(self, value: Any) -> str:
         """The floats' bytes in base64, which loses no digit."""
-        return base64.b64encode(array("d", value).tobytes()).decode()
+        return base64.b64encode(struct.pack(f"{len(value)}d", *value)).decode()
 
     def from_key(self, key: str) -> array:
         """The floats, in an array that NumPy can view without a copy."""
@@ -77,6 +81,15 @@ class Place(Vector):
         if abs(latitude) > 90 or abs(longitude) > 180:
             raise ValueError
         return latitude, longitude
+
+
+def _plain_floats(value: Any) -> tuple[float, ...]:
+    """The numbers of an array or list that plainly holds only fit floats, as an embedding does. Otherwise none."""
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.char in "efd":
+        value = value.tolist()
+    elif not (isinstance(value, list | tuple | array) and set(map(type, value)) == {float}):
+        return ()
+    return tuple(value) if math.hypot(*value) <= MAX_MAGNITUDE else ()
 
 
 def members(value: Any) -> list[Any]:

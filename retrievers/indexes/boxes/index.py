@@ -13,6 +13,7 @@ from retrievers.indexes.boxes.layout import Layout
 from retrievers.indexes.boxes.planning import Deferred, Planner
 from retrievers.indexes.boxes.routing import PROBES, Router
 from retrievers.indexes.boxes.shapes import cut_for
+from retrievers.indexes.boxes.value_tables import ValueTables
 from retrievers.indexes.boxes.walk import Results
 from retrievers.indexes.protocol import Candidates
 from retrievers.measures.curves import Linear
@@ -68,8 +69,7 @@ class BoxIndex:
         planner, ids = self._current_planner(), np.ascontiguousarray(ids, np.int64)
         if ids.min(initial=0) < 0 or ids.max(initial=0) >= len(self._columns.values):
             raise ValueError("not the id of a case")
-        deferred = planner.deferred(queries.problems, ids.shape[1])
-
+        deferred = planner.deferred(queries.problems, ids.shape[1], are_known=True)
         size = planner.batch_size(queries.problems, deferred)
         if deferred:
             size = min(size, max(1, _SCORED_PAIRS // max(ids.shape[1], 1)))
@@ -105,7 +105,21 @@ class BoxIndex:
         """The groups that one of ``queries`` opens, judging by the first few. Earlier queries do not sway it."""
         probes = queries.take(np.s_[:PROBES])._replace(local=False)
         deferred = self._current_planner().deferred(probes.problems, probes.k)
-        return self.router.effort(self._job(probes, deferred), queries.size)
+        return self.router.effort(self.job(probes, deferred), queries.size)
+
+    def job(self, queries: Queries, deferred: Deferred, prune: bool = True) -> Job:
+        """The search for ``queries``, in which the ``deferred`` columns lose nothing. ``prune`` is as in `Job`."""
+        formula, values = self._current_planner().plan(queries, deferred)
+        ceiling, local = 1 - queries.min_similarity, len(self._parts) if queries.local else None
+        return Job(formula, values, queries.k, queries.skipped, ceiling, queries.enough, local, prune)
+
+    def batch_size(self, queries: Queries, deferred: Deferred) -> int:
+        """How many of ``queries`` one `job` should take. The ``deferred`` columns need no tables."""
+        return self._planner.batch_size(queries.problems, deferred)
+
+    def tables_of(self, column: int) -> ValueTables:
+        """The scorer and tables of a ``column`` that has a measure over values, up to date."""
+        return self._planner.tables[column].current()
 
     def _current_planner(self) -> Planner:
         if self._planned_revision != self.layout.revision:
@@ -114,19 +128,14 @@ class BoxIndex:
         return self._planner
 
     def _search(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
-        size = self._planner.batch_size(queries.problems, deferred)
+        size = self.batch_size(queries, deferred)
         if queries.size <= size:
             return self._search_at_once(queries, deferred, prune)
         parts = chunks("Searching", queries.size, size)
         return joined([self._search_at_once(queries.take(rows), deferred, prune) for rows in parts])
 
     def _search_at_once(self, queries: Queries, deferred: Deferred, prune: bool) -> Hits:
-        return _hits(self.router.search(self._job(queries, deferred, prune)), queries)
-
-    def _job(self, queries: Queries, deferred: Deferred, prune: bool = True) -> Job:
-        formula, values = self._planner.plan(queries, deferred)
-        ceiling, local = 1 - queries.min_similarity, len(self._parts) if queries.local else None
-        return Job(formula, values, queries.k, queries.skipped, ceiling, queries.enough, local, prune)
+        return _hits(self.router.search(self.job(queries, deferred, prune)), queries)
 
     def _score_at_once(self, queries: Queries, ids: np.ndarray, deferred: Deferred) -> Hits:
         formula, values = self._planner.plan(queries, deferred)

@@ -24,17 +24,20 @@ class Planner:
     """Plans queries under one ``similarity`` on these ``columns``.
 
     A planned query is its row of the columns, then a cell for each measure over values, then the ends of its band.
+
+    Attributes:
+        tables: By column, those of each measure over values.
     """
 
     def __init__(self, similarity: Similarity, columns: Columns) -> None:
         self._similarity, self._columns = similarity, columns
-        self._tables = {
+        self.tables = {
             part.column: TableSource(part, columns)
             for part in similarity.parts
             if isinstance(part.measure, ValueMeasure)
         }
         self._width = len(columns.coded)
-        self._cells = {column: self._width + place for place, column in enumerate(self._tables)}
+        self._cells = {column: self._width + place for place, column in enumerate(self.tables)}
         self._places = {part.column: place for place, part in enumerate(similarity.parts)}
         self._formulas: dict[Any, Formula] = {}
         self._ranges = np.zeros(0)
@@ -50,27 +53,30 @@ class Planner:
             self._formulas = {}  # first, or an interrupt could leave old formulas under the new ranges
             self._ranges = ranges
 
-    def deferred(self, problems: Problems, count: int) -> Deferred:
-        """The columns whose tables for ``problems`` would cost more than ``count`` candidates for each."""
-        if not self._tables:
+    def deferred(self, problems: Problems, count: int, are_known: bool = False) -> Deferred:
+        """The columns whose tables for ``problems`` would cost more than ``count`` candidates for each.
+
+        Either those candidates ``are_known``, or a search has yet to find them.
+        """
+        if not self.tables:
             return ()
         budget = len(problems.values) * max(count, _LEAST_CANDIDATES)
         return tuple(
             column
-            for column, source in self._tables.items()
-            if source.current().cost(problems.values[:, column]) > budget
+            for column, source in self.tables.items()
+            if source.current().is_better_deferred(problems.values[:, column], budget, are_known)
         )
 
     def queries_within(self, comparisons: float) -> float:
         """How many queries are sure to cost no more than these ``comparisons``: any, if all tables together do."""
-        sources = [source.current() for source in self._tables.values()]
+        sources = [source.current() for source in self.tables.values()]
         each = sum(tables.table_cost for tables in sources if tables.table_cost * tables.size > comparisons)
         return comparisons / each if each else np.inf
 
     def batch_size(self, problems: Problems, deferred: Deferred) -> int:
         """How many of ``problems`` to plan at once. The ``deferred`` columns need no tables."""
         cells = 0
-        for column, source in self._tables.items():
+        for column, source in self.tables.items():
             tables = source.current()
             possible = tables.size + len(problems.unseen.get(column, ()))
             # A small vocabulary has few tables however many queries there are. Numbers are all different.
@@ -88,7 +94,7 @@ class Planner:
                 self._formulas.clear()
             formula = self._formulas[key] = self._formula(queries, deferred)
         values = queries.problems.values
-        if self._tables:
+        if self.tables:
             formula, values = self._with_tables(formula, queries.problems, deferred)
         if bands is not None:
             values = np.hstack([values, bands.limits])
@@ -100,7 +106,7 @@ class Planner:
         """A ``planned`` row for each of ``problems`` with each of its ``ids``, with the ``deferred`` losses in it."""
         pairs = np.repeat(planned, ids.shape[1], axis=0)
         for column in deferred:
-            tables, unseen = self._tables[column].current(), problems.unseen.get(column, ())
+            tables, unseen = self.tables[column].current(), problems.unseen.get(column, ())
             held = np.where(ids > 0, self._columns.values[ids, column], np.nan)
             losses = tables.losses(problems.values[:, column], unseen, held)
             pairs[:, self._cells[column]] += losses.ravel()  # NaN, for a value not given, stays NaN
@@ -121,7 +127,7 @@ class Planner:
             )
             intervals += [high for _, high in condition.intervals] + [low for low, _ in condition.intervals]
         if queries.bands is not None:
-            low_cell = self._width + len(self._tables)
+            low_cell = self._width + len(self.tables)
             rows.append(term(terms.BAND, queries.bands.column, source=low_cell, upper=low_cell + 1))
         aggregation = AGGREGATIONS.find(self._similarity.aggregation, "aggregation")
         return Formula(np.array(rows, TERM), np.array(intervals, float), aggregation)
@@ -129,7 +135,7 @@ class Planner:
     def _term(self, part: Local, weight: float, is_deferred: bool) -> tuple[Any, ...]:
         column = part.column
         fields: dict[str, Any] = {"kind": terms.EQUAL}
-        if column in self._tables:
+        if column in self.tables:
             fields = {"kind": terms.GIVEN if is_deferred else terms.TABLE, "source": self._cells[column]}
         elif isinstance(part.measure, Curve) and part.attribute.numeric:
             fields = part.measure.fields(self._ranges[column], part.attribute.kind.unit)
@@ -142,9 +148,9 @@ class Planner:
     ) -> tuple[Formula, np.ndarray]:
         """Append a table for each distinct value that is asked. A query's cell says where its own starts."""
         rows, parts, end = formula.terms.copy(), [formula.tables], len(formula.tables)
-        values = np.empty((len(problems.values), self._width + len(self._tables)))
+        values = np.empty((len(problems.values), self._width + len(self.tables)))
         values[:, : self._width] = problems.values
-        for column, source in self._tables.items():
+        for column, source in self.tables.items():
             asked = values[:, column]
             cells = 0 * asked  # NaN stays NaN
             if column not in deferred:

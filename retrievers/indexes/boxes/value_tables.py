@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from casebase.columns.holders import Holders
+from casebase.columns.keeper import Keeper
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError
 from casebase.interrupts import Derived
-from retrievers.measures.base import ValueMeasure
+from retrievers.measures.base import CompiledScorer, ValueMeasure
 from retrievers.similarity import Local
 from retrievers.terms import range_minima
 
 _CACHED_CELLS = 1 << 21
+_COMPILED_COST = 0.25  # of one comparison by a `CompiledScorer`, in the units of `Scorer.cost`
 
 
 class TableSource:
@@ -35,16 +38,22 @@ class TableSource:
 
 
 class ValueTables:
-    """A scorer over one attribute's distinct values, and the tables that it has given."""
+    """A scorer over one attribute's distinct values, and the tables that it has given.
+
+    Attributes:
+        scorer: It numbers the values by their codes, or by their places in the `grid`.
+        holders: The cases of each code. They are kept up only for a scorer that is compiled, or that `uses_counts`.
+    """
 
     def __init__(self, local: Local, columns: Columns) -> None:
         assert isinstance(local.measure, ValueMeasure)
         self._local, self._measure, self._columns = local, local.measure, columns
-        self._scorer = self._measure.scorer()
+        self.scorer = self._named(self._measure.scorer)
         self._vocabulary = columns.vocabularies.get(local.column)
         self._cached: dict[float, np.ndarray] = {}
         self._revision = -1
-        self.size = 0
+        self.holders = Holders(columns, local.column)
+        self.size = 0 if self._vocabulary is None else self.scorer.start(Keeper(columns, local.column))
         self.grid = np.zeros(0)  # for a number or date: its distinct values, in order
 
     @property
@@ -59,7 +68,7 @@ class ValueTables:
         before, self._revision = self.size, -1
         if self._vocabulary is None:
             values = columns.values[columns.ids(), column]
-            self.grid, self._scorer, self.size = (
+            self.grid, self.scorer, self.size = (
                 np.unique(values[~np.isnan(values)]),
                 self._measure.scorer(),
                 0,
@@ -68,22 +77,33 @@ class ValueTables:
         else:
             new = list(range(self.size, len(self._vocabulary)))
         if new:
-            self._named(self._scorer.extend, [self._value(number, ()) for number in new])
+            self._named(self.scorer.extend, self._values(new, ()))
             self.size += len(new)
-        if self._scorer.uses_counts:
-            self._scorer.weigh(columns.counts(column))
-        if new or self._scorer.uses_counts or before != self.size:
+        if self.scorer.uses_counts or isinstance(self.scorer, CompiledScorer):
+            changed = self.holders.follow()
+            if self.scorer.uses_counts:
+                self.scorer.weigh(self.holders.counts, changed)
+        if new or self.scorer.uses_counts or before != self.size:
             self._cached.clear()
         self._revision = columns.feed.revision
 
     @property
     def table_cost(self) -> float:
         """What one table costs, in the units of `Scorer.cost`."""
-        return self.size * self._scorer.cost
+        return self.size * self.scorer.cost
 
-    def cost(self, asked: np.ndarray) -> float:
+    def is_better_deferred(self, asked: np.ndarray, budget: float, are_known: bool) -> bool:
+        """Whether tables for the cells ``asked`` would cost more than a ``budget`` of candidates.
+
+        A compiled scorer is too quick to be worth a looser search, so it is deferred only where they ``are_known``.
+        """
+        if isinstance(self.scorer, CompiledScorer):
+            return are_known and self.size * len(asked) * _COMPILED_COST > budget
+        return self._cost(asked) > budget
+
+    def _cost(self, asked: np.ndarray) -> float:
         """What the tables for the cells ``asked`` would cost, apart from those at hand."""
-        if not self._scorer.cost:
+        if not self.scorer.cost:
             return 0.0
         new = {number for number in asked.tolist() if number == number and number not in self._cached}
         return len(new) * self.table_cost
@@ -93,18 +113,23 @@ class ValueTables:
 
         It is 0 where either is NaN. ``unseen`` lists the values that no case has.
         """
-        losses = np.zeros(held.shape)
-        for row in np.flatnonzero(~np.isnan(asked)).tolist():
-            known = ~np.isnan(held[row])
-            if not self._measure.as_typed:
-                known &= held[row] != asked[row]
-            cells = held[row, known]
-            if len(cells):
-                places = cells if self._vocabulary is not None else np.searchsorted(self.grid, cells)
-                query = self._value(float(asked[row]), unseen)
-                scores = self._named(self._scorer.scores_among, query, places.astype(np.int64).tolist())
-                losses[row, known] = 1 - scores
-        return losses.clip(0, 1)
+        losses, rows = np.zeros(held.shape), np.flatnonzero(asked == asked)
+        if not len(rows):
+            return losses
+        held = held[rows]
+        known = held == held
+        if not self._measure.as_typed:
+            known &= held != asked[rows, None]
+        places = held if self._vocabulary is not None else np.searchsorted(self.grid, held)
+        numbers = np.where(known, places, -1).astype(np.int64)
+        scores = self._named(self.scorer.scores_among, self._values(asked[rows].tolist(), unseen), numbers)
+        losses[rows] = (1 - scores).clip(0, 1) * known
+        return losses
+
+    def encode(self, asked: np.ndarray, unseen: Sequence[Any]) -> Any:
+        """The cells ``asked`` as a `CompiledScorer` reads them. ``unseen`` lists the values that no case has."""
+        assert isinstance(self.scorer, CompiledScorer)
+        return self._named(self.scorer.encode, self._values(asked.tolist(), unseen))
 
     def trees(self, numbers: list[float], unseen: Sequence[Any]) -> list[np.ndarray]:
         """A segment tree of losses for each of these distinct query values."""
@@ -114,7 +139,7 @@ class ValueTables:
         absent = [number for number in numbers if number not in cached]
         if not absent:
             return [cached[number] for number in numbers]
-        losses = 1 - self._named(self._scorer.scores, [self._value(number, unseen) for number in absent])
+        losses = 1 - self._named(self.scorer.scores, self._values(absent, unseen))
         np.clip(losses, 0, 1, out=losses)
         lasting = [row for row, number in enumerate(absent) if number >= 0 or self._vocabulary is None]
         if not self._measure.as_typed:
@@ -127,11 +152,16 @@ class ValueTables:
             cached.update((absent[row], fresh[absent[row]].copy()) for row in lasting)
         return trees
 
+    def _values(self, numbers: Sequence[float], unseen: Sequence[Any]) -> list[Any]:
+        return [self._value(number, unseen) for number in numbers]
+
     def _value(self, number: float, unseen: Sequence[Any]) -> Any:
         kind = self._local.attribute.kind
         if self._vocabulary is not None and number < 0:
             value = unseen[-1 - int(number)]
-            return value if self._measure.as_typed else kind.from_key(kind.key(value))
+            return (
+                value if self._measure.as_typed or not kind.has_spellings else kind.from_key(kind.key(value))
+            )
         if self._vocabulary is None or self._measure.as_typed:
             return self._columns.value(self._local.column, number)
         return kind.from_key(self._vocabulary.keys[int(number)])

@@ -1,0 +1,57 @@
+"""The words of a text, in any script."""
+
+import re
+from functools import cache
+from typing import Any
+
+from casebase.schema.values import caseless
+
+_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+# These put no spaces between words. Korean does, but joins its particles to them.
+_UNSPACED = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar")
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a ``text`` in order, in small letters.
+
+    Where a script has no spaces, each two neighbouring characters count as a word. So does each Chinese character.
+
+    >>> words_of("Can't log in!")
+    ['can', 't', 'log', 'in']
+    >>> words_of("VPN登录")
+    ['vpn', '登录', '登', '录']
+    """
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    runs, characters, ideographs = _patterns()
+    words = []
+    for unspaced, spaced in runs.findall(caseless(text)):
+        if spaced:
+            words.append(spaced)
+            continue
+        letters = characters.findall(unspaced)
+        pairs = list(map(str.__add__, letters, letters[1:]))
+        words += pairs + ideographs.findall(unspaced) if pairs else letters
+    return words
+
+
+def grams_of(text: str, size: int) -> list[str]:
+    """The runs of ``size`` characters in each word of a ``text``, with a space at either end of the word.
+
+    >>> grams_of("a card", 3)
+    [' a ', ' ca', 'car', 'ard', 'rd ']
+    """
+    padded = [f" {word} " for word in words_of(text)]
+    return [word[start : start + size] for word in padded for start in range(max(len(word) - size, 0) + 1)]
+
+
+@cache
+def _patterns() -> tuple[Any, Any, Any]:
+    # Unlike re, it knows scripts, and keeps a vowel sign in its word.
+    import regex
+
+    scripts = "".join(rf"\p{{scx={script}}}" for script in _UNSPACED)
+    # Some marks and modifiers are shared between scripts. They stay with the letters before them.
+    first = rf"[[{scripts}]&&\w--\p{{M}}--\p{{scx=Latin}}]"
+    runs = regex.compile(rf"({first}[{first}\p{{M}}]*)|([\w--\p{{M}}--{first}][\w--{first}]*)", regex.V1)
+    return runs, regex.compile(r"\P{M}\p{M}*"), regex.compile(r"\p{Han}")

@@ -1,0 +1,18 @@
+"""What an index of one attribute's values offers the search that it leads."""
+
+from typing import Any, Protocol
+
+from retrievers.indexes.leading.contest import Contest
+
+
+class ValueIndex(Protocol):
+    """Finds the values that are most like a query's."""
+
+    def follow(self) -> None:
+        """Take in what has changed in its scorer."""
+
+    def search(self, contest: Contest, encoded: Any, rows: slice, probes: int) -> int:
+        """Hold the ``contest`` for these ``rows`` of the ``encoded`` queries. Returns how many values it scored.
+
+        With ``probes``, an index that has covers reads only that many of the nearest, and may miss a match.
+        """

@@ -1,0 +1,1 @@
+"""The inverted index of texts and sets."""

@@ -1,0 +1,124 @@
+"""Vectors as the rows of one matrix, and the exact cosines of a query with them."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casebase.arrays import with_room
+from casebase.errors import InputError
+from retrievers.kernels.compiled import kernel, summing
+from retrievers.measures.base import CompiledScorer
+
+_CHUNK = 4096
+
+
+class Vectors(NamedTuple):
+    """The distinct values of an attribute. They are kept in single precision for as long as that loses nothing."""
+
+    rows: np.ndarray  # [value, dimension]; a shorter vector is padded with zeros
+    scales: np.ndarray  # [value] 1 / its length, or 0
+
+
+class Directions(NamedTuple):
+    """Some queries."""
+
+    units: np.ndarray  # [query, dimension], each of length 1 or 0
+    dimensions: list[int]  # how many numbers each had
+
+
+@summing
+def cosine(vectors: Vectors, unit: np.ndarray, value: int) -> float:
+    """The cosine of a ``value`` with a query's ``unit`` vector."""
+    row, total = vectors.rows[value], 0.0
+    for dimension in range(len(row)):
+        total += unit[dimension] * row[dimension]
+    return total * vectors.scales[value]
+
+
+@kernel
+def _score(vectors: Vectors, units: np.ndarray, values: np.ndarray, scores: np.ndarray) -> None:
+    for row in range(len(scores)):
+        for place in range(values.shape[1]):
+            if values[row, place] >= 0:
+                scores[row, place] = cosine(vectors, units[row], values[row, place])
+
+
+class VectorScorer(CompiledScorer):
+    """Entry refuses a vector of another length. But one may have been removed, or come from an edit by hand.
+
+    Attributes:
+        vectors: The values as the kernels read them.
+    """
+
+    def __init__(self) -> None:
+        self.vectors, self.size = Vectors(np.zeros((0, 0), np.float32), np.zeros(0)), 0
+        self._dimensions = np.zeros(0, np.int64)  # [value]
+        self._usual: set[int] = set()  # the dimensions that a query may have
+
+    @property
+    def can_lead(self) -> bool:  # type: ignore[override]
+        """Not where vectors differ in length."""
+        return not self.uses_counts
+
+    @property
+    def stamp(self) -> Any:
+        """What the vectors depend on, besides the values."""
+        return "given"
+
+    def extend(self, values: list[Any]) -> None:
+        for start in range(0, len(values), _CHUNK):
+            part = values[start : start + _CHUNK]
+            self._append(_padded(part, 0), list(map(len, part)), len(values) - start)
+
+    def weigh(self, counts: np.ndarray, changed: np.ndarray) -> None:
+        self._usual = set(self._dimensions[: self.size][counts[: self.size] > 0].tolist())
+
+    def encode(self, queries: list[Any]) -> Directions:
+        dimensions, width = list(map(len, queries)), self.vectors.rows.shape[1]
+        for dimension in set(dimensions) - self._usual if self._usual else ():
+            require_one_length(self._usual | {dimension})
+        units = _padded(queries, width)[:, :width]
+        return Directions(units * _scales_of(units)[:, None], dimensions)
+
+    def scores_of(self, encoded: Directions, numbers: np.ndarray) -> np.ndarray:
+        scores = np.zeros(numbers.shape)
+        _score(self.vectors, encoded.units, numbers, scores)
+        if self.uses_counts:
+            scores *= self._dimensions[numbers] == np.array(encoded.dimensions)[:, None]
+        return scores
+
+    def _append(self, matrix: np.ndarray, dimensions: Any, to_come: int) -> None:
+        """Take in the rows of a ``matrix``, which are the first of this many ``to_come``."""
+        (rows, scales), own = self.vectors, slice(self.size, self.size + len(matrix))
+        with np.errstate(over="ignore"):
+            if matrix.dtype != rows.dtype and (matrix.astype(rows.dtype) != matrix).any():
+                rows = rows.astype(float)
+        if matrix.shape[1] > rows.shape[1]:
+            rows = np.pad(rows, ((0, 0), (0, matrix.shape[1] - rows.shape[1])))
+        rows, scales, self._dimensions = (
+            with_room(array, self.size + to_come) for array in (rows, scales, self._dimensions)
+        )
+        rows[own, : matrix.shape[1]], scales[own] = matrix, _scales_of(matrix)
+        self._dimensions[own] = dimensions
+        self._usual |= set(self._dimensions[own].tolist())
+        self.uses_counts = self.uses_counts or len(self._usual) > 1
+        self.vectors, self.size = Vectors(rows, scales), own.stop
+
+
+def require_one_length(lengths: set[int]) -> None:
+    """Raise an `InputError` if there are several ``lengths`` of vector."""
+    if len(lengths) > 1:
+        raise InputError(f"vectors must have one length, got {' and '.join(map(str, sorted(lengths)))}")
+
+
+def _padded(vectors: list[Any], least_width: int) -> np.ndarray:
+    matrix = np.zeros((len(vectors), max(least_width, *map(len, vectors), 0)))
+    for row, vector in zip(matrix, vectors, strict=True):
+        row[: len(vector)] = vector
+    return matrix
+
+
+def _scales_of(matrix: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=float))
+    return 1 / np.where(lengths > 0, lengths, math.inf)
