@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebase.store.cache import Arrays
+from casebase.store.cache import Arrays, within
 from cbr.reuse.ballots import kept_after
 from cbr.reuse.class_vote import ClassBallots, ClassVote
 from cbr.reuse.dials import Dials, Slopes, learned_dials, weighing_dials
+from cbr.reuse.outputs import Outputs
+from cbr.reuse.prose.model import Prose
 from cbr.reuse.question import Decision, Question, Readings, Rejected, Taught
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.trend.model import Trend
@@ -17,6 +19,7 @@ from retrievers.space import Space
 
 _CALIBRATION = {"vote": 3.0, "floor": 0.6, "fade": 1.0, "doubt": 0.4}  # how hard each dial is pulled back
 _TREND = {"adjustment": 1.0, "trend": 1.0}
+_PROSE = {"prose": 1.0}
 _WHOLE_DOUBT = 0.1
 _MAX_CLASSES, _UNSEEN = 64, 0.1  # that share the floor; and how many are taken to have no case yet
 
@@ -38,7 +41,15 @@ def class_facts(cells: np.ndarray) -> Arrays:
 
 
 class ClassDecider:
-    """Decides on one ``column`` of a ``space`` under the ``settings``, with its ``trend`` and `class_facts`."""
+    """Decides on one ``column`` of a ``space`` under the ``settings``, with its ``trend`` and its ``facts``.
+
+    Those are `class_facts`, and any ``outputs`` and ``prose`` that have been learned.
+
+    Attributes:
+        least_chance: That of a rival worth naming.
+    """
+
+    least_chance = 0.01
 
     def __init__(
         self, space: Space, column: int, settings: ReuseSettings, trend: Trend | None, facts: Arrays
@@ -47,6 +58,13 @@ class ClassDecider:
         self._space, self._columns, self._settings = space, space.columns, settings
         self._cases, classes = facts["counts"].tolist()
         self._classes = int(np.clip(classes, 2, _MAX_CLASSES))
+        self._outputs = Outputs(facts["outputs"]) if "outputs" in facts else None
+        self.prose = Prose(space, arrays) if (arrays := within("prose", facts)) else None
+
+    @property
+    def takes_the_best(self) -> bool:
+        """Whether the best case gives the answer, whatever the others say."""
+        return self._settings.method == "best"
 
     def learn(self, trial: Question, usual: float) -> Arrays:
         """What a ``trial`` teaches, whose best matches are at this ``usual`` distance."""
@@ -54,7 +72,7 @@ class ClassDecider:
         start = start._replace(floor=start.floor + 1 / (self._cases + 2))
         if trial.is_whole:  # identical cases are believed until they are seen to disagree
             start = start._replace(doubt=_WHOLE_DOUBT)
-        pulls |= _CALIBRATION | (_TREND if self.trend else {})
+        pulls |= _CALIBRATION | (_TREND if self.trend else {}) | (_PROSE if self.prose else {})
         readings = trial.readings(self.trend)
         poll = self._poll(trial, readings, usual)
         truths = trial.problems[:, self.column, None]
@@ -62,7 +80,7 @@ class ClassDecider:
             theirs = trial.at_voters(readings, self._columns.values).astype(np.float32)
             poll = poll._replace(theirs=theirs, among_voters=partial(_mean_of, theirs))
         truth = poll.codes == truths
-        if self.trend is None:
+        if self._outputs is None:
             truth[:, -1] = ~truth.any(axis=1)
         truth &= ~np.isnan(truths) & poll.ballots.weights.any(axis=1, keepdims=True)
 
@@ -86,7 +104,7 @@ class ClassDecider:
         readings = question.readings(self.trend)
         poll = self._poll(question, readings, taught.usual)
         vote, ballots = ClassVote(poll, dials), poll.ballots
-        chances, slots = self._chosen(question, poll, vote, rejected)
+        chances, slots = self._chosen(question, poll, vote, self._chances(poll, vote, taught), rejected)
         chosen, has_voters = (np.arange(len(slots)), slots), vote.shares.any(axis=1)
         values, confidence = np.where(has_voters, poll.codes[chosen], np.nan), chances[chosen] * has_voters
         if given is not None:
@@ -95,17 +113,19 @@ class ClassDecider:
             values, slots = np.where(stands, given, values), np.where(stands, is_given.argmax(axis=1), slots)
             confidence = np.where(stands, (chances * is_given).sum(axis=1) * has_voters, confidence)
         working = ClassWorking(poll, dials, vote, chances, slots)
-        shares = ballots.final_shares(vote.shares, self._settings.method == "best")
+        shares = ballots.final_shares(vote.shares, self.takes_the_best)
         no_intervals = np.full((len(slots), 2), np.nan)
         return Decision(values, confidence, no_intervals, ballots, shares, readings, working)
 
+    def _chances(self, poll: ClassBallots, vote: ClassVote, taught: Taught) -> np.ndarray:
+        return vote.chances.copy()  # the explanation needs the vote's own
+
     def _chosen(
-        self, question: Question, poll: ClassBallots, vote: ClassVote, rejected: Rejected
+        self, question: Question, poll: ClassBallots, vote: ClassVote, chances: np.ndarray, rejected: Rejected
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The final chances, [query, slot], and the slot of each answer."""
-        chances = vote.chances.copy()  # the explanation needs the vote's own
+        """The final ``chances``, [query, slot], and the slot of each answer."""
         possible = vote.votes > 0 if question.closed else poll.codes >= 0
-        if question.filtered and self.trend:
+        if question.filtered and self._outputs:
             chances = _among(chances, possible)
         preferred = self._preferred(poll, vote, possible)
         for row, answers in rejected.items():
@@ -121,20 +141,21 @@ class ClassDecider:
         return chances, slots
 
     def _poll(self, question: Question, readings: Readings, usual: float) -> ClassBallots:
-        trend, cells = self.trend, self._columns.values[question.ballots.ids, self.column]
+        outputs, cells = self._outputs, self._columns.values[question.ballots.ids, self.column]
         ballots = question.usable(self.column, cells)
         is_voter = ballots.weights > 0
         own = among_voters = crowds = None
         is_rare = np.zeros((len(cells), 1), bool)
-        if trend is None:
+        if self.trend:
+            own = question.at_problems(readings)
+            among_voters = partial(question.among_voters, readings, self._columns.values)
+        if outputs is None:
             slots, codes = _own_slots(cells, is_voter)
             present = codes >= 0
             crowds = np.column_stack([present, np.maximum(self._classes - present.sum(axis=1), _UNSEEN)])
             codes = np.column_stack([codes, np.full(len(codes), np.nan)])
         else:
-            own = question.at_problems(readings)
-            among_voters = partial(question.among_voters, readings, self._columns.values)
-            slots, codes = trend.outputs_of(cells), trend.classes[None].repeat(len(cells), axis=0)
+            slots, codes = outputs.of(cells), outputs.classes[None].repeat(len(cells), axis=0)
             is_rare = is_voter & (slots < 0)
             if np.count_nonzero(is_rare):
                 rare_slots, rare_codes = _own_slots(cells, is_rare)
@@ -149,16 +170,17 @@ class ClassDecider:
                 ballots, self._columns.stated(ballots.ids) | is_rare, cells == cells[:, :1], usual
             )
         remoteness = np.log((ballots.distances.min(axis=1, keepdims=True) / usual + 1) / 2)
-        classes = self._classes if trend is None else len(trend.classes)
+        classes = self._classes if outputs is None else len(outputs.classes)
+        said = question.said(self.prose)
         return ClassBallots(
-            ballots, cells, slots, codes, classes, crowds, own, among_voters, near, remoteness
+            ballots, cells, slots, codes, classes, crowds, own, among_voters, said, near, remoteness
         )
 
     def _preferred(self, poll: ClassBallots, vote: ClassVote, possible: np.ndarray) -> np.ndarray:
         """[query, slot]: the classes among which the chances choose."""
         ballots, preferred = poll.ballots, possible.copy()
-        if not self._settings.learns:
-            can_win = _greatest(vote.votes) if self._settings.method != "best" else vote.votes > 0
+        if self.takes_the_best or not self._settings.learns:
+            can_win = vote.votes > 0 if self.takes_the_best else _greatest(vote.votes)
             in_front = np.take_along_axis(can_win, poll.slots, axis=1) & (ballots.weights > 0)
             first = poll.slots[np.arange(len(in_front)), in_front.argmax(axis=1)]
             preferred = np.arange(possible.shape[1]) == first[:, None]
@@ -170,7 +192,7 @@ class ClassDecider:
     def _with_a_case(
         self, question: Question, poll: ClassBallots, vote: ClassVote, chances: np.ndarray, slots: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The trend may remember a class that has since lost its last case. That one cannot be the answer."""
+        """The outputs may include a class that has since lost its last case. That one cannot be the answer."""
         rows = (vote.votes[np.arange(len(slots)), slots] == 0).nonzero()[0]
         rows = rows[vote.votes[rows].any(axis=1)] if len(rows) else rows
         while len(rows):

@@ -1,5 +1,6 @@
 """The explanation of a class: who voted for it, and what moved its odds against the runner-up."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -7,23 +8,24 @@ import numpy as np
 import orjson
 
 from casebase.schema.values import jsonable
-from cbr.reuse.class_decider import ClassWorking
+from cbr.reuse.class_decider import ClassDecider, ClassWorking
 from cbr.reuse.outcome import Outcome
 from cbr.reuse.reasons import NAMED, Reasons, by_size, significant
 from retrievers.classes import describe
 from retrievers.queries import Evidence
 
-_RIVALS, _LEAST_CHANCE = 4, 0.01
+_RIVALS = 4
 _WORTH_LISTING, _WORTH_SAYING = 0.005, 1.5  # as a logarithm, and as a factor
 
 
 class _Odds(NamedTuple):
     """For each query, the factors whose product is the answer's chance over the runner-up's."""
 
-    rivals: list[float]  # the runner-up's code; NaN where the trend does not know both classes
+    rivals: list[float]  # the runner-up's code; NaN where one of the two classes has no output
+    slots: list[list[int]]  # the answer's and the runner-up's
     general: list[list[float]]  # the vote, the base rate, and exact matches
     features: list[list[int]]  # those worth listing, largest first
-    factors: list[list[float]]  # by feature
+    factors: list[list[float]]  # by cause
 
 
 class ClassReasons(Reasons):
@@ -38,7 +40,10 @@ class ClassReasons(Reasons):
         self._by_vote, self._all_codes = working.vote.parts["vote"], working.poll.codes
         self._rows, self._is_filtered = np.arange(len(self._ids)), outcome.question.filtered
         self._agrees = (working.poll.cells == decision.values[:, None]) & (decision.ballots.weights > 0)
-        self._confidence = decision.confidence
+        self._confidence, decider = decision.confidence, outcome.experience.deciders[place]
+        assert isinstance(decider, ClassDecider)
+        self._least_chance, self._prose, self._said = decider.least_chance, decider.prose, working.poll.said
+        self._asked = outcome.question.queries.problems
         self.witnesses = self._witnesses(outcome, decision.values)
         self.answers = self._spelled(outcome)
 
@@ -49,7 +54,7 @@ class ClassReasons(Reasons):
         return [
             (self._value(code), chance / own)
             for code, chance in zip(*self._likeliest(row), strict=True)
-            if code >= 0 and code != answer and (chance >= _LEAST_CHANCE or code in sides)
+            if code >= 0 and code != answer and (chance >= max(self._least_chance, 1e-9) or code in sides)
         ][:_RIVALS]
 
     def _witnesses(self, outcome: Outcome, values: np.ndarray) -> np.ndarray:
@@ -93,7 +98,7 @@ class ClassReasons(Reasons):
 
     def _of_the_vote(self, row: int, voters: int) -> Evidence:
         answer, votes, exact = describe(self.answers[row]), self._for_it[row], self._exact[row]
-        if voters == votes == 1:
+        if voters == 1 and votes:
             return {"text": f"The answer comes from case {self.witnesses[row]}."}
         if exact == voters and not self._is_filtered:
             text = f"{votes:,} of the {voters:,} cases that match exactly say {answer}."
@@ -109,7 +114,8 @@ class ClassReasons(Reasons):
         odds = self._odds_of(row)
         if odds is None:
             return {"text": text}
-        moves = [_move(*pair) for pair in list(odds["attributes"].items())[:NAMED]]
+        named, words = list(odds["attributes"].items())[:NAMED], odds.get("words", {})
+        moves = [_move(name, factor, words.get(name, ())) for name, factor in named]
         if any(moves) and exact < voters:
             text += f" Against {describe(odds['against'])}, {', '.join(filter(None, moves))}."
         return {"odds": odds, "text": text}
@@ -119,31 +125,59 @@ class ClassReasons(Reasons):
         return list((self._shares * self._agrees).sum(axis=1).tolist())
 
     def _odds_of(self, row: int) -> Evidence | None:
-        if self._trend is None:
+        if self._trend is None and self._prose is None:
             return None
-        odds, names = self._odds, self._features
+        odds, names = self._odds, self._causes
         rival, (vote, base_rate, exact) = odds.rivals[row], odds.general[row]
         features, factors = odds.features[row], odds.factors[row]
         if rival != rival:
             return None
-        return {
+        told = {
             "against": jsonable(self._value(rival)),
             "vote": vote,
             "attributes": {names[feature]: factors[feature] for feature in features},
             "base rate": base_rate,
             "exact matches and feedback": exact,
         }
+        return told | {"words": words} if (words := self._telling_words(row, told["attributes"])) else told
+
+    def _telling_words(self, row: int, factors: dict[str, float]) -> dict[str, list[str]]:
+        """For each text that speaks for the answer, by its ``factors``, the words that do most."""
+        if self._prose is None:
+            return {}
+        slots, found = self._odds.slots[row], {}
+        for place, column in enumerate(self._prose.columns):
+            if factors.get(self._names[column], 1) > 1:
+                found[self._names[column]] = self._prose.telling_words(self._asked, row, place, *slots)[
+                    :NAMED
+                ]
+        return {name: words for name, words in found.items() if words}
+
+    @cached_property
+    def _causes(self) -> list[str]:
+        """The names of the trend's features, and then of the attributes that the prose reads."""
+        read = [self._names[column] for column in self._prose.columns] if self._prose else []
+        return [*(self._features if self._trend else ()), *read]
+
+    def _moves(self) -> np.ndarray:
+        """[query, cause, known slot]: what each of the `_causes` adds to the logarithm of a class's odds."""
+        dials, moves = self._dials, []
+        if self._trend:
+            here, there = (heights[:, 0] for heights in self._heights())
+            moves.append((dials.adjustment + dials.trend) * here - dials.adjustment * there)
+        if self._said is not None:
+            moves.append(dials.prose * self._said)
+        return np.concatenate(moves, axis=1)
 
     @cached_property
     def _odds(self) -> _Odds:
-        dials, chances, own = self._dials, self._all_chances, self._slots
+        chances, own = self._all_chances, self._slots
         rows, known = self._rows, self._by_vote.shape[1]
         rival = self._ranked[rows, 1 * (self._ranked[:, 0] == own)]
         is_told = (np.maximum(own, rival) < known) & (chances[rows, own] * chances[rows, rival] > 0)
         is_told &= self._all_codes[rows, own] == self._values
         own, rival = own * is_told, rival * is_told
-        here, there = (heights[:, 0] for heights in self._heights())
-        moves = (dials.adjustment + dials.trend) * here - dials.adjustment * there
+        moves = self._moves()
         effects = self._clarity * (moves[rows, :, own] - moves[rows, :, rival])
         effects *= np.abs(effects) > _WORTH_LISTING
         # Three stages of the calculation, as logarithms: the vote alone, with the trend, and with exact matches.
@@ -155,13 +189,17 @@ class ClassReasons(Reasons):
         )
         factors = significant(np.exp(logarithms.clip(-40, 40)), 3)
         rivals = np.where(is_told, self._all_codes[rows, rival], np.nan)
-        return _Odds(rivals.tolist(), factors[:, :3].tolist(), by_size(effects), factors[:, 3:].tolist())
+        slots = np.column_stack([own, rival]).tolist()
+        return _Odds(
+            rivals.tolist(), slots, factors[:, :3].tolist(), by_size(effects), factors[:, 3:].tolist()
+        )
 
 
-def _move(name: str, factor: float) -> str:
-    """What a ``factor`` does to the odds, or nothing if it does little."""
+def _move(name: str, factor: float, words: Sequence[str]) -> str:
+    """What a ``factor`` does to the odds, with the ``words`` behind it. Nothing if it does little."""
     size = max(factor, 1 / factor)
     if size < _WORTH_SAYING:
         return ""
     times = f"{size:.1f}" if size < 10 else f"{size:,.0f}"
-    return f"{name} {'raises' if factor > 1 else 'lowers'} the odds {times} times"
+    quoted = f" ({', '.join(f'“{word}”' for word in words)})" if words else ""
+    return f"{name}{quoted} {'raises' if factor > 1 else 'lowers'} the odds {times} times"

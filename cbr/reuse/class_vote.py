@@ -13,17 +13,18 @@ _SURPRISE = 0.002  # no single case may cost more than one with this chance
 
 
 class ClassBallots(NamedTuple):
-    """A poll on a class. Each class has a *slot*: first those that the trend knows, then a query's other ones.
+    """A poll on a class. Each class has a *slot*: first the `Outputs`, if any, then a query's other ones.
 
     Attributes:
         ballots: The voters.
         cells: Each voter's class.
         slots: And its slot.
-        codes: [query, slot], its class, or NaN. Without a trend, the last slot stands for all that have no voter.
+        codes: [query, slot], its class, or NaN. With no outputs, the last slot stands for all that have no voter.
         classes: How many classes share the floor.
-        crowds: [query, slot], how many classes each stands for. None with a trend.
+        crowds: [query, slot], how many classes each stands for. None with outputs.
         own: [query, known slot], the trend's log-odds at the problem. None without a trend.
         among_voters: Given the voters' shares, the mean of the same at each of them. None without a trend.
+        said: [query, attribute, known slot], the scores of the problem's texts and vectors. None if it has no prose.
         near: What `nearness` gives, if any voter is stated.
         remoteness: [query, 1], the logarithm of how much farther than usual the best match is.
         theirs: [query, voter, known slot], the trend's log-odds at each voter. Only the slopes need it.
@@ -37,6 +38,7 @@ class ClassBallots(NamedTuple):
     crowds: np.ndarray | None
     own: np.ndarray | None
     among_voters: Callable[[np.ndarray], np.ndarray] | None
+    said: np.ndarray | None
     near: np.ndarray | None
     remoteness: np.ndarray
     theirs: np.ndarray | None = None
@@ -51,7 +53,7 @@ class ClassVote:
     """The chance of each class in a ``poll``, under these ``dials``.
 
     A class's odds are its share of the vote, times what the trend makes of the differences between the problem and
-    the voters, times what it makes of the problem itself. Exact matches then count as observations on top.
+    the voters, times what it and the prose make of the problem itself. Exact matches then count as observations on top.
 
     Attributes:
         shares: Each voter's.
@@ -66,7 +68,7 @@ class ClassVote:
         self._weighing = Weighing(poll.ballots, dials)
         self.shares = self._weighing.shares
         self.votes = poll.by_class(self.shares)
-        known = self.votes.shape[1] if poll.own is None else poll.own.shape[1]
+        known = poll.classes if poll.crowds is None else self.votes.shape[1]
         self._floored = self.votes[:, :known] + dials.floor / poll.classes
         self.parts = {"vote": dials.vote * np.log(self._floored)}
         if poll.own is not None and poll.among_voters is not None:
@@ -75,13 +77,15 @@ class ClassVote:
                 "adjustment": dials.adjustment * (poll.own - voters),
                 "trend": dials.trend * poll.own,
             }
+        if poll.said is not None:
+            self.parts["prose"] = dials.prose * poll.said.sum(axis=1)
         self.clarity = np.exp(-min(dials.fade, 2.0) * poll.remoteness)
         self._scores = sum(self.parts.values()) * self.clarity
         odds = np.exp(np.maximum(self._scores - self._scores.max(axis=1, keepdims=True), -200))
         if poll.crowds is not None:
             odds *= poll.crowds
         self._known = self.guesses = odds / odds.sum(axis=1, keepdims=True)
-        if known < self.votes.shape[1]:  # a class too rare for the trend has just its share of the vote
+        if known < self.votes.shape[1]:  # a class too rare for an output has just its share of the vote
             rare = self.votes[:, known:]
             self.guesses = np.hstack([self._known * (1 - rare.sum(axis=1, keepdims=True)).clip(0), rare])
         self._count_observations()

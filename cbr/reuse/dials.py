@@ -28,6 +28,7 @@ class Dials(NamedTuple):
         vote: The power of a class's share of the vote.
         floor: The share that all classes get between them, so that one without votes keeps a chance.
         trend: How much the trend at the problem counts by itself.
+        prose: How much the model of the problem's texts and vectors counts.
         fade: How fast the odds even out as the best match gets farther.
         doubt: How many exact matches the rest of the calculation is worth.
         trust: How much a near case counts for, beyond its vote, when a person has stated its solution.
@@ -41,6 +42,7 @@ class Dials(NamedTuple):
     vote: float = 0.7
     floor: float = 0.02
     trend: float = 0.4
+    prose: float = 2.0
     fade: float = 0.1
     doubt: float = 2.0
     trust: float = 1.0

@@ -8,6 +8,7 @@ from attrs import asdict
 from attrs.filters import exclude
 
 from casebase.store.cache import Arrays, Cache, prefixed, within
+from cbr.likeness import is_free_text
 from cbr.reuse.adaptation import Adapter
 from cbr.reuse.ballots import Teller
 from cbr.reuse.class_decider import ClassDecider, class_facts
@@ -16,17 +17,21 @@ from cbr.reuse.dials import Dials
 from cbr.reuse.memory import Memory
 from cbr.reuse.novelty import Lookout, usual_distances
 from cbr.reuse.number_decider import NumberDecider
+from cbr.reuse.outputs import Outputs, common_classes
 from cbr.reuse.plausible import number_facts
+from cbr.reuse.prose.model import fitted_prose, sources_in
 from cbr.reuse.question import Taught
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.standing import Standing
 from cbr.reuse.survey import WHOLE, Sample, Survey, fold_of, surveyed
+from cbr.reuse.text_decider import TextDecider
 from cbr.reuse.trend.model import Trend, fitted_trend
 from cbr.reuse.trial import Trial
 from cbr.reuse.voters import VOTERS
 from retrievers.features import Features
 from retrievers.space import Space
 
+_MOST_CLASSES, _MOST_CLASSES_OF_PROSE = 100, 500  # that are learned about
 _TRIED_KS = np.array([1, 2, 3, 5, 8, 12, 20, VOTERS, 64])  # any other k goes by the lesson of the nearest
 
 
@@ -137,7 +142,8 @@ class Experience:
         fitted = within("trend", arrays)
         trend = Trend(fitted) if fitted else None
         if self._columns.coded[column]:
-            return ClassDecider(self.space, column, self.settings, trend, arrays)
+            decider = TextDecider if "free text" in arrays else ClassDecider
+            return decider(self.space, column, self.settings, trend, arrays)
         method = self._adaptation.get(column)
         adapter: Adapter | None = method and method.fit(self._teaching_space(), column)
         return NumberDecider(self.space, column, self.settings, trend, arrays, adapter)
@@ -147,7 +153,7 @@ class Experience:
         return self.space if self._without is None else self.space.subset(ids[fold_of(ids) != self._without])
 
     def _facts(self, column: int) -> Arrays:
-        columns, clock = self._columns, self.standing.clock
+        columns = self._columns
         points = columns.values[self._sample.ids]
         if columns.coded[column]:
             facts = class_facts(points[:, column])
@@ -155,8 +161,22 @@ class Experience:
             facts = number_facts(points[:, column], columns.schema.attributes[column])
         if not self.settings.learns or column in self._adaptation:
             return facts
+        if is_free_text(columns, column):
+            return facts | {"free text": np.ones(1)}
+        return facts | self._models(column, points)
+
+    def _models(self, column: int, points: np.ndarray) -> Arrays:
+        """The trend and the prose of a solution ``column``, as far as the sample's ``points`` can give them."""
+        coded, clock, ids = self._columns.coded, self.standing.clock, self._sample.ids
+        has_prose = coded[column] and sources_in(self.space)
+        most = _MOST_CLASSES_OF_PROSE if has_prose else _MOST_CLASSES
+        classes = common_classes(points[:, column], most) if coded[column] else np.zeros(0)
         timed = [] if clock is None else [clock]
         features = np.array(sorted({*Features(self.space).positions, *timed}), np.int64)
-        lacking = self.survey.lacking(self._sample.ids, None if clock is None else points[:, clock])
-        trend = fitted_trend(points, column, features, columns.coded, lacking)
-        return facts | (prefixed("trend", trend.arrays) if trend else {})
+        lacking = self.survey.lacking(ids, None if clock is None else points[:, clock])
+        fitted = fitted_trend(points, column, features, coded, classes, lacking)
+        models = prefixed("trend", fitted.arrays) if fitted else {}
+        if has_prose and len(classes):
+            labels = Outputs(classes).of(points[:, column])
+            models |= prefixed("prose", fitted_prose(self.space, ids, labels, lacking, self.survey.tried))
+        return models | ({"outputs": classes} if models and len(classes) else {})

@@ -10,8 +10,9 @@ from casebase.store.cache import Arrays
 from cbr.reuse.ballots import Ballots
 from cbr.reuse.constraints import Limits
 from cbr.reuse.dials import Dials
+from cbr.reuse.prose.model import Prose
 from cbr.reuse.trend.curves import Curves, each_row
-from cbr.reuse.trend.model import Reading, Trend
+from cbr.reuse.trend.model import FINAL, Reading, Trend
 from retrievers.queries import Queries
 
 Readings = list[tuple[Any, Reading]]  # each set of rows that reads the trend alike, with its reading
@@ -70,6 +71,15 @@ class Question(NamedTuple):
             (rows, trend.reading(unknown[first], int(self.fits[first])))
             for first, rows in zip(firsts.tolist(), members, strict=False)
         ]
+
+    def said(self, prose: Prose | None) -> np.ndarray | None:
+        """[query, attribute, output]: what the ``prose``, if there is one, makes of each problem."""
+        if prose is None:
+            return None
+        problems, skipped = self.queries.problems, self.queries.skipped
+        if skipped is None or (self.fits == FINAL).all():
+            return prose.scores(problems)
+        return prose.unseen_scores(problems, skipped)
 
     def at_problems(self, readings: Readings) -> np.ndarray:
         """[query, output]: these ``readings`` at each problem."""

@@ -1,6 +1,7 @@
 """Choose the index for each query. The matches are the same with any."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,16 +57,23 @@ class Chooser:
         if queries.weights:
             weights = weights.copy()
             weights[[column for column, _ in queries.weights]] = [weight for _, weight in queries.weights]
-        is_given = cells == cells
-        needed, is_left = (is_given @ weights) * self._least_share, np.ones(queries.size, bool)
+        heaviest = max(leads, key=lambda each: weights[each.part.column])
+        total, asked = sum(weights.tolist()), cells[:, heaviest.part.column].tolist()
+        if weights[heaviest.part.column] >= total * self._least_share > 0 and not math.isnan(sum(asked)):
+            yield None, heaviest
+        else:
+            yield from self._by_what_is_given(leads, weights, cells == cells)
+
+    def _by_what_is_given(
+        self, leads: Sequence[Lead], weights: np.ndarray, is_given: np.ndarray
+    ) -> Iterator[tuple[Any, Index]]:
+        """Each query goes to the heaviest of the ``leads`` that it gives, if that weighs enough in it."""
+        needed, is_left = (is_given @ weights) * self._least_share, np.ones(len(is_given), bool)
         for lead in sorted(leads, key=lambda each: -weights[each.part.column]):
             weight = weights[lead.part.column]
             is_led = is_left & is_given[:, lead.part.column] & (needed <= weight) & (weight > 0)
-            if (count := np.count_nonzero(is_led)) == queries.size:
-                yield None, lead
-                return
-            if count:
-                yield np.flatnonzero(is_led), lead
+            if is_led.any():
+                yield None if is_led.all() else np.flatnonzero(is_led), lead
                 is_left &= ~is_led
         if is_left.any():
             yield None if is_left.all() else np.flatnonzero(is_left), self._boxes

@@ -1,12 +1,11 @@
 """One attribute as the lead of a search: keep its index up, run the contest, and add the cases that it cannot find."""
 
-from typing import Any
-
 import numpy as np
 
 from casebase.columns.keeper import Keeper
 from casebase.columns.matrix import Columns
 from casebase.interrupts import Derived
+from casebase.progress import chunks
 from retrievers.indexes.boxes.index import BoxIndex
 from retrievers.indexes.boxes.jobs import Job
 from retrievers.indexes.boxes.running import is_worth_threads, on_threads
@@ -15,8 +14,8 @@ from retrievers.indexes.leading.contest import LEAST_FLOOR, Contest
 from retrievers.indexes.leading.protocol import ValueIndex
 from retrievers.indexes.protocol import Candidates
 from retrievers.measures.bags import BagScorer
-from retrievers.measures.base import CompiledScorer, ValueMeasure
-from retrievers.queries import Queries
+from retrievers.measures.base import ValueMeasure
+from retrievers.queries import Hits, Queries, joined
 from retrievers.similarity import Local
 from retrievers.terms import PARTS
 
@@ -55,16 +54,17 @@ class Lead:
         """The matches of ``queries``, whatever the ``count``. They are exact unless there are ``probes``."""
         size = min(_BATCH, self._boxes.batch_size(queries, (self.part.column,)))
         if queries.size <= size:
-            return self._at_once(queries, probes)
-        parts = [
-            self._at_once(queries.take(np.s_[at : at + size]), probes) for at in range(0, queries.size, size)
-        ]
-        ids, similarities = (np.concatenate([part[field] for part in parts]) for field in (0, 1))
-        return Candidates(
-            ids, similarities, True, np.concatenate([p.local for p in parts]) if queries.local else None
-        )
+            hits = self._at_once(queries, probes)
+        else:
+            hits = joined(
+                [
+                    self._at_once(queries.take(rows), probes)
+                    for rows in chunks("Searching", queries.size, size)
+                ]
+            )
+        return Candidates(hits.ids, hits.similarities, True, hits.local)
 
-    def _at_once(self, queries: Queries, probes: int) -> Candidates:
+    def _at_once(self, queries: Queries, probes: int) -> Hits:
         column, tables, index = self.part.column, self.tables, self.index()
         asked = queries.problems.values[:, column]
         encoded = tables.encode(asked, queries.problems.unseen.get(column, ()))
@@ -74,10 +74,11 @@ class Lead:
             self.scored += on_threads(lambda rows: index.search(contest, encoded, rows, probes), queries.size)
         else:
             self.scored += index.search(contest, encoded, slice(0, queries.size), probes)
+        local = contest.local if queries.local else None
         if contest.floors.min() <= max(self.part.missing, LEAST_FLOOR):
-            self._add_the_unlike(job, contest, probes)
-        local = self._local(job, contest, tables, encoded) if queries.local else None
-        return Candidates(contest.ids, (PARTS - contest.losses) / PARTS, True, local)
+            self._add_the_unlike(job, contest)
+            local = self._boxes.score(queries, contest.ids).local if queries.local else None
+        return Hits(contest.ids, (PARTS - contest.losses) / PARTS, local)
 
     def _contest(self, job: Job, tables: ValueTables, asked: np.ndarray) -> Contest:
         tree, size = self._boxes.layout.tree, len(asked)
@@ -96,10 +97,11 @@ class Lead:
             float(np.rint(job.ceiling * PARTS)),
             np.empty((size, job.k), np.int64),
             np.empty((size, job.k)),
+            np.empty((0, 0, 0)) if job.local is None else np.full((size, job.k, job.local), np.nan),
             np.empty(size),
         )
 
-    def _add_the_unlike(self, job: Job, contest: Contest, probes: int) -> None:
+    def _add_the_unlike(self, job: Job, contest: Contest) -> None:
         """Where they could be among the best, add the cases that have no value, or one of similarity 0.
 
         The boxes find them, by taking every value for one of 0. A case that they wrong is in the contest's list, or
@@ -120,16 +122,6 @@ class Lead:
         ids, losses = ids * is_first, np.where(is_first, losses, np.nan)
         best = np.arange(len(rows))[:, None], np.lexsort((ids, losses), axis=1)[:, : job.k]
         contest.ids[rows], contest.losses[rows] = ids[best], losses[best]
-
-    def _local(self, job: Job, contest: Contest, tables: ValueTables, encoded: Any) -> np.ndarray:
-        assert isinstance(tables.scorer, CompiledScorer)
-        local = self._boxes.layout.score(job.formula, job.queries, contest.ids, job.local).local
-        # So far, every value counts as perfect. Row 0 of the columns, which stands for no case, has none.
-        numbers = np.fmax(self._columns.values[contest.ids, self.part.column], -1).astype(np.int64)
-        losses = (1 - tables.scorer.scores_of(encoded, numbers)).clip(0, 1)
-        losses *= (numbers >= 0) & (numbers != contest.own[:, None])
-        local[:, :, self._place] = np.rint((local[:, :, self._place] - losses) * PARTS) / PARTS
-        return local
 
     def _followed(
         self, kept: tuple[ValueIndex, ValueTables, int] | None

@@ -1,13 +1,14 @@
 """Vectors as the rows of one matrix, and the exact cosines of a query with them."""
 
 import math
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from casebase.arrays import with_room
 from casebase.errors import InputError
-from retrievers.kernels.compiled import kernel, summing
+from retrievers.kernels.compiled import inlined, kernel, summing
 from retrievers.measures.base import CompiledScorer
 
 _CHUNK = 4096
@@ -28,12 +29,17 @@ class Directions(NamedTuple):
 
 
 @summing
+def _product(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for dimension in range(len(b)):
+        total += a[dimension] * b[dimension]
+    return total
+
+
+@inlined
 def cosine(vectors: Vectors, unit: np.ndarray, value: int) -> float:
     """The cosine of a ``value`` with a query's ``unit`` vector."""
-    row, total = vectors.rows[value], 0.0
-    for dimension in range(len(row)):
-        total += unit[dimension] * row[dimension]
-    return total * vectors.scales[value]
+    return _product(unit, vectors.rows[value]) * vectors.scales[value]
 
 
 @kernel
@@ -42,6 +48,16 @@ def _score(vectors: Vectors, units: np.ndarray, values: np.ndarray, scores: np.n
         for place in range(values.shape[1]):
             if values[row, place] >= 0:
                 scores[row, place] = cosine(vectors, units[row], values[row, place])
+
+
+@kernel
+def _normalise(matrix: np.ndarray, scales: np.ndarray) -> None:
+    """Bring each row to the length 1, unless it is 0, and note in ``scales`` what that multiplied it by."""
+    for row in range(len(matrix)):
+        squares = _product(matrix[row], matrix[row])
+        scales[row] = 1 / math.sqrt(squares) if squares else 0.0
+        for dimension in range(matrix.shape[1]):
+            matrix[row, dimension] *= scales[row]
 
 
 class VectorScorer(CompiledScorer):
@@ -78,8 +94,9 @@ class VectorScorer(CompiledScorer):
         dimensions, width = list(map(len, queries)), self.vectors.rows.shape[1]
         for dimension in set(dimensions) - self._usual if self._usual else ():
             require_one_length(self._usual | {dimension})
-        units = _padded(queries, width)[:, :width]
-        return Directions(units * _scales_of(units)[:, None], dimensions)
+        units = np.ascontiguousarray(_padded(queries, width)[:, :width])
+        _normalise(units, np.empty(len(units)))
+        return Directions(units, dimensions)
 
     def scores_of(self, encoded: Directions, numbers: np.ndarray) -> np.ndarray:
         scores = np.zeros(numbers.shape)
@@ -99,7 +116,8 @@ class VectorScorer(CompiledScorer):
         rows, scales, self._dimensions = (
             with_room(array, self.size + to_come) for array in (rows, scales, self._dimensions)
         )
-        rows[own, : matrix.shape[1]], scales[own] = matrix, _scales_of(matrix)
+        rows[own, : matrix.shape[1]] = matrix
+        _normalise(matrix.astype(float), scales[own])
         self._dimensions[own] = dimensions
         self._usual |= set(self._dimensions[own].tolist())
         self.uses_counts = self.uses_counts or len(self._usual) > 1
@@ -115,10 +133,8 @@ def require_one_length(lengths: set[int]) -> None:
 def _padded(vectors: list[Any], least_width: int) -> np.ndarray:
     matrix = np.zeros((len(vectors), max(least_width, *map(len, vectors), 0)))
     for row, vector in zip(matrix, vectors, strict=True):
-        row[: len(vector)] = vector
+        # NumPy takes three times as long over a tuple.
+        row[: len(vector)] = (
+            np.frombuffer(struct.pack(f"{len(vector)}d", *vector)) if type(vector) is tuple else vector
+        )
     return matrix
-
-
-def _scales_of(matrix: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=float))
-    return 1 / np.where(lengths > 0, lengths, math.inf)

@@ -49,7 +49,7 @@ def test_the_trend_without_a_feature_is_the_least_squares_fit_to_the_rest():
     random = np.random.default_rng(0)
     x = random.normal(size=(3000, 3)) @ [[1, 0.8, 0], [0, 0.6, 0.5], [0, 0, 1]]
     points = np.column_stack([x, x @ [3, -2, 1]])
-    trend = fitted_trend(points, 3, np.arange(3), np.zeros(4, bool), [np.zeros(3000, bool)])
+    trend = fitted_trend(points, 3, np.arange(3), np.zeros(4, bool), np.zeros(0), [np.zeros(3000, bool)])
     for unknown in ([False, False, True], [True, False, True]):
         curves, constant = trend.reading(np.array(unknown))
         kept = x[:, np.logical_not(unknown)]

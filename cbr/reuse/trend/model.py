@@ -16,7 +16,6 @@ FINAL = -1  # the fit that answers. Each of the others lacks some cases, which i
 _TERMS, _CLASS_TERMS = 360, 4000  # in all, and times the number of classes
 _WORK = 2e7  # cases × terms × classes, for all fits together
 _LEAST_CASES = 2000
-_LEAST_OF_A_CLASS, _MAX_CLASSES, _LEAST_COVERED = 3, 100, 0.65
 _RIDGE, _LEAST_IMPORTANCE = 10.0, 0.02
 _KEPT_CELLS = 1 << 22  # of the tables for shapes of problem
 
@@ -79,17 +78,6 @@ class Trend:
             self._readings[key] = reading
         return reading
 
-    def outputs_of(self, codes: np.ndarray) -> np.ndarray:
-        """The output of each of these class ``codes``, or -1."""
-        lookup = self._outputs
-        return lookup[np.fmin(codes, len(lookup) - 1).astype(np.int64)]
-
-    @cached_property
-    def _outputs(self) -> np.ndarray:
-        lookup = np.full(int(self.classes.max()) + 2, -1)
-        lookup[self.classes.astype(np.int64)] = range(len(self.classes))
-        return lookup
-
     def _without(self, dropped: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """The kept terms take over as much of the ``dropped`` ones' effect as they can predict.
 
@@ -125,15 +113,19 @@ class Trend:
 
 
 def fitted_trend(
-    points: np.ndarray, target: int, features: np.ndarray, coded: np.ndarray, lacking: Sequence[np.ndarray]
+    points: np.ndarray,
+    target: int,
+    features: np.ndarray,
+    coded: np.ndarray,
+    classes: np.ndarray,
+    lacking: Sequence[np.ndarray],
 ) -> Trend | None:
     """The trend of the column ``target`` over the ``features``, or None where the ``points`` can give none.
 
-    ``coded`` is by column. Each of ``lacking`` marks the points that one fit must not see. The final fit is
-    the mean of those, or the last one if that lacks nothing.
+    ``coded`` is by column, and ``classes`` are those to give an output. Each of ``lacking`` marks the points that one
+    fit must not see. The final fit is the mean of those, or the last one if that lacks nothing.
     """
     solutions = points[:, target]
-    classes = _common_classes(solutions) if coded[target] else np.zeros(0)
     usable = np.isin(solutions, classes) if coded[target] else ~np.isnan(solutions)
     if np.count_nonzero(usable) < 3:
         return None
@@ -159,14 +151,6 @@ def fitted_trend(
     arrays = terms.grid._asdict() | {"heights": terms.heights, "owners": terms.owners, "fits": np.array(fits)}
     arrays |= {"products": (design.T @ design).astype(float), "cases": np.array([seen])}
     return Trend(arrays | {"classes": classes, "scale": np.array(scale)})
-
-
-def _common_classes(codes: np.ndarray) -> np.ndarray:
-    """The classes with enough cases for a curve, commonest first. None, unless most cases have one of them."""
-    distinct, first, counts = np.unique(codes[~np.isnan(codes)], return_index=True, return_counts=True)
-    common = np.lexsort((first, -counts))[: min(_MAX_CLASSES, np.count_nonzero(counts >= _LEAST_OF_A_CLASS))]
-    is_enough = len(common) > 1 and counts[common].sum() >= _LEAST_COVERED * counts.sum()
-    return distinct[common] if is_enough else np.zeros(0)
 
 
 def _ranks(numbers: np.ndarray) -> np.ndarray:

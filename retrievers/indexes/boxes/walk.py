@@ -225,14 +225,15 @@ def search(
         else:
             patience = 1
         if len(results.local):
-            _local_similarities(points, formula.tables, work.terms, outcome.terms, ids, results.local[row])
+            local_similarities(points, formula.tables, work.terms, outcome.terms, ids, results.local[row])
     return opened
 
 
 @helper
-def _local_similarities(
+def local_similarities(
     points: np.ndarray, tables: np.ndarray, terms: np.ndarray, count: int, ids: np.ndarray, local: np.ndarray
 ) -> None:
+    """Fill ``local``, [case, attribute], for the cases with these ``ids``, by the first ``count`` of the ``terms``."""
     for place in range(len(ids)):
         for attribute in range(local.shape[1]):
             local[place, attribute] = math.nan
@@ -258,4 +259,4 @@ def score(
                     work.terms, count, formula.tables, formula.aggregation, points, tree.limits, ids[place]
                 )
         if len(results.local):
-            _local_similarities(points, formula.tables, work.terms, count, ids, results.local[row])
+            local_similarities(points, formula.tables, work.terms, count, ids, results.local[row])

@@ -1,13 +1,16 @@
 """The axes that vectors are turned onto, so that their first few coordinates say most of a cosine."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from retrievers.kernels.compiled import kernel
 from retrievers.threads import on_one_thread
 
 STAGE = 16  # coordinates between two looks at whether a block is worth finishing
 _MOST_AXES = 512
+_KEPT = 0.97  # axes are kept until they hold this share of the vectors' squared lengths
 _GREATEST_CODE = 127
 
 
@@ -28,7 +31,9 @@ class Frame(NamedTuple):
     def fit(cls, units: np.ndarray) -> "Frame":
         """The frame for a sample of vectors, ``units``. Any frame gives the same matches, and this one soonest."""
         with on_one_thread("blas"):
-            axes = np.linalg.eigh(units.T @ units)[1][:, ::-1][:, :_MOST_AXES]
+            squares, axes = (each[..., ::-1] for each in np.linalg.eigh(units.T @ units))
+        needed = np.count_nonzero(squares.cumsum() < _KEPT * squares.sum()) + 1
+        axes = axes[:, : min(needed + -needed % STAGE, _MOST_AXES)]
         axes = np.pad(axes, ((0, 0), (0, -axes.shape[1] % STAGE)))
         steps = np.maximum(np.abs(units @ axes).max(axis=0), 1e-3) / _GREATEST_CODE
         return cls(np.ascontiguousarray(axes, np.float32), steps.astype(np.float32))
@@ -36,13 +41,22 @@ class Frame(NamedTuple):
     def turn(self, units: np.ndarray) -> Turned:
         """Vectors of length 1 or 0, ``units``, on these axes."""
         coordinates = units.astype(np.float32) @ self.axes
-        stages = coordinates.reshape(len(units), -1, STAGE)
-        seen = np.einsum("ijk,ijk->ij", stages, stages).cumsum(axis=1)
-        # More than 1, since a root makes much of the rounding in a difference near 0.
-        return Turned(coordinates, np.sqrt(np.abs(np.float32(1.00002) - seen)))
+        rests = np.empty((len(units), len(self.steps) // STAGE), np.float32)
+        _fill_rests(coordinates, rests)
+        return Turned(coordinates, rests)
 
     def codes_of(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first so many ``coordinates`` of some vectors as bytes, and the length of each vector's error."""
         steps = self.steps[: coordinates.shape[1]]
         codes = np.rint(coordinates / steps).clip(-_GREATEST_CODE, _GREATEST_CODE)
         return codes.astype(np.int8), np.linalg.norm(codes * steps - coordinates, axis=1)
+
+
+@kernel
+def _fill_rests(coordinates: np.ndarray, rests: np.ndarray) -> None:
+    for row in range(len(rests)):
+        left = 1.00002  # more than 1, since a root makes much of the rounding in a difference near 0
+        for stage in range(rests.shape[1]):
+            for axis in range(stage * STAGE, (stage + 1) * STAGE):
+                left -= coordinates[row, axis] ** 2
+            rests[row, stage] = math.sqrt(abs(left))

@@ -11,7 +11,7 @@ from retrievers.indexes.boxes.best import offer, put_in_order
 from retrievers.indexes.boxes.screen import Scratch
 from retrievers.indexes.caps.blocks import add_stage, with_rests
 from retrievers.indexes.caps.covers import Caps
-from retrievers.indexes.leading.contest import Contest, Heat, admit, begin, finish, is_held
+from retrievers.indexes.leading.contest import Contest, Heat, admit, begin, finish, is_held, itemise, value_at
 from retrievers.kernels import lanes
 from retrievers.kernels.compiled import helper, inlined, kernel
 from retrievers.kernels.lanes import WIDTH
@@ -136,5 +136,7 @@ def scan(
                 )
                 hopeful &= hopeful - 1
                 read += 1
-        finish(contest, heat)
+        for place in range(finish(contest, heat)):
+            score = cosine(vectors, sought.units[own], value_at(contest, heat, place))
+            itemise(contest, desk.work, heat, place, score)
     return read

@@ -11,6 +11,7 @@ import numpy as np
 
 from retrievers.indexes.boxes.best import offer, put_in_order
 from retrievers.indexes.boxes.screen import Scratch, prepare
+from retrievers.indexes.boxes.walk import local_similarities
 from retrievers.kernels.compiled import helper, inlined
 from retrievers.terms import EUCLIDEAN, GIVEN, MEAN, MINIMUM, PARTS, Formula, cost, greater, lesser
 
@@ -35,6 +36,7 @@ class Contest(NamedTuple):
     ceiling: float  # the greatest loss that a match may have, in PARTS
     ids: np.ndarray  # [query, k]
     losses: np.ndarray  # [query, k]
+    local: np.ndarray  # [query, k, attribute], or empty
     floors: np.ndarray  # [query] the last floor
 
 
@@ -89,10 +91,26 @@ def admit(contest: Contest, work: Scratch, heat: Heat, value: int, similarity: f
 
 
 @inlined
-def finish(contest: Contest, heat: Heat) -> None:
-    """Put the query's cases in order."""
+def finish(contest: Contest, heat: Heat) -> int:
+    """Put the query's cases in order. Returns how many places to `itemise`."""
     put_in_order(contest.ids[heat.row], contest.losses[heat.row], heat.found)
     contest.floors[heat.row] = heat.floor
+    return heat.found if len(contest.local) else 0
+
+
+@inlined
+def value_at(contest: Contest, heat: Heat, place: int) -> int:
+    """The value of the case that has finished in this ``place``."""
+    return int(contest.points[contest.ids[heat.row, place], contest.column])
+
+
+@helper
+def itemise(contest: Contest, work: Scratch, heat: Heat, place: int, similarity: float) -> None:
+    """Fill in the local similarities of the case in this ``place``, whose value has this ``similarity``."""
+    is_own = value_at(contest, heat, place) == contest.own[heat.row]
+    work.terms[heat.lead].value = 0.0 if is_own else greater(1.0 - similarity, 0.0)
+    ids, local = contest.ids[heat.row, place : place + 1], contest.local[heat.row, place : place + 1]
+    local_similarities(contest.points, contest.formula.tables, work.terms, heat.terms, ids, local)
 
 
 @helper

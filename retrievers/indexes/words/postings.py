@@ -74,12 +74,12 @@ def _least_norm(bags: Bags, rarities: np.ndarray, value: int) -> float:
 def _fill(bags: Bags, worst: Worst, postings: Postings, rarities: np.ndarray, ends: np.ndarray) -> None:
     """``rarities`` are ones, and ``ends`` a copy of the starts."""
     rule = bags.rule
-    for item in range(len(rarities)):
+    for each in range(len(rarities)):
         if rule.kind == COSINE:
-            rarities[item] = max(
-                worst.log_cases - smoothed_log(rule, bags.holding[item] + worst.recounts), 1.0
+            rarities[each] = max(
+                worst.log_cases - smoothed_log(rule, bags.holding[each] + worst.recounts), 1.0
             )
-        postings.steps[item] = 1 / (_LEVELS * rarities[item])
+        postings.steps[each] = 1 / (_LEVELS * rarities[each])
     for value in range(postings.size):
         half = saturation(rule, bags.lengths[value], worst.mean_length)
         scale = 0.0 if rule.kind == BM25 else 1 / _least_norm(bags, rarities, value)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from retrievers.indexes.boxes.screen import Scratch
-from retrievers.indexes.leading.contest import Contest, Heat, admit, begin, finish, is_held
+from retrievers.indexes.leading.contest import Contest, Heat, admit, begin, finish, is_held, itemise, value_at
 from retrievers.indexes.words.postings import Postings, weight_factor
 from retrievers.kernels import lanes
 from retrievers.kernels.compiled import helper, inlined, kernel
@@ -106,6 +106,8 @@ def sweep(words: Words, contest: Contest, asked: Asked, desk: Desk, first_row: i
                     heat = _consider(words, contest, desk, heat, size, first + lanes.first_bit(hopeful))
                     hopeful &= (hopeful - 1) & lanes.at_least(bounds, heat.floor)
                     scored += 1
+        for place in range(finish(contest, heat)):
+            score = similarity(words.bags, desk.room.weights, size, value_at(contest, heat, place))
+            itemise(contest, desk.work, heat, place, score)
         put_down(desk.room, distinct)
-        finish(contest, heat)
     return scored
