@@ -14,6 +14,7 @@ from casebase.pinning import with_pinned_ranges
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.model import Model
 from casebase.schema.toml import parse_toml
+from casebase.weighting import with_text_weights
 
 ColumnNames = str | Iterable[str] | None
 ModelSource = Model | Mapping[str, Any] | str | os.PathLike[str]
@@ -72,7 +73,7 @@ def first_cases(
         if name not in found and table.columns:
             raise InputError(unknown("column", name, found.names), name)
     typed = start.with_attributes(found if table.columns else wanted.values())
-    return with_pinned_ranges(typed, table.columns), table
+    return _suited(typed, table, found.names), table
 
 
 def more_cases(source: Any, model: Model, options: ReadKeywords) -> tuple[Model, SourceTable]:
@@ -88,12 +89,19 @@ def more_cases(source: Any, model: Model, options: ReadKeywords) -> tuple[Model,
     typed = model.with_attributes(column.attribute for column in table.columns)
     # An attribute that had a type may have stored values too, of which the table says nothing.
     settled = {attribute.name for attribute in schema if not attribute.is_open}
-    return with_pinned_ranges(typed, (c for c in table.columns if c.attribute.name not in settled)), table
+    new = [column.attribute.name for column in table.columns if column.attribute.name not in settled]
+    return _suited(typed, table, new), table
 
 
 def is_open(schema: Schema, names: Iterable[str]) -> bool:
     """Whether storing values for these attributes would tell the model something new."""
     return not schema.problem or any(schema[name].is_open for name in names)
+
+
+def _suited(model: Model, table: SourceTable, new: list[str]) -> Model:
+    """``model`` with the ranges and weights that the ``new`` columns of the ``table`` call for."""
+    model = with_pinned_ranges(model, (column for column in table.columns if column.attribute.name in new))
+    return with_text_weights(model, table, new)
 
 
 def _read(source: Any, schema: Schema, options: ReadKeywords) -> SourceTable:

@@ -76,7 +76,9 @@ class Configuration:
         if choices.has_retriever_object:
             return as_retriever(choices.retriever)
         in_model = self.model.section("retrievers").get(str(name), {})
-        return make_retriever(name, {**in_model, **by_name("parameters", choices.parameters)})
+        return make_retriever(
+            name, {**in_model, **by_name("parameters", choices.parameters)}, self.similarity
+        )
 
 
 def step(given: Any, name: str) -> Callable[..., Any]:

@@ -25,6 +25,7 @@ from casebase.store.salvage import salvage
 from casebase.undoing import Retention
 from cbr.discovery import discover
 from cbr.evaluation.methods import compare, evaluate
+from cbr.evaluation.ranking import Ranking
 from cbr.evaluation.report import Report
 from cbr.keeping import keep
 from cbr.maintenance.browse import profile, stats
@@ -125,6 +126,7 @@ __all__ = [
     "Proportional",
     "Proposal",
     "Queries",
+    "Ranking",
     "Reasoner",
     "Rejection",
     "Report",

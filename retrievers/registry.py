@@ -11,7 +11,9 @@ from casebase.settings import configure
 from casebase.store.cache import digest
 from retrievers.plug_ins import PlugIn
 from retrievers.protocol import BaseRetriever, Retriever
+from retrievers.similarity import Similarity
 from retrievers.strategies.classifier import Classifier
+from retrievers.strategies.nearest_covers import NearestCovers, has_a_vector_in_front
 from retrievers.strategies.routed import Routed
 
 # Named by path, so that a strategy is imported only when it is used.
@@ -37,13 +39,17 @@ def retriever_names() -> list[str]:
     return RETRIEVERS.names()
 
 
-def make_retriever(name: str, settings: Mapping[str, Any] | None = None) -> BaseRetriever:
-    """A new retriever of this ``name``. ``settings`` are its keys in the model file."""
+def make_retriever(
+    name: str, settings: Mapping[str, Any] | None = None, similarity: Similarity | None = None
+) -> BaseRetriever:
+    """A new retriever of this ``name``, to work under a ``similarity``. ``settings`` are its keys in the model file."""
     settings = settings or {}
     make = partial(configure, RETRIEVERS.find(name, "retriever"), settings, f"retrievers.{name}")
     made = make()
     if name not in _BUILT_IN or RETRIEVERS.entries[name] != _BUILT_IN[name]:
         return as_retriever(made, name, make)
+    if name == NearestCovers.name and similarity and has_a_vector_in_front(similarity):
+        return NearestCovers(made.probes)
     if not isinstance(made, Classifier):
         return made
     fixed = {key: value for key, value in settings.items() if key not in made.live_settings}

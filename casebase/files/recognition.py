@@ -9,9 +9,10 @@ from casebase.files.distinct import DistinctCells
 from casebase.schema.dates import looks_like_date
 from casebase.schema.types.lists import Set, Vector
 from casebase.schema.values import LONG, MISSING_WORDS, caseless
+from casebase.schema.words import words_of
 
 _SENTENCE_WORDS = 5  # at this many words a cell on average, a column is free text
-_DATE_SAMPLE = 100  # distinct cells that decide whether to look for dates in all
+_SAMPLE = 100  # distinct cells that are looked at closely
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -26,17 +27,25 @@ def type_shown(cells: DistinctCells) -> str:
     texts = [str(value) for value in telling]
     if len(texts) <= 8 and {caseless(text) for text in texts} <= {"true", "false"}:
         return "boolean"
-    sample = texts[:_DATE_SAMPLE]
+    sample = texts[:_SAMPLE]
     if 2 * sum(map(looks_like_date, sample)) > len(sample):
         return _date_or_category(cells, texts)
-    are_sentences = sum(len(text.split()) for text in texts) >= _SENTENCE_WORDS * len(texts)
     seldom_repeat = 2 * len(texts) > len(cells.codes)
-    return "text" if are_sentences and seldom_repeat else "category"
+    return "text" if seldom_repeat and _are_sentences(texts) else "category"
 
 
 def is_collection(value: Any) -> bool:
     """Whether a cell of a frame or of a dict has several members."""
     return isinstance(value, _COLLECTIONS)
+
+
+def _are_sentences(texts: list[str]) -> bool:
+    if sum(len(text.split()) for text in texts) >= _SENTENCE_WORDS * len(texts):
+        return True
+    # Where a script has no spaces, `words_of` gives about three pieces for each word.
+    sample = texts[:_SAMPLE]
+    pieces = sum(len(words_of(text)) for text in sample if not text.isascii())
+    return pieces >= 3 * _SENTENCE_WORDS * len(sample)
 
 
 def _date_or_category(cells: DistinctCells, texts: list[str]) -> str:

@@ -13,9 +13,10 @@ from casebase.schema.mappings import to_toml
 from casebase.schema.toml import MAX_LENGTH, parse_toml
 
 SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")
-# The comments on a key that tuning wrote, and on a range that a new base got. Every other key is the user's.
+# The comments on a key that tuning wrote, and on those that a new base got. Every other key is the user's.
 TUNED = "tuned"
 WITHOUT_STRAYS = "leaves out stray values, which would flatten the rest; tune may replace it"
+FOR_TEXT = "keeps the other attributes from burying this text; tune may replace it"
 _HEADING = """\
 # The model of a CoverCBR case base. Edits take effect at the next query.
 # An attribute may have: type, role (problem, solution or ignored), weight, measure, missing.
@@ -149,7 +150,7 @@ def is_tuned(table: Any, key: str) -> bool:
     item = table.item(key) if hasattr(table, "item") else table[key]
     if not hasattr(item, "trivia"):  # tomlkit keeps a comment there
         return False
-    return item.trivia.comment.lstrip("# ").strip() in (TUNED, WITHOUT_STRAYS)
+    return item.trivia.comment.lstrip("# ").strip() in (TUNED, WITHOUT_STRAYS, FOR_TEXT)
 
 
 def _require_table(where: str, table: Any) -> Mapping[str, Any]:

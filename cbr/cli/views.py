@@ -123,10 +123,11 @@ def retained(case_id: int | None, retention: "Retention | None") -> str:
 def show_report(report: "Report") -> None:
     """Print an evaluation: the totals, each solution attribute's scores, and any learning curve."""
     say(f"{report.retriever}, {report.method}: {counted(report.tested)} tested in {report.seconds:.2f} s")
-    say(
-        f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered; "
-        f"mean confidence {report.confidence:.1%}"
-    )
+    if report.scores:
+        sure = "" if report.confidence is None else f"; mean confidence {report.confidence:.1%}"
+        say(f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered{sure}")
+    if report.ranking:
+        say(f"The first {counted(report.ranking.k, 'case')} retrieved: {report.ranking}")
     for name, scores in report.to_json()["scores"].items():
         say()
         if "mae" in scores:
@@ -137,6 +138,9 @@ def show_report(report: "Report") -> None:
             say(
                 f"{name}: {errors}" if held is None else f"{name}: {errors}; {held:.1%} within their interval"
             )
+            continue
+        if "likeness" in scores:
+            say(f"{name}: free text, with a likeness of {scores['likeness']:.3f} to the true solution")
             continue
         say(f"{name}: accuracy {scores['accuracy']:.1%}")
         confusion = scores["confusion"]

@@ -17,6 +17,7 @@ from casebase.trials import reveal
 from cbr.assembly import Assembly
 from cbr.batches import run
 from cbr.evaluation.holdout import deal, on_copy, solved_ids, without
+from cbr.evaluation.judgements import judged_ranking
 from cbr.evaluation.report import Report, score_answers
 from cbr.reasoner import Reasoner
 from cbr.reuse.answers import Answers, together
@@ -33,6 +34,7 @@ class EvaluationKeywords(TypedDict, total=False):
 
     folds: int | None
     test: Any
+    judgements: Any
     sample: int | None
     seed: int
     client: Any
@@ -51,7 +53,8 @@ def evaluate(
             ``kfold`` if ``folds`` is given or the retriever is a strategy. Otherwise it is ``loo``.
         options: ``folds`` for ``kfold``, 5 by default, and the ``seed`` that deals them; ``test``, a source of test
             cases, with ``read``, a dict of the options for reading it; ``sample``, the most stored cases to test;
-            and ``client``, a Dask client to do the work on.
+            and ``client``, a Dask client to do the work on. With ``judgements``, a source of problems with their
+            relevant cases, only the ranking is measured, and there is no method.
 
     >>> rows = [{"size": size, "kind": "big" if size > 5 else "small"} for size in (1, 2, 3, 7, 8, 9)]
     >>> evaluate(Reasoner(CaseBase.in_memory(rows, solution="kind"), k=1)).accuracy
@@ -66,12 +69,19 @@ def evaluated(
     *,
     folds: int | None = None,
     test: Any = None,
+    judgements: Any = None,
     sample: int | None = None,
     seed: int = 0,
     client: Any = None,
     read: Mapping[str, Any] | None = None,
 ) -> Report:
     """`evaluate`, for an ``assembly`` whose cases nobody else changes."""
+    if judgements is not None:
+        if any(each is not None for each in (method, folds, test, sample)):
+            raise InputError(
+                "judgements bring their own problems, and take no method, folds, test or sample", "judgements"
+            )
+        return judged_ranking(assembly, judgements, read or {})
     started, columns, steps = time.perf_counter(), assembly.cases.columns(), assembly.configuration
     if method is None and test is not None:
         method = "test"
@@ -127,7 +137,8 @@ def compare(
     ``subject``, ``method`` and ``options`` are as for `evaluate`, but the default method is ``kfold``.
     """
     assembly, reports = on_copy(subject), []
-    method = method or ("kfold" if options.get("test") is None else "test")
+    if options.get("judgements") is None:
+        method = method or ("kfold" if options.get("test") is None else "test")
     names = retrievers or [name for name in retriever_names() if name != "scan"]
     for done, name in enumerate(names, 1):
         try:

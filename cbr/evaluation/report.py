@@ -7,6 +7,9 @@ import numpy as np
 from attrs import asdict, field, frozen
 
 from casebase.columns.matrix import Columns, Problems
+from casebase.errors import InputError
+from cbr.evaluation.ranking import Ranking, ranking_of
+from cbr.likeness import Likeness, is_free_text
 from cbr.reuse.answers import Answers
 
 _CURVE_POINTS = 10
@@ -49,7 +52,27 @@ class NumberScores:
         return f"MAE {self.mae:,.5g}"
 
 
-Scores = ClassScores | NumberScores
+@frozen
+class TextScores:
+    """For a solution that is free text. An unanswered problem counts as 0.
+
+    ``likeness`` is the mean similarity of the answer to the truth, and ``accuracy`` the share that are the very same.
+    """
+
+    likeness: float
+    accuracy: float
+
+    @property
+    def merit(self) -> float:
+        """One figure, of which more is better."""
+        return self.likeness
+
+    def __str__(self) -> str:
+        return f"likeness {self.likeness:.3f}"
+
+
+Scores = ClassScores | NumberScores | TextScores
+_MERITS = {ClassScores: "accuracy", NumberScores: "mae", TextScores: "likeness"}
 
 
 @frozen(kw_only=True)
@@ -60,14 +83,16 @@ class Report:
         method: How they were held out.
         retriever: The retriever's name.
         tested: How many problems there were.
-        scores: For each solution attribute, its accuracy and confusion, or its errors.
+        scores: For each solution attribute, its accuracy and confusion, its errors, or its likeness.
         unanswered: How many got no solution.
         abstained: On how many the strategy abstained.
         novel: How many were found novel.
         confidence: The mean, which is near the accuracy when it is well calibrated. None unless the reuser gave it for
             every answer.
         seconds: How long it took.
-        curve: For a replay, the accuracy or MAE over each stretch of arrivals.
+        curve: For a replay, the accuracy, MAE or likeness over each stretch of arrivals.
+        ranking: That of the matches, by the judgements if there are any. Otherwise a match is relevant if it has the
+            problem's class, and this is None unless the first solution attribute is one.
     """
 
     method: str
@@ -80,10 +105,13 @@ class Report:
     confidence: float | None
     seconds: float
     curve: list[dict[str, float]] = field(factory=list)
+    ranking: Ranking | None = None
 
     @property
     def main(self) -> Any:
         """The scores of the first solution attribute."""
+        if not self.scores:
+            raise InputError("judgements score no solution; see the report's ranking")
         return next(iter(self.scores.values()))
 
     @property
@@ -106,11 +134,15 @@ def score_answers(
 ) -> Report:
     """Compare ``answers`` with the ``truth``, both in the terms of ``columns``. The rest is for the report."""
     positions = columns.schema.solution_positions
+    likenesses = {column: Likeness(columns, column) for column in positions if is_free_text(columns, column)}
 
     def scores(place: int, rows: Any) -> Scores:
         column, known = positions[place], truth.take(rows)
         given = ~np.isnan(known.values[:, column])
         wanted, got = known.values[given, column], answers.values[rows, place][given]
+        if column in likenesses:
+            alike = likenesses[column].between(wanted, got[:, None], known.unseen.get(column, ()))
+            return TextScores(_mean(alike), _mean(wanted == got))
         if columns.coded[column]:
             return _class_scores(columns, column, known, wanted, got)
         unit = columns.schema.attributes[column].kind.unit
@@ -122,6 +154,8 @@ def score_answers(
 
     tested = len(truth.values)
     stretches = np.array_split(np.arange(tested), min(_CURVE_POINTS, tested)) if method == "replay" else []
+    is_a_class = columns.coded[positions[0]] and positions[0] not in likenesses
+    points = [(int(rows[-1]) + 1, scores(0, rows)) for rows in stretches]
     return Report(
         method=method,
         retriever=retriever,
@@ -134,14 +168,18 @@ def score_answers(
         novel=int(answers.novel.sum()),
         confidence=None if np.isnan(answers.confidence).any() else _mean(answers.confidence),
         seconds=seconds,
-        curve=[
-            {
-                "cases": int(rows[-1]) + 1,
-                "accuracy" if columns.coded[positions[0]] else "mae": abs(scores(0, rows).merit),
-            }
-            for rows in stretches
-        ],
+        curve=[{"cases": cases, _MERITS[type(own)]: abs(own.merit)} for cases, own in points],
+        ranking=_by_class(columns, truth, answers.matches, method != "test") if is_a_class else None,
     )
+
+
+def _by_class(columns: Columns, truth: Problems, matches: np.ndarray, are_stored: bool) -> Ranking:
+    """Problems that ``are_stored`` cannot find themselves."""
+    column = columns.schema.solution_positions[0]
+    wanted = truth.values[:, column]
+    relevant = np.append(columns.counts(column) - are_stored, 0)[np.fmax(wanted, -1).astype(np.int64)]
+    found = columns.values[matches, column] == wanted[:, None]
+    return ranking_of(found * 1.0, (np.arange(matches.shape[1]) < relevant[:, None]) * 1.0)
 
 
 def _mean(values: np.ndarray) -> float:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebase.columns.matrix import Columns
 from cbr.proposal import Proposal
+from cbr.retrieve import Retrieved
 
 
 class Answers(NamedTuple):
@@ -17,10 +17,12 @@ class Answers(NamedTuple):
     confidence: np.ndarray
     novel: np.ndarray
     abstained: np.ndarray
+    matches: np.ndarray  # [problem, rank] their ids, and then zeros
 
 
-def answers_of(columns: Columns, proposals: Sequence[Proposal]) -> Answers:
-    """What ``proposals`` say, in the terms of these ``columns``."""
+def answers_of(retrieved: Retrieved, proposals: Sequence[Proposal]) -> Answers:
+    """What ``proposals`` say, which were made from what was ``retrieved``."""
+    columns = retrieved.workspace.columns
     solutions = columns.schema.solution
     values = np.full((len(proposals), len(solutions)), np.nan)
     intervals = np.full((*values.shape, 2), np.nan)
@@ -36,9 +38,13 @@ def answers_of(columns: Columns, proposals: Sequence[Proposal]) -> Answers:
         np.array([proposal.confidence for proposal in proposals], float),
         np.array([proposal.novel for proposal in proposals], bool),
         np.array([proposal.abstained for proposal in proposals], bool),
+        retrieved.hits.ids,
     )
 
 
 def together(parts: Iterable[Answers]) -> Answers:
     """The answers of several batches, ``parts``, as one."""
-    return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+    *fields, matches = zip(*parts, strict=True)
+    width = max(ids.shape[1] for ids in matches)  # a base of few cases gives fewer than k
+    padded = [np.pad(ids, ((0, 0), (0, width - ids.shape[1]))) for ids in matches]
+    return Answers._make(map(np.concatenate, [*fields, padded]))

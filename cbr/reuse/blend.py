@@ -101,7 +101,7 @@ class Blend(ReuseSettings):
     def answers(self, retrieved: Retrieved) -> Answers:
         """What the proposals for ``retrieved`` say. None is made, unless a rule or a check needs it."""
         if self.rules or self.checks:
-            return answers_of(retrieved.workspace.columns, self.reuse_many(retrieved))
+            return answers_of(retrieved, self.reuse_many(retrieved))
         experience = self.experience_in(retrieved.workspace)
         retrieved = gathered(retrieved, experience.limits)
         return as_answers(retrieved, self._outcomes(experience, retrieved))

@@ -109,7 +109,9 @@ class ClassVote:
         """The surprise at the ``truth``, which marks the right slots of each query, and its slopes."""
         poll, dials, known = self._poll, self._dials, self._known.shape[1]
         right = (self.chances * truth).sum(axis=1, keepdims=True)
-        by_count = (right - truth) / (right + _SURPRISE) / self._total
+        # Prose tells hundreds of classes apart, and its ordinary errors would pass for surprises.
+        surprise = _SURPRISE if poll.said is None else _SURPRISE / poll.classes
+        by_count = (right - truth) / (right + surprise) / self._total
         slopes: Slopes = {"doubt": 0.0, "trust": 0.0, "adjustment": 0.0, "trend": 0.0}
         for name, counts in self._observed.items():
             slopes[name] = np.vdot(by_count, counts) * (-1 if name == "doubt" else 1)
@@ -127,4 +129,4 @@ class ClassVote:
             by_share -= (
                 dials.adjustment * (poll.theirs @ by_part[:, :, None].astype(poll.theirs.dtype))[:, :, 0]
             )
-        return -float(np.log(right + _SURPRISE).sum()), slopes | self._weighing.slopes(by_share)
+        return -float(np.log(right + surprise).sum()), slopes | self._weighing.slopes(by_share)

@@ -88,7 +88,7 @@ def as_answers(retrieved: Retrieved, outcomes: Iterable[Outcome]) -> Answers:
     size, solutions = retrieved.request.queries.size, len(retrieved.workspace.schema.solution)
     abstained = np.zeros(size, bool) if retrieved.hits.abstained is None else retrieved.hits.abstained
     values, intervals = np.full((size, solutions), np.nan), np.full((size, solutions, 2), np.nan)
-    answers = Answers(values, intervals, np.zeros(size), np.zeros(size, bool), abstained)
+    answers = Answers(values, intervals, np.zeros(size), np.zeros(size, bool), abstained, retrieved.hits.ids)
     for outcome in outcomes:
         if outcome.only_reasons:
             continue

@@ -63,7 +63,7 @@ class OwnReuser:
 
     def answers(self, retrieved: Retrieved) -> Answers:
         """What the proposals for ``retrieved`` say."""
-        return answers_of(retrieved.workspace.columns, self.reuse_many(retrieved))
+        return answers_of(retrieved, self.reuse_many(retrieved))
 
     def _within_limits(self, proposal: Proposal, workspace: Workspace, limits: Limits) -> Proposal:
         held = constrained(proposal, limits)

@@ -14,6 +14,7 @@ from casebase.strays import usual_values
 from cbr.assembly import Assembly
 from cbr.configuration import Configuration
 from cbr.evaluation.holdout import solved_ids
+from cbr.likeness import Likeness, is_free_text
 from cbr.reuse.experience import Experience
 from cbr.reuse.number_decider import NumberDecider
 from cbr.tuning.marks import Settings, untuned, with_tuned
@@ -38,12 +39,15 @@ class Learner:
         self._free = np.array([not self._pinned(part, weight=True) for part in parts])
         self._scalable = np.array([part.measure == Linear() and not self._pinned(part) for part in parts])
         self._base = with_tuned(self._base, _ranges_without_strays(columns, compress(parts, self._scalable)))
+        current = assembly.configuration.similarity.parts
+        self._base = with_tuned(self._base, _weights_of_texts(compress(current, self._free)))
         configuration = Configuration(self._base, self._choices)
         self._plain = Space(columns, configuration.similarity)
         self._parts = parts = configuration.similarity.parts
         self._classes = Features(self._plain).classes
         self._target = self._classes.column
         self._numeric = not columns.coded[self._target]
+        self._likeness = Likeness(columns, self._target) if is_free_text(columns, self._target) else None
         decider = Experience(self._plain, configuration.blend).deciders[0] if self._numeric else None
         self._adjuster = decider if isinstance(decider, NumberDecider) else None
         self._solved = solved_ids(columns)
@@ -82,7 +86,12 @@ class Learner:
 
     def _value_differences(self, part: Local) -> dict[str, dict[str, float]]:
         """For each pair of values, how differently the solution is spread among their cases, from 0 to 1."""
-        if part.measure != Equal() or not part.attribute.kind.categorical or self._pinned(part):
+        if (
+            part.measure != Equal()
+            or not part.attribute.kind.categorical
+            or self._pinned(part)
+            or self._likeness
+        ):
             return {}
         columns = self._plain.columns
         ids = self._solved[~np.isnan(columns.values[self._solved, part.column])]
@@ -133,6 +142,8 @@ class Learner:
             else None
         )
         outcomes = values == queries.problems.values[:, self._target, None]
+        if self._likeness:
+            outcomes = self._likeness.between(queries.problems.values[:, self._target], values)
         if self._adjuster:
             outcomes = np.nan_to_num(self._adjuster.misses(queries, hits.ids))
         scale = (np.abs(outcomes[:, :5].mean(axis=1)).mean() or 1) if self._numeric else 1
@@ -170,6 +181,11 @@ def _ranges_without_strays(columns: Columns, parts: Iterable[Local]) -> Settings
         if part.attribute.numeric and (usual := usual_values(cells)) is not None:
             ranges["attributes", part.attribute.name, "range"] = usual.range_for(part.attribute)
     return ranges
+
+
+def _weights_of_texts(parts: Iterable[Local]) -> Settings:
+    """Learning starts from these too, since the neighbours of a buried text would show nothing of it."""
+    return {("attributes", p.attribute.name, "weight"): p.weight for p in parts if p.attribute.type == "text"}
 
 
 def _rounded(value: float, digits: int = 2) -> float:

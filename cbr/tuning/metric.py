@@ -23,7 +23,9 @@ class Pairs(NamedTuple):
     losses: np.ndarray  # [attribute, case, candidate] under the plain measure
     alternatives: dict[int, np.ndarray]  # for some categories: the losses under the value-difference table
     usable: np.ndarray  # [case, candidate]
-    outcomes: np.ndarray  # for a class: whether the candidate has it; for a number: the candidate's error
+    outcomes: (
+        np.ndarray
+    )  # whether the candidate has the class; its likeness for a text; its error for a number
     numeric: bool
 
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from attrs import define, evolve
+from attrs import define, evolve, field
 
 from casebase.errors import counted
+from casebase.settings import number
 from retrievers.network.covering import POINT
 from retrievers.network.network import CoveringNetwork
 from retrievers.queries import Evidence
@@ -22,6 +23,7 @@ class CoverRoute(CoveringNetwork, Classifier):
 
     Args:
         rivals: Which cases of other classes bound a cover: ``"all"``, or those still ``"uncovered"``.
+        probes: Where a vector leads the similarity, `NearestCovers` takes its place, and reads this many covers.
 
     >>> model = CoverRoute()
     >>> model.fit(Training.of([[1], [2], [8], [9]], [0, 0, 1, 1]))
@@ -29,6 +31,7 @@ class CoverRoute(CoveringNetwork, Classifier):
     Verdicts(labels=array([0, 1]), abstained=array([False,  True]))
     """
 
+    probes: int = field(default=16, validator=number(1, whole=True))
     routes_unsure = True
 
     def fit(self, training: Training) -> None:

@@ -19,6 +19,12 @@ from cbr.cli.output import emit_all, table
 )
 @click.option("--folds", type=int, metavar="N", help="Use kfold, with this many folds in place of 5.")
 @click.option("--test", type=options.PATH, metavar="FILE", help="A file of solved cases to test on.")
+@click.option(
+    "--judgements",
+    type=options.PATH,
+    metavar="FILE",
+    help="Measure only the ranking. Each row of the file has a problem, a relevant case, and any relevance.",
+)
 @click.option("--sample", type=int, metavar="N", help="Test at most this many stored cases.")
 @click.option("--seed", type=int, default=0, help="For the shuffle into folds.")
 @click.option("--compare", is_flag=True, help="Evaluate every strategy, in one table.")
@@ -55,9 +61,14 @@ def evaluate(
         emit_all(report.to_json() for report in reports)
     elif compare:
         rows = (
-            [r.retriever, *r.scores.values(), f"{r.abstained / r.tested:.1%}", f"{r.seconds:.2f}"]
+            [
+                r.retriever,
+                *(r.scores.values() or [r.ranking]),
+                f"{r.abstained / r.tested:.1%}",
+                f"{r.seconds:.2f}",
+            ]
             for r in reports
         )
-        table(["retriever", *reports[0].scores, "abstained", "seconds"], rows)
+        table(["retriever", *(reports[0].scores or ["ranking"]), "abstained", "seconds"], rows)
     else:
         views.show_report(reports[0])

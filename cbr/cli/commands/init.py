@@ -15,9 +15,23 @@ from cbr.cli.output import done, say, table
 @options.base
 @click.argument("file", type=options.PATH, required=False)
 @options.roles
+@click.option(
+    "--embed", multiple=True, metavar="COL", help="Match this text by its meaning, with a downloaded model."
+)
+@click.option(
+    "--embed-model", metavar="NAME", help="For --embed: another ONNX model of Hugging Face, or its folder."
+)
 @options.as_json
 @options.reading
-def init(base: Path, file: Path | None, roles: dict[str, Any], as_json: bool, read: dict[str, Any]) -> None:
+def init(
+    base: Path,
+    file: Path | None,
+    roles: dict[str, Any],
+    embed: tuple[str, ...],
+    embed_model: str | None,
+    as_json: bool,
+    read: dict[str, Any],
+) -> None:
     """Make a case base, empty or from a file, build its index, and learn from its cases.
 
     \b
@@ -27,9 +41,17 @@ def init(base: Path, file: Path | None, roles: dict[str, Any], as_json: bool, re
     from casebase.base import CaseBase
     from casebase.schema.model import Model
     from cbr.configuration import Choices, Configuration
+    from retrievers.measures import Cosine
+    from retrievers.measures.meaning.naming import with_embedded
 
-    if "model" in roles:  # a mistake in it should not leave a folder behind
-        Configuration(Model.read(roles["model"]), Choices())
+    if embed_model and not embed:
+        raise click.UsageError("--embed-model needs --embed COL")
+    model = Model.read(roles["model"]) if "model" in roles else Model()
+    roles["model"] = model = with_embedded(model, embed, embed_model) if embed else model
+    # A mistake in the model, or an embedding model that cannot be had, should not leave a folder behind.
+    for part in Configuration(model, Choices()).similarity.parts:
+        if isinstance(part.measure, Cosine):
+            part.measure.scorer()
     with CaseBase.create(base, file, **roles, **read) as cases:
         reasoner_on(cases).assembly.learn()
         attributes = [{"name": a.name, "type": a.type, "role": a.role} for a in cases.schema]

@@ -1,6 +1,5 @@
 """The features of one attribute: a constant, the coordinates of its vector, and the common grams of its text."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -16,10 +15,7 @@ from retrievers.measures.base import ValueMeasure
 from retrievers.similarity import Local
 from retrievers.space import Space
 
-_CONSTANT, _VECTOR = (
-    0.5,
-    float(os.environ.get("V", 1.0)),
-)  # the size of these parts, where the grams together have the length 1
+_CONSTANT = 0.5  # beside a vector and the grams, which each have the length 1
 
 
 def is_read(part: Local) -> bool:
@@ -129,7 +125,7 @@ def _fill(
         if is_given[row]:
             for axis in range(1 + units.shape[1]):
                 rows.features[end] = first + axis
-                rows.amounts[end] = _VECTOR * units[row, axis - 1] if axis else _CONSTANT
+                rows.amounts[end] = units[row, axis - 1] if axis else _CONSTANT
                 end += 1
             start, squares = end, 0.0
             for entry in range(grams.starts[row], grams.starts[row + 1] if len(places) else 0):

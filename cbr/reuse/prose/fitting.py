@@ -4,7 +4,6 @@ It is dual coordinate descent on the squared hinge loss (Hsieh and others, 2008)
 for all classes, whose weights lie side by side.
 """
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,8 @@ import numpy as np
 from cbr.reuse.prose.grams import Rows
 from retrievers.kernels.compiled import inlined, kernel
 
-_COST = float(os.environ.get("C", 0.7))  # of a missed margin, against the size of the weights
-_PASSES = int(os.environ.get("P", 8))
+_COST = 0.7  # of a missed margin, against the size of the weights
+_PASSES = 8
 
 
 class _Machine(NamedTuple):

@@ -64,12 +64,14 @@ class Prose:
         source = self._sources[place]
         (text,) = source.texts(problems.values[[row], source.column], problems.unseen.get(source.column, ()))
         words = words_of(text[:MOST_CHARACTERS])
-        tried = list(dict.fromkeys(words))[:_MOST_TRIED_WORDS]
+        tried = [word for word in dict.fromkeys(words) if len(word) > 2 or not word.isascii()][
+            :_MOST_TRIED_WORDS
+        ]
         texts = [" ".join(word for word in words if word != left_out) for left_out in ["", *tried]]
         scores = scores_of(self._features[place].of_texts(texts), self._weights)
         leads = scores[:, own] - scores[:, rival]
         gains = leads[0] - leads[1:]
-        return [tried[each] for each in np.argsort(-gains) if gains[each] > gains.max() / 3]
+        return [tried[each] for each in np.argsort(-gains) if gains[each] > gains.max() / 2]
 
 
 def fitted_prose(

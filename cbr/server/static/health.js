@@ -6,6 +6,7 @@ const SHOWN = 10;
 
 function score(report) {
   const [scores] = Object.values(report.scores);
+  if ("likeness" in scores) return `${percent(scores.likeness)} alike`;
   return "accuracy" in scores ? `${percent(scores.accuracy)} right` : `mean error ${text(scores.mae)}`;
 }
 
