@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from datetime import date, datetime
 from fractions import Fraction
+from functools import cached_property
 
 
 def folded(text):
@@ -95,13 +96,49 @@ def cosine(a, b):
     return max(0.0, sum(x * y for x, y in zip(a, b, strict=True)) / lengths) if lengths else 0.0
 
 
-def tfidf(a, b, column):
-    ours, theirs = (Counter(re.findall(r"\w+", text)) for text in (a, b))
-    idf = {
-        w: math.log((1 + len(column)) / (1 + sum(w in folded(t).split() for t in column))) + 1
-        for w in ours | theirs
-    }
+def words(text):
+    return re.findall(r"\w+", folded(text))
+
+
+def trigrams(text):
+    return [f" {word} "[start : start + 3] for word in words(text) for start in range(len(word))]
+
+
+class Column(list):
+    """The values that the cases have."""
+
+    @cached_property
+    def holding(self):
+        """For each way to take a text apart, how many of the texts have each piece."""
+        return {
+            pieces: Counter(each for text in self for each in set(pieces(text)))
+            for pieces in (words, trigrams)
+        }
+
+    @cached_property
+    def mean_length(self):
+        return sum(len(words(text)) for text in self) / len(self)
+
+
+def tfidf(a, b, column, pieces):
+    ours, theirs = Counter(pieces(a)), Counter(pieces(b))
+    idf = {w: math.log((1 + len(column)) / (1 + column.holding[pieces][w])) + 1 for w in ours | theirs}
     return cosine(*([bag[word] * idf[word] for word in idf] for bag in (ours, theirs)))
+
+
+def bm25(a, b, column):
+    theirs, score, most = Counter(words(b)), 0.0, 0.0
+    for word in words(a):
+        holding = column.holding[words][word]
+        idf = math.log(1 + (len(column) - holding + 0.5) / (holding + 0.5))
+        if theirs[word]:
+            score += (
+                idf
+                * theirs[word]
+                / (theirs[word] + 1.2 * (0.25 + 0.75 * theirs.total() / column.mean_length))
+            )
+        most += idf
+    return score / most if most else 0.0
 
 
 def kilometres(a, b):
@@ -133,7 +170,9 @@ def label(spec, a, b, column):
         return 1 - levenshtein(a, b) / max(len(a), len(b))
     if name == "jaro-winkler":
         return jaro_winkler(a, b)
-    return tfidf(a, b, column) if name == "tfidf" else 0.0
+    if name in ("tfidf", "ngram"):
+        return tfidf(a, b, column, words if name == "tfidf" else trigrams)
+    return bm25(a, b, column) if name == "bm25" else 0.0
 
 
 def local(spec, query, case, column, spread):
@@ -146,7 +185,8 @@ def local(spec, query, case, column, spread):
     if spec["type"] in ("number", "date"):
         return curve(spec, float(on_line(case) - on_line(query)), spread)
     if spec["type"] == "set":
-        return len(query & case) / len(query | case if spec["measure"] == "jaccard" else query)
+        whole = query | case if spec["measure"] == "jaccard" else query
+        return len(query & case) / len(whole) if whole else 1.0
     if spec["type"] == "place":
         return max(0.0, 1 - kilometres(query, case) / spec["range"])
     if spec["type"] == "vector":
@@ -171,7 +211,9 @@ def aggregate(name, scores, weights):
 def score_all(specs, cases, query, weights, aggregation):
     """For each id its similarity and its local similarities."""
     weights = {name: spec.get("weight", 1) for name, spec in specs.items()} | weights
-    columns = {name: [case[name] for case in cases.values() if case.get(name) is not None] for name in query}
+    columns = {
+        name: Column(case[name] for case in cases.values() if case.get(name) is not None) for name in query
+    }
     spreads = {
         name: float(max(map(on_line, column)) - min(map(on_line, column)))
         if column and specs[name]["type"] in ("number", "date")

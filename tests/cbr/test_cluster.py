@@ -123,3 +123,19 @@ def test_no_case_stays_on_the_cluster_after_a_call(client, penguins, problems):
     assert len(next(results)) == 100
     del results
     assert nothing_stays(client)
+
+
+def test_workers_embed_only_their_queries(client):
+    def embed(texts):
+        if os.getpid() != parent and not all(text.startswith("asked") for text in texts):
+            raise AssertionError("a worker embedded a stored text")
+        return [[text.count(digit) + 0.1 for digit in "0123456789"] for text in texts]
+
+    parent = os.getpid()
+    rows = [{"text": f"this is note {number} of many", "kind": "ab"[number % 2]} for number in range(600)]
+    reasoner = cbr.Reasoner(
+        cbr.CaseBase.in_memory(rows, solution="kind"), measures={"text": cbr.Cosine(embed)}
+    )
+    problems = [{"text": f"asked {number}"} for number in range(40)]
+    assert (reasoner.retrieve_many(problems, client=client).ids == reasoner.retrieve_many(problems).ids).all()
+    assert cbr.evaluate(reasoner, folds=2, client=client).scores == cbr.evaluate(reasoner, folds=2).scores

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -47,6 +49,23 @@ def test_tfidf_equals_scikit_learns():
     matrix = vectorizer.fit_transform(texts)
     expected = (matrix @ vectorizer.transform(["Lost my card"]).T).toarray().ravel()
     assert scores(texts, "Lost my card", cbr.TfIdf()) == pytest.approx(expected)
+
+
+def test_bm25_is_the_documented_formula_and_counts_a_repeat_for_less():
+    texts = ["card lost", "card card card stolen", "transfer failed"]
+    common, rare = math.log(4 / 2.5), math.log(4 / 1.5)
+    half = [1.2 * (0.25 + 0.75 * length / (8 / 3)) for length in (2, 4)]
+    expected = [(common + rare) / (1 + half[0]), common * 3 / (3 + half[1]), 0]
+    assert scores(texts, "lost card", cbr.Bm25()) == pytest.approx([e / (common + rare) for e in expected])
+
+
+def test_ngram_equals_scikit_learns_and_survives_typing_slips():
+    texts = ["password reset needed", "printer jams again", "screen flickers"]
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3)).fit(texts)
+    expected = (vectorizer.transform(["reset printer"]) @ vectorizer.transform(texts).T).toarray()[0]
+    assert scores(texts, "reset printer", cbr.Ngram()) == pytest.approx(expected)
+    assert scores(texts, "pasword resett", cbr.TfIdf()) == [0, 0, 0]
+    assert scores(texts, "pasword resett", cbr.Ngram())[0] > 0.4
 
 
 def test_an_embedding_function_sees_each_stored_text_once():

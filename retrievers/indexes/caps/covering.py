@@ -1,4 +1,4 @@
-"""Draw covers around points on a sphere: a class at a time, or by radius alone where there are no classes.
+"""Draw covers around points on a sphere: a class at a time, or by nearness alone where there are none.
 
 As in the cross-covering network, a cover starts at a point that has none, and moves to the centroid of those that it
 holds. Here it ends at 32 points, which one block holds, and not at the nearest rival: a bound needs no purity.

@@ -1,6 +1,7 @@
 """Score texts by the cosine of their embeddings, each of which is made once."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -114,16 +115,12 @@ class TextScorer(VectorScorer):
 
     def _embedded(self, texts: list[str]) -> np.ndarray:
         vectors, matrix = self._embed(texts), np.zeros(0)
-        try:
-            require_one_length(set(map(len, vectors)))
-            matrix = np.array(vectors)
-            matrix = matrix if matrix.dtype == np.float32 else matrix.astype(float)
-        except InputError:
-            raise
-        except (TypeError, ValueError):
-            pass
-        if matrix.ndim != 2 or len(matrix) != len(texts) or not np.isfinite(matrix).all():
-            raise InputError("the embedding function must give one vector of finite numbers for each text")
+        with suppress(TypeError, ValueError):
+            matrix = np.array(vectors, np.float32 if np.asarray(vectors).dtype == np.float32 else float)
+        if matrix.ndim != 2 or len(matrix) != len(texts) or not (matrix.size and np.isfinite(matrix).all()):
+            raise InputError(
+                "the embedding function must give one vector of finite numbers for each text, all of one length"
+            )
         return matrix
 
 
