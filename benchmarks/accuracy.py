@@ -4,8 +4,7 @@ import tempfile
 
 import numpy as np
 import polars as pl
-from sklearn import ensemble, feature_extraction, neighbors
-from sklearn.pipeline import make_pipeline
+from sklearn import ensemble
 
 import cbr
 from benchmarks.common import (
@@ -225,21 +224,6 @@ def domain_models():
             str(cbr.evaluate(stated).main),
             f"with no model file: {cbr.evaluate(plain).main}",
         ]
-    known, tested = (load("banking77", False).filter(pl.col("split") == part) for part in ("train", "test"))
-    ours = cbr.evaluate(cbr.CaseBase.in_memory(known, model=models / "banking.toml"), test=tested)
-    peer = make_pipeline(
-        feature_extraction.text.TfidfVectorizer(),
-        neighbors.KNeighborsClassifier(10, metric="cosine", weights=lambda d: 1 - d),
-    )
-    theirs = peer.fit(known["text"].to_list(), known["category"].to_list()).score(
-        tested["text"].to_list(), tested["category"].to_list()
-    )
-    yield [
-        "`banking.toml`",
-        "banking77's own split",
-        str(ours.main),
-        f"scikit-learn's ten TF-IDF neighbours: {theirs:.1%}",
-    ]
 
 
 TABLES = [classes, numbers, tuning, learning, novelty, domain_models]
