@@ -80,7 +80,13 @@ class Cover(BaseRetriever):
     def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> Sequence[Evidence]:
         network, founders, _ = self._lessons.value or self._lessons.update(self._learned)
         # A number is blended from its matches, and may end in another range than any of theirs.
-        if network is None or founders is None or self._features.classes.attribute.numeric:
+        # And a cover is no reason where it knows nothing of what weighs most.
+        if (
+            network is None
+            or founders is None
+            or self._features.classes.attribute.numeric
+            or self._features.left_out
+        ):
             return LaterList(len(witnesses), lambda row: {})
         features, solutions = self._features, self.space.columns.values[:, self._features.classes.column]
         ids = np.column_stack([witnesses, hits.ids[:, :_CITABLE]])

@@ -1,5 +1,6 @@
 """The cases of a space as classifiers learn from them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from casebase.columns.matrix import Problems
 from retrievers.classes import Classes, describe
 from retrievers.ranks import Ranks
+from retrievers.similarity import Local
 from retrievers.space import Space
 from retrievers.training import Names, Training
 
@@ -16,6 +18,9 @@ class Features:
 
     ``edges`` are those of a numeric solution's classes, if they were chosen before. ``ranked`` has the `Ranks.sizes`
     by which categories are renumbered; by default they keep their codes.
+
+    Attributes:
+        left_out: The names of the other attributes, such as texts, if those have most of the weight.
     """
 
     def __init__(
@@ -28,6 +33,7 @@ class Features:
             if part.weight and (part.attribute.numeric or part.attribute.kind.categorical)
         ]
         self.positions = [part.column for part in parts]
+        self.left_out = _outweighing(space.similarity.parts, self.positions)
         self._weights = np.array([part.weight for part in parts])
         self.ranks = Ranks(self._columns, np.zeros(0, np.int64) if ranked is None else ranked)
 
@@ -79,3 +85,9 @@ class Features:
         if columns.coded[column] and not 0 <= number < len(columns.vocabularies[column]):
             return "unseen"
         return describe(columns.value(column, self.ranks.codes(np.array([number]), column).item()))
+
+
+def _outweighing(parts: Sequence[Local], positions: list[int]) -> list[str]:
+    others = [part for part in parts if part.weight and part.column not in positions]
+    outweighs = 2 * sum(part.weight for part in others) > sum(part.weight for part in parts)
+    return [part.attribute.name for part in others] if outweighs else []

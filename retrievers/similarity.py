@@ -10,7 +10,7 @@ from casebase.registry import Registry
 from casebase.schema.attributes import Attribute, Schema
 from casebase.settings import by_name, check_number
 from retrievers import terms
-from retrievers.measures import Function, Measure, measure_for
+from retrievers.measures import Cosine, Function, Measure, measure_for
 
 AGGREGATIONS: Registry[int] = Registry(
     "aggregation",
@@ -76,6 +76,13 @@ def _as_measure(attribute: Attribute, given: Any) -> Measure:
         measure = given if isinstance(given, Measure) else Function(given)
     measure.check(attribute)
     return measure
+
+
+def load_models(similarity: Similarity) -> None:
+    """Load the embedding models that a ``similarity`` names now, so that one which cannot be had shows early."""
+    for part in similarity.parts:
+        if isinstance(part.measure, Cosine):
+            part.measure.scorer()
 
 
 def problem_column(schema: Schema, name: str) -> int:

@@ -12,6 +12,7 @@ from casebase.schema.values import LONG, MISSING_WORDS, caseless
 from casebase.schema.words import words_of
 
 _SENTENCE_WORDS = 5  # at this many words a cell on average, a column is free text
+_MESSAGE_WORDS, _LEAST_MESSAGES = 7, 12  # or at this many, in this many different cells, if they often repeat
 _SAMPLE = 100  # distinct cells that are looked at closely
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -30,8 +31,11 @@ def type_shown(cells: DistinctCells) -> str:
     sample = texts[:_SAMPLE]
     if 2 * sum(map(looks_like_date, sample)) > len(sample):
         return _date_or_category(cells, texts)
-    seldom_repeat = 2 * len(texts) > len(cells.codes)
-    return "text" if seldom_repeat and _are_sentences(texts) else "category"
+    if 2 * len(texts) > len(cells.codes):
+        return "text" if _have_words(texts, _SENTENCE_WORDS) else "category"
+    # Messages may repeat, as alerts do. But a solution that repeats is a class, however long its name.
+    may_be_messages = len(texts) >= _LEAST_MESSAGES and cells.attribute.role != "solution"
+    return "text" if may_be_messages and _have_words(texts, _MESSAGE_WORDS) else "category"
 
 
 def is_collection(value: Any) -> bool:
@@ -39,13 +43,14 @@ def is_collection(value: Any) -> bool:
     return isinstance(value, _COLLECTIONS)
 
 
-def _are_sentences(texts: list[str]) -> bool:
-    if sum(len(text.split()) for text in texts) >= _SENTENCE_WORDS * len(texts):
+def _have_words(texts: list[str], least: int) -> bool:
+    """Whether the ``texts`` have at ``least`` this many words on average."""
+    if sum(len(text.split()) for text in texts) >= least * len(texts):
         return True
     # Where a script has no spaces, `words_of` gives about three pieces for each word.
     sample = texts[:_SAMPLE]
     pieces = sum(len(words_of(text)) for text in sample if not text.isascii())
-    return pieces >= 3 * _SENTENCE_WORDS * len(sample)
+    return pieces >= 3 * least * len(sample)
 
 
 def _date_or_category(cells: DistinctCells, texts: list[str]) -> str:

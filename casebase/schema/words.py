@@ -7,6 +7,7 @@ from typing import Any
 from casebase.schema.values import caseless
 
 _ASCII_WORD = re.compile(r"\w+", re.ASCII)
+_PUNCTUATION = re.compile(r"[\s!?;'\"\u2018’“”。、¿¡]|[.,:](?!\d)")
 # These put no spaces between words. Korean does, but joins its particles to them.
 _UNSPACED = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar")
 
@@ -43,6 +44,15 @@ def grams_of(text: str, size: int) -> list[str]:
     """
     padded = [f" {word} " for word in words_of(text)]
     return [word[start : start + size] for word in padded for start in range(max(len(word) - size, 0) + 1)]
+
+
+def bare(text: str) -> str:
+    """A ``text`` without its letter case, its spaces, and the punctuation that ends or parts its sentences.
+
+    >>> bare("Help,  C# 1.5 fails!") == bare("help c# 1.5 fails") != bare("help c++ 15 fails")
+    True
+    """
+    return _PUNCTUATION.sub("", caseless(text))
 
 
 @cache

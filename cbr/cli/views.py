@@ -122,7 +122,8 @@ def retained(case_id: int | None, retention: "Retention | None") -> str:
 
 def show_report(report: "Report") -> None:
     """Print an evaluation: the totals, each solution attribute's scores, and any learning curve."""
-    say(f"{report.retriever}, {report.method}: {counted(report.tested)} tested in {report.seconds:.2f} s")
+    tested = counted(report.tested, "case" if report.scores else "problem")
+    say(f"{report.retriever}, {report.method}: {tested} tested in {report.seconds:.2f} s")
     if report.scores:
         sure = "" if report.confidence is None else f"; mean confidence {report.confidence:.1%}"
         say(f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered{sure}")

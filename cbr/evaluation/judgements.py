@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from casebase.errors import InputError, shown
 from casebase.files.read import read_table
 from casebase.files.table import Column, SourceTable
 from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.types.labels import Boolean
+from casebase.schema.types.numbers import as_number
 from cbr.assembly import Assembly
 from cbr.evaluation.ranking import Ranking, ranking_of
 from cbr.evaluation.report import Report
@@ -62,7 +65,7 @@ def judged_ranking(assembly: Assembly, source: Any, read: Mapping[str, Any]) -> 
 def _read_judgements(columns: Columns, source: Any, read: Mapping[str, Any]) -> Judgements:
     """The judgements in a ``source``, of the cases in these ``columns``. ``read`` has the options for reading it."""
     schema = columns.schema
-    own = [Attribute(name, "number", "ignored") for name in (_CASE, _RELEVANCE) if name not in schema]
+    own = [Attribute(name, "category", "ignored") for name in (_CASE, _RELEVANCE) if name not in schema]
     known = Schema([*schema, *own])
     table = read_table(source, known, **read)
     given = {known[column.attribute.name].name: column for column in table.columns}
@@ -75,14 +78,15 @@ def _read_judgements(columns: Columns, source: Any, read: Mapping[str, Any]) -> 
         raise InputError(
             f"each judgement needs a problem ({', '.join(schema.problem_names[:20])}): {where}", "judgements"
         )
-    grades = (
-        given[_RELEVANCE].tolist() if _RELEVANCE in given and _RELEVANCE not in schema else [1] * table.rows
-    )
+    is_graded = _RELEVANCE in given and _RELEVANCE not in schema
+    grades = list(map(_grade, given[_RELEVANCE].tolist())) if is_graded else [1.0] * table.rows
     firsts, groups = equal_rows(problems.values)
     relevances: list[dict[int, float]] = [{} for _ in firsts]
     for row, (cases, grade) in enumerate(zip(_judged_cases(columns, given), grades, strict=True)):
-        if grade is None or grade < 0:
-            raise InputError(f"row {row + 1} of the judgements needs a relevance of 0 or more", "judgements")
+        if not grade >= 0:
+            raise InputError(
+                f"row {row + 1} of the judgements needs a relevance of 0 or more, or yes or no", "judgements"
+            )
         relevances[groups[row]].update(dict.fromkeys(cases, grade))
     kept = [group for group, each in enumerate(relevances) if any(each.values())]
     if not kept:
@@ -108,12 +112,31 @@ def _judged_cases(columns: Columns, given: Mapping[str, Column]) -> list[list[in
         position = schema.position(name)
         held, cells = columns.values[ids, position], [columns.number(position, value, {}) for value in values]
     else:
-        held, cells = ids, values
+        held, cells = ids, list(map(_number, values))
     for case, cell in zip(ids.tolist(), held.tolist(), strict=True):
         holders.setdefault(cell, []).append(case)
+    advice = (
+        ""
+        if name in schema
+        else ". That column holds ids; for a key of your own, give it that attribute's name"
+    )
     for row, cell in enumerate(cells):
         if cell not in holders:
             raise InputError(
-                f"row {row + 1} of the judgements names no case: {name} is {shown(values[row])}", "judgements"
+                f"row {row + 1} of the judgements names no case: {name} is {shown(values[row])}{advice}",
+                "judgements",
             )
     return [holders[cell] for cell in cells]
+
+
+def _number(text: str | None) -> float:
+    """NaN for a ``text`` that is none."""
+    with suppress(TypeError, ValueError):
+        return float(as_number(text))
+    return np.nan
+
+
+def _grade(text: str | None) -> float:
+    with suppress(TypeError, ValueError):
+        return float(Boolean().convert(text))
+    return _number(text)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from casebase.base import cases_of
+from casebase.base import CaseBase, cases_of
 from casebase.case import Case, to_json
 from casebase.keywords import checks_keywords
 from casebase.settings import check_number
@@ -14,7 +14,7 @@ from casebase.store.documents import RETIRED
 from cbr.maintenance.competence import competence_of
 from cbr.maintenance.pages import record
 from cbr.matches import Match
-from cbr.reasoner import Reasoner
+from cbr.reasoner import Reasoner, assembly_of
 from cbr.workspace import Workspace
 from retrievers.network.network import CoveringNetwork
 from retrievers.queries import Queries
@@ -38,13 +38,13 @@ class Profile:
 
 
 @checks_keywords
-def profile(reasoner: Reasoner, case_id: int, k: int = 5) -> Profile:
+def profile(reasoner: Reasoner | CaseBase, case_id: int, k: int = 5) -> Profile:
     """One case, retired or not, with its neighbours and what it helps to solve.
 
-    ``reasoner`` has the case with this ``case_id``, and finds its ``k`` neighbours.
+    ``reasoner``, or a case base, has the case with this ``case_id``, and finds its ``k`` neighbours.
     """
     check_number("k", k, 1, 1000, whole=True)
-    with reasoner.workspace() as workspace:
+    with assembly_of(reasoner).workspace() as workspace:
         contents, space = workspace.contents, workspace.space
         if contents.table_of(case_id) == RETIRED:
             return Profile(cases_of(contents, case_id, RETIRED)[0], [], [], [])
@@ -60,9 +60,9 @@ def profile(reasoner: Reasoner, case_id: int, k: int = 5) -> Profile:
 
 
 @checks_keywords
-def stats(reasoner: Reasoner) -> dict[str, Any]:
+def stats(reasoner: Reasoner | CaseBase) -> dict[str, Any]:
     """Counts of the cases of ``reasoner``: by class, with missing values, in covers, and confirmed in each month."""
-    with reasoner.workspace() as workspace:
+    with assembly_of(reasoner).workspace() as workspace:
         columns, ids = workspace.columns, workspace.columns.ids()
         attributes, classes = {}, {}
         for column, attribute in enumerate(columns.schema):

@@ -20,7 +20,7 @@ from cbr.reuse.constraints import Constraint
 from cbr.reuse.experience import Experience
 from retrievers.measures import Linear
 from retrievers.measures.base import ValueMeasure
-from retrievers.similarity import Local
+from retrievers.similarity import Local, load_models
 from retrievers.space import Space
 
 _LISTED, _STRAYS_SHOWN = 20, 5
@@ -60,6 +60,7 @@ def check(cases: CaseBase) -> list[Finding]:
     try:
         configuration = Configuration(model, Choices())
         Experience(Space(columns, configuration.similarity), configuration.blend)
+        load_models(configuration.similarity)
     except InputError as error:
         return [*findings, Finding("error", "model", str(error))]
     ids = columns.ids()

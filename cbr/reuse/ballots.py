@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casebase.columns.matrix import Columns
+from casebase.schema.words import bare
 from cbr.reuse.standing import Standing
 from retrievers.queries import Hits, Queries
 from retrievers.space import Space
@@ -87,11 +88,11 @@ class Teller:
         self._weights = np.array([part.weight for part in parts])
         self._places = {part.column: place for place, part in enumerate(parts)}
         self.compared = np.array([part.column for part in parts if part.weight], np.int64)
-        # Two texts that differ only in what their measure passes over, such as a full stop, are one problem.
         self._texts = [
-            place for place, part in enumerate(parts) if part.attribute.type == "text" and part.weight
+            place
+            for place, column in enumerate(self.compared)
+            if parts[self._places[column]].attribute.type == "text"
         ]
-        self._text_columns = np.isin(self.compared, [parts[place].column for place in self._texts])
 
     def ballots(self, queries: Queries, hits: Hits, problems: np.ndarray, is_partial: bool) -> Ballots:
         """The ballots of the ``hits`` of ``queries``. ``problems`` are their cells, as `Standing.dated` gives them.
@@ -136,8 +137,14 @@ class Teller:
         held = self._columns.values[hits.ids[rows, places, None], self.compared]
         is_open = np.isnan(asked)
         equal = (asked == held) | is_open
-        if self._texts and hits.local is not None:
-            equal[:, self._text_columns] |= hits.local[rows, places][:, self._texts] >= 1
+        for place in self._texts:
+            column = self.compared[place]
+            for pair in np.flatnonzero(~equal[:, place] & ~np.isnan(held[:, place])).tolist():
+                cells = asked[pair, place], held[pair, place]
+                ours, theirs = (
+                    bare(self._columns.value(column, cell, queries.problems.unseen)) for cell in cells
+                )
+                equal[pair, place] = ours == theirs  # two texts that differ in a full stop are one problem
         exact = equal.all(axis=1)
         return exact, exact & (is_open == np.isnan(held)).all(axis=1)
 

@@ -104,7 +104,9 @@ class ClassDecider:
         readings = question.readings(self.trend)
         poll = self._poll(question, readings, taught.usual)
         vote, ballots = ClassVote(poll, dials), poll.ballots
-        chances, slots = self._chosen(question, poll, vote, self._chances(poll, vote, taught), rejected)
+        chances, slots = self._chosen(
+            question, poll, vote, self._chances(question, poll, vote, taught), rejected
+        )
         chosen, has_voters = (np.arange(len(slots)), slots), vote.shares.any(axis=1)
         values, confidence = np.where(has_voters, poll.codes[chosen], np.nan), chances[chosen] * has_voters
         if given is not None:
@@ -117,7 +119,7 @@ class ClassDecider:
         no_intervals = np.full((len(slots), 2), np.nan)
         return Decision(values, confidence, no_intervals, ballots, shares, readings, working)
 
-    def _chances(self, poll: ClassBallots, vote: ClassVote, taught: Taught) -> np.ndarray:
+    def _chances(self, question: Question, poll: ClassBallots, vote: ClassVote, taught: Taught) -> np.ndarray:
         return vote.chances.copy()  # the explanation needs the vote's own
 
     def _chosen(

@@ -9,6 +9,7 @@ from cbr.reuse.ballots import Ballots
 from cbr.reuse.dials import Dials, Slopes
 from cbr.reuse.weighing import Weighing
 
+_FAINTEST = 0.01  # similarity
 _SURPRISE = 0.002  # no single case may cost more than one with this chance
 
 
@@ -69,7 +70,12 @@ class ClassVote:
         self.shares = self._weighing.shares
         self.votes = poll.by_class(self.shares)
         known = poll.classes if poll.crowds is None else self.votes.shape[1]
-        self._floored = self.votes[:, :known] + dials.floor / poll.classes
+        self._floor: float | np.ndarray = dials.floor / poll.classes
+        if poll.said is not None:  # texts that share a word or two must not carry the vote as close ones do
+            self._floor = self._floor / np.maximum(
+                1 - poll.ballots.distances.min(axis=1, keepdims=True), _FAINTEST
+            )
+        self._floored = self.votes[:, :known] + self._floor
         self.parts = {"vote": dials.vote * np.log(self._floored)}
         if poll.own is not None and poll.among_voters is not None:
             voters = poll.among_voters(self.shares)
@@ -123,7 +129,7 @@ class ClassVote:
         by_vote = np.empty(self.votes.shape)
         by_vote[:, :known] = by_part * dials.vote / self._floored
         by_vote[:, known:] = by_count[:, known:] - (by_guess * self._known).sum(axis=1, keepdims=True)
-        slopes["floor"] = by_vote[:, :known].sum() * dials.floor / poll.classes
+        slopes["floor"] = (by_vote[:, :known] * self._floor).sum()
         by_share = np.take_along_axis(by_vote, poll.slots, axis=1)
         if poll.theirs is not None:
             by_share -= (

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from casebase.schema.words import words_of
 from cbr.matches import Match
 from cbr.proposal import Adjustment
 from cbr.reuse.class_reasons import ClassReasons
@@ -16,6 +17,7 @@ from cbr.reuse.reasons import LISTED_VOTERS, Reasons
 from retrievers.classes import describe
 from retrievers.queries import Evidence
 
+_PHRASE = 3  # words
 _DECIMALS = 10  # of a chance. Later ones depend on which other problems are in the batch
 
 
@@ -130,4 +132,7 @@ def _of_a_stranger(strange: Evidence) -> str:
     text = f"No case comes near {strange['attribute']} = {describe(strange['value'])}"
     if strange["nearest"] is None:
         return f"{text}."
-    return f"{text}; the nearest known value is {describe(strange['nearest'])}."
+    text = f"{text}; the nearest known value is {describe(strange['nearest'])}."
+    if len(words_of(str(strange["value"]))) >= _PHRASE:
+        text += f" To match {strange['attribute']} by its words, give it the type text."
+    return text

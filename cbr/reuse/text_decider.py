@@ -9,12 +9,13 @@ from cbr.reuse.class_vote import ClassBallots, ClassVote
 from cbr.reuse.dials import Dials
 from cbr.reuse.question import Question, Taught
 
-_PRIOR = np.array([[0.0, 0.0], [0.5, 0.3], [1.0, 0.8]])  # similarities with likenesses, as if from a trial
+# Similarities with likenesses, as if from a trial. The last stands for the same problem, which a trial seldom has.
+_PRIOR = np.array([[0.5, 0.25], [1.0, 0.9]])
 _LEAST_LIKENESS = 0.01
 
 
 class TextDecider(ClassDecider):
-    """Its confidence is how like the true solution the answer is expected to be, by a line through a trial."""
+    """Its confidence is how like the true solution the answer is expected to be, by a curve through a trial."""
 
     least_chance = 0.0
 
@@ -31,22 +32,33 @@ class TextDecider(ClassDecider):
         best = rows, is_voter[rows].argmax(axis=1)
         likenesses = Likeness(self._columns, self.column).between(truths[rows], cells[best][:, None])
         similarities, likenesses = np.vstack(
-            [np.column_stack([1 - trial.ballots.distances[best], likenesses]), _PRIOR]
+            [np.column_stack([self._closeness(trial)[best], likenesses]), _PRIOR]
         ).T
-        slope = max(np.polyfit(similarities, likenesses, 1)[0], 0)
-        line = np.array([slope, likenesses.mean() - slope * similarities.mean()])
-        return {"dials": Dials().to_array(), "line": line}
+        from scipy.optimize import nnls
 
-    def _chances(self, poll: ClassBallots, vote: ClassVote, taught: Taught) -> np.ndarray:
+        return {"dials": Dials().to_array(), "curve": nnls(_terms(similarities), likenesses)[0]}
+
+    def _chances(self, question: Question, poll: ClassBallots, vote: ClassVote, taught: Taught) -> np.ndarray:
         """The other cases share what the best leaves, by their nearness, and none gets more than it."""
         ballots, rows = poll.ballots, np.arange(len(poll.slots))
         first = rows, (ballots.weights > 0).argmax(axis=1)
         best = rows, poll.slots[first]
-        expected = np.polyval(taught.arrays["line"], 1 - ballots.distances[first]).clip(_LEAST_LIKENESS, 1)[
-            :, None
-        ]
+        expected = _terms(self._closeness(question)[first]) @ taught.arrays["curve"]
+        expected = expected.clip(_LEAST_LIKENESS, 1)[:, None]
         ratios = np.minimum(vote.votes / (vote.votes[best][:, None] + 1e-300), 1)
         ratios[best] = 0
         chances = ratios * np.minimum(expected, (1 - expected) / (ratios.sum(axis=1, keepdims=True) + 1e-300))
         chances[best] = expected[:, 0]
         return np.where(ballots.decisive[:, None], vote.chances, chances)
+
+    def _closeness(self, question: Question) -> np.ndarray:
+        """[query, voter]: the similarity, times the share of the weight that the problem gives."""
+        parts = self._space.similarity.parts
+        weights = np.array([part.weight for part in parts])
+        is_given = ~np.isnan(question.queries.problems.values[:, [part.column for part in parts]])
+        return (1 - question.ballots.distances) * (is_given @ weights / (weights.sum() or 1))[:, None]
+
+
+def _terms(similarities: np.ndarray) -> np.ndarray:
+    """What the curve is a sum of. Each rises from 0, and the last only where problems are nearly the same."""
+    return similarities[:, None] ** np.array([0.5, 2, 8])

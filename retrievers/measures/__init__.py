@@ -6,6 +6,7 @@ from typing import Any
 
 from casebase.registry import Registry
 from casebase.schema.attributes import Attribute
+from casebase.schema.types.base import LABELS
 from casebase.settings import configure
 from retrievers.measures.base import Measure, register_function
 from retrievers.measures.categories import Equal, Ordered, Table, Taxonomy
@@ -69,6 +70,8 @@ _ATTRIBUTE_KEYS = ("type", "role", "weight", "missing")
 def measure_for(attribute: Attribute, settings: Mapping[str, Any]) -> Measure:
     """The measure that ``settings``, from the model file, describe for ``attribute``. Its type has a default."""
     where, default = f"attributes.{attribute.name}", attribute.kind.measure
+    if "model" in settings and attribute.kind.family == LABELS:
+        default = "cosine"
     if "measure" not in settings and not isinstance(default, str):
         factory = default if isinstance(default, type) else partial(Function, default)
         return configure(factory, settings, where, also=[*_ATTRIBUTE_KEYS, "measure"])

@@ -10,6 +10,7 @@ import numpy as np
 from casebase.columns.matrix import Problems
 from casebase.errors import InputError, shown
 from casebase.later import Backlog, LaterList
+from casebase.progress import notices
 from casebase.store.cache import Arrays, prefixed, within
 from retrievers.features import Features
 from retrievers.protocol import BaseRetriever, Fitted
@@ -51,6 +52,14 @@ class Routed(BaseRetriever):
     def build(self, space: Space) -> None:
         self.space, self._features = space, Features.alphabetical(space)
         self._fit()
+        self._tell_what_is_left_out()
+
+    def _tell_what_is_left_out(self) -> None:
+        if names := self._features.left_out:
+            notices.warning(
+                f"{self.name} chooses its class without {', '.join(names)}, which has most of the weight. "
+                "The retriever cover uses every attribute."
+            )
 
     def fitted(self) -> Fitted | None:
         return Fitted(classifier, self._features) if (classifier := self._current()) else None
@@ -162,6 +171,7 @@ class Routed(BaseRetriever):
         self._classifier.restore(within("model", state))
         self._size, self._stale = state["tally"].tolist()
         self._unlearned = set(state["unlearned"].tolist())
+        self._tell_what_is_left_out()
 
     def _new(self) -> Classifier:
         classifier = self._make()

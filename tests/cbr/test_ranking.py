@@ -48,7 +48,8 @@ def test_graded_judgements_name_cases_by_id_or_by_an_ignored_attribute(reasoner)
     ("rows", "message"),
     [
         ([{"size": 2}], "need a column that names a case"),
-        ([{"size": 2, "case": 99}], "row 1 of the judgements names no case: case is 99"),
+        ([{"size": 2, "case": 99}], "row 1 of the judgements names no case: case is '99'"),
+        ([{"size": 2, "case": "n1"}], "give it that attribute's name"),
         ([{"size": 2, "case": 1}, {"case": 2}], "row 2 gives none"),
         ([{"size": 2, "case": 1, "relevance": -1}], "relevance of 0 or more"),
         ([{"size": 2, "case": 1, "relevance": 0}], "no judgement has a relevance above 0"),
@@ -62,7 +63,7 @@ def test_bad_judgements_are_named(reasoner, rows, message):
 
 def test_pure_search_is_measured_from_the_command_line(tmp_path):
     cbr.CaseBase.create(tmp_path / "base", ROWS, ignore=["name", "kind"]).close()
-    (tmp_path / "judged.csv").write_text("size,case\n2,2\n9,8\n")
+    (tmp_path / "judged.csv").write_text("size,case,relevance\n2,2,yes\n9,8,no\n9,1,1\n")
     arguments = ["evaluate", str(tmp_path / "base"), "--judgements", str(tmp_path / "judged.csv"), "-k", "2"]
     assert "hit rate 50.0%, MRR 0.500" in CliRunner().invoke(main, arguments).stdout
     assert json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)["ranking"]["ndcg"] == 0.5

@@ -112,6 +112,61 @@ def test_words_that_say_nothing_give_no_confidence():
     assert report.accuracy < 0.57 and report.confidence < 0.58
 
 
+def test_a_text_that_shares_one_small_word_gets_less_confidence_and_no_unseen_word_is_named():
+    texts = [
+        "The printer is not working today",
+        "There is a paper jam in the printer",
+        "The printer is out of toner",
+    ]
+    texts += [
+        "I have forgotten my password again",
+        "My account is locked since noon",
+        "Please reset my password for me",
+    ]
+    rows = [{"text": text, "team": team} for text, team in zip(texts, "aaabbb", strict=True)]
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="team"))
+    faint, clear = (reasoner.solve({"text": text}) for text in ("my keyboard broke", "I forgot my password"))
+    assert faint.confidence < 0.95 < clear.confidence and "keyboard" not in faint.evidence["text"]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [["C++ does not start", "C# does not start"], ["move from savings to card", "move from card to savings"]],
+)
+def test_the_same_words_are_not_yet_the_same_problem(texts):
+    rows = [{"text": text, "team": team} for text, team in zip(texts, "ab", strict=True)]
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="team", types={"text": "text"}))
+    for row in rows:
+        proposal = reasoner.solve({"text": row["text"] + "!"})
+        assert proposal.solution == {"team": row["team"]} and "conflict" not in proposal.evidence
+
+
+def test_messages_that_repeat_are_still_text_and_a_phrase_in_a_category_names_the_remedy():
+    frame = pl.read_csv(TICKETS).select("message", "resolution")
+    cases = cbr.CaseBase.in_memory(pl.concat([frame] * 3), solution="resolution")
+    assert (cases.schema["message"].type, cases.schema["resolution"].type) == ("text", "category")
+    titles = cbr.CaseBase.in_memory([{"title": "Printer broken", "team": "a"}], solution="team")
+    assert (
+        "give it the type text" in cbr.Reasoner(titles).solve({"title": "my printer jams"}).evidence["text"]
+    )
+
+
+def test_covers_that_know_nothing_of_the_text_are_no_reason_and_a_strategy_says_so(caplog):
+    cases = cbr.CaseBase.in_memory(TICKETS, solution="team", ignore=["ticket", "resolution"])
+    problem = {"message": "I cannot sign in to my account", "channel": "email"}
+    assert "cover" not in cbr.Reasoner(cases).solve(problem).evidence["text"]
+    cbr.Reasoner(cases, "sr").solve(problem)
+    assert "sr chooses its class without message" in caplog.text
+
+
+def test_a_stored_ticket_is_far_surer_than_nonsense_when_other_attributes_are_left_out():
+    cases = cbr.CaseBase.in_memory(TICKETS, solution="resolution", ignore=["ticket", "team"])
+    same, other = cbr.Reasoner(cases).solve_many(
+        [{"message": cases[3]["message"]}, {"message": "I want a pay rise"}]
+    )
+    assert same.confidence > 0.7 and other.confidence < 0.25
+
+
 def test_row_order_and_batches_change_no_answer():
     rows, problems = (
         with_noise(tickets(150)),

@@ -41,17 +41,17 @@ def init(
     from casebase.base import CaseBase
     from casebase.schema.model import Model
     from cbr.configuration import Choices, Configuration
-    from retrievers.measures import Cosine
     from retrievers.measures.meaning.naming import with_embedded
+    from retrievers.similarity import load_models
 
     if embed_model and not embed:
         raise click.UsageError("--embed-model needs --embed COL")
+    for name in {*embed} & {*roles.get("ignore", ())}:
+        raise click.UsageError(f"{name} cannot be both embedded and ignored")
     model = Model.read(roles["model"]) if "model" in roles else Model()
     roles["model"] = model = with_embedded(model, embed, embed_model) if embed else model
     # A mistake in the model, or an embedding model that cannot be had, should not leave a folder behind.
-    for part in Configuration(model, Choices()).similarity.parts:
-        if isinstance(part.measure, Cosine):
-            part.measure.scorer()
+    load_models(Configuration(model, Choices()).similarity)
     with CaseBase.create(base, file, **roles, **read) as cases:
         reasoner_on(cases).assembly.learn()
         attributes = [{"name": a.name, "type": a.type, "role": a.role} for a in cases.schema]

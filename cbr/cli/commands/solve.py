@@ -66,7 +66,8 @@ def solve(
                 proposal = reasoner.solve(proposal.problem, **query)
                 views.show_proposal(cases.schema, proposal)
             else:
-                say(f"{row}: {views.verdict(proposal)}  from cases {listed(m.id for m in proposal.matches)}")
+                cited = f"  from cases {listed(m.id for m in proposal.matches)}" if proposal.solution else ""
+                say(f"{row}: {views.verdict(proposal)}{cited}")
             if review:
                 _review(reasoner, proposal, replace)
 

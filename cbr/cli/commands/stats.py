@@ -35,7 +35,7 @@ def stats(base: Path, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
         say(f"{counted(len(rejections), 'rejected answer')}; see cbr rejections.")
     if found["covers"]:
         say(
-            "{count:,} covers; the median holds {median:g} cases and the largest {largest:,}.".format(
+            "{count:,} covers; the median has a size of {median:g}, and the largest of {largest:,}.".format(
                 **found["covers"]
             )
         )

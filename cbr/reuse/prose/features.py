@@ -63,6 +63,7 @@ class Features:
 
     def __init__(self, first: int, dimensions: int, buckets: np.ndarray, rarities: np.ndarray) -> None:
         self.first, self.dimensions, self.buckets, self.rarities = first, dimensions, buckets, rarities
+        self._rarest = float(rarities.max(initial=1))
         self.end = first + 1 + dimensions + len(buckets)
 
     @classmethod
@@ -94,12 +95,28 @@ class Features:
             units = np.zeros((len(units), 0), np.float32)
         room = len(units) * (1 + units.shape[1]) + len(grams.features)
         rows = Rows(np.zeros(len(units) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
-        _fill(is_given, units, grams, self._places, self.rarities, self.first, self.dimensions, rows)
+        _fill(
+            is_given,
+            units,
+            grams,
+            self._places,
+            self.rarities,
+            self._rarest,
+            self.first,
+            self.dimensions,
+            rows,
+        )
         return Rows(rows.starts, rows.features[: rows.starts[-1]], rows.amounts[: rows.starts[-1]])
 
     def of_texts(self, texts: list[str]) -> Rows:
         """The features of these ``texts``, without their vectors."""
         return self.of(np.ones(len(texts), bool), np.zeros((len(texts), 0), np.float32), grams_in(texts))
+
+    def knows(self, words: list[str]) -> np.ndarray:
+        """For each of these ``words``, whether the cases have it, and not just some of its letters."""
+        grams = grams_in(words)
+        # One of its grams is its pair with the start of a text.
+        return np.diff(grams.starts) - (np.diff(self.of_texts(words).starts) - 1) <= 1
 
     @cached_property
     def _places(self) -> np.ndarray:
@@ -116,6 +133,7 @@ def _fill(
     grams: Rows,
     places: np.ndarray,
     rarities: np.ndarray,
+    rarest: float,
     first: int,
     dimensions: int,
     rows: Rows,
@@ -135,6 +153,8 @@ def _fill(
                     rows.amounts[end] = (1 + np.log(grams.amounts[entry])) * rarities[place]
                     squares += rows.amounts[end] ** 2
                     end += 1
+                else:  # it counts in the length, so that a text that is mostly unknown says little
+                    squares += rarest**2
             for entry in range(start, end):
                 rows.amounts[entry] /= np.sqrt(squares)
         rows.starts[row + 1] = end

@@ -1,6 +1,7 @@
 """The fitted model of the texts and vectors, and how it is learned from a sample of the cases."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from retrievers.space import Space
 _MOST_WEIGHTS = 8_000_000  # features × classes
 _MOST_CHARACTERS, _LEAST_CASES = 2_500_000, 1500  # that are learned from
 _MOST_TRIED_WORDS = 60
+_LEAST_GAIN = 0.1  # of the text's whole lead, for a word to be named
 
 
 def sources_in(space: Space) -> list[Source]:
@@ -67,11 +69,16 @@ class Prose:
         tried = [word for word in dict.fromkeys(words) if len(word) > 2 or not word.isascii()][
             :_MOST_TRIED_WORDS
         ]
+        tried = list(compress(tried, self._features[place].knows(tried)))
         texts = [" ".join(word for word in words if word != left_out) for left_out in ["", *tried]]
         scores = scores_of(self._features[place].of_texts(texts), self._weights)
         leads = scores[:, own] - scores[:, rival]
         gains = leads[0] - leads[1:]
-        return [tried[each] for each in np.argsort(-gains) if gains[each] > gains.max() / 2]
+        return [
+            tried[each]
+            for each in np.argsort(-gains)
+            if gains[each] > max(gains.max() / 2, _LEAST_GAIN * leads[0])
+        ]
 
 
 def fitted_prose(

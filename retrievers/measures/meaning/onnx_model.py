@@ -102,10 +102,10 @@ def _downloaded(name: str) -> Path:
         tokenizer = hub.try_to_load_from_cache(name, _TOKENIZER)
         if isinstance(tokenizer, str) and _graph_in(Path(tokenizer).parent):
             return Path(tokenizer).parent
-        notices.warning(f"Downloading the model {name} from Hugging Face. That is needed only once.")
         files = hub.list_repo_files(name)
         graph = next((graph for graph in _GRAPHS if graph in files), None)
         if graph is not None:
+            notices.warning(f"Downloading the model {name} from Hugging Face. That is needed only once.")
             return Path(hub.snapshot_download(name, allow_patterns=[graph, _TOKENIZER, _POOLING]))
     except Exception as error:  # each library on the way refuses in its own manner
         cause = str(error).strip().partition("\n")[0]
