@@ -89,8 +89,11 @@ class Hits(NamedTuple):
 
 
 def joined(parts: list[Hits]) -> Hits:
-    """The hits of several batches, ``parts``, as one."""
+    """The hits of several batches, ``parts``, as one. It has only the arrays that all of them have."""
     if len(parts) == 1:
         return parts[0]
-    fields: Any = [None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)]
+    fields: Any = [
+        None if any(array is None for array in each) else np.concatenate(each)
+        for each in zip(*parts, strict=True)
+    ]
     return Hits(*fields)

@@ -1,7 +1,6 @@
 """Choose the index for each query. The matches are the same with any."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from casebase.columns.matrix import Columns
 from retrievers.indexes.boxes.index import BoxIndex
 from retrievers.indexes.checklist import Checklist, is_a_checklist, is_worth_bits
 from retrievers.indexes.lead import Lead
+from retrievers.indexes.led import Led
 from retrievers.indexes.protocol import Index
 from retrievers.measures.base import CompiledScorer, ValueMeasure
 from retrievers.queries import Queries
@@ -20,7 +20,6 @@ LEAST_VALUES = 256  # with fewer, a table over all of them costs next to nothing
 _MOST_SHARING = (
     16  # cases for each value. With more, the boxes tell them apart sooner than a lead scores them
 )
-_LEAST_SHARE = 0.3  # of the weight. With less, the floor that a lead goes by stays too low
 
 
 class Chooser:
@@ -37,49 +36,50 @@ class Chooser:
             for place, part in enumerate(parts)
             if isinstance(part.measure, ValueMeasure) and part.measure.is_indexed
         ]
-        self._compared = np.array([part.column for part in parts], np.int64)
-        self._weights = np.zeros(len(columns.coded))
-        self._weights[self._compared] = [part.weight for part in parts]
-        is_maximum = AGGREGATIONS.find(similarity.aggregation, "aggregation") == MAXIMUM
-        self._least_share = 1.0 if is_maximum else _LEAST_SHARE
+        self._is_maximum = AGGREGATIONS.find(similarity.aggregation, "aggregation") == MAXIMUM
+        self._available: tuple[int, list[Lead]] = -1, []  # with the revision of the columns that they hold at
 
     def leads(self) -> list[Lead]:
         """The attributes that have an index of their values as the cases now are."""
-        return [lead for lead in self._leads if self._has_an_index(lead)]
+        revision, leads = self._available
+        if revision != self._columns.feed.revision:
+            leads = [lead for lead in self._leads if self._has_an_index(lead)]
+            self._available = self._columns.feed.revision, leads
+        return leads
 
     def groups(self, queries: Queries) -> Iterator[tuple[Any, Index]]:
         """The rows of ``queries`` that each index should search for. None stands for all."""
-        leads = self.leads() if self._leads and queries.size else ()
+        leads = self.leads() if self._leads and queries.size else []
         if not leads:
             yield None, self._for_a_table(queries)
-            return
-        weights, cells = self._weights, queries.problems.values
-        if queries.weights:
-            weights = weights.copy()
-            weights[[column for column, _ in queries.weights]] = [weight for _, weight in queries.weights]
-        heaviest = max(leads, key=lambda each: weights[each.part.column])
-        total, asked = sum(weights.tolist()), cells[:, heaviest.part.column].tolist()
-        if weights[heaviest.part.column] >= total * self._least_share > 0 and not math.isnan(sum(asked)):
-            yield None, heaviest
+        elif len(leads) == queries.size == 1 and not (
+            queries.weights or self._is_maximum
+        ):  # the commonest, in short
+            cell = queries.problems.values.item(0, leads[0].column)
+            yield None, Led(leads[0]) if cell == cell and leads[0].part.weight else self._boxes
         else:
-            yield from self._by_what_is_given(leads, weights, cells == cells)
+            yield from self._by_what_is_given(leads, queries)
 
-    def _by_what_is_given(
-        self, leads: Sequence[Lead], weights: np.ndarray, is_given: np.ndarray
-    ) -> Iterator[tuple[Any, Index]]:
-        """Each query goes to the heaviest of the ``leads`` that it gives, if that weighs enough in it."""
-        needed, is_left = (is_given @ weights) * self._least_share, np.ones(len(is_given), bool)
-        for lead in sorted(leads, key=lambda each: -weights[each.part.column]):
-            weight = weights[lead.part.column]
-            is_led = is_left & is_given[:, lead.part.column] & (needed <= weight) & (weight > 0)
-            if is_led.any():
-                yield None if is_led.all() else np.flatnonzero(is_led), lead
+    def _by_what_is_given(self, leads: list[Lead], queries: Queries) -> Iterator[tuple[Any, Index]]:
+        """Each query goes to the heaviest of the ``leads`` that it gives."""
+        weights = {lead.column: lead.part.weight for lead in leads} | dict(queries.weights)
+        leads = sorted(leads, key=lambda lead: -weights[lead.column])
+        is_given, is_left = ~np.isnan(queries.problems.values), np.ones(queries.size, bool)
+        # Under a maximum any other attribute may save a case, so there is no floor.
+        may_be_led = (
+            is_given[:, self._columns.schema.problem_positions].sum(axis=1) == 1 if self._is_maximum else True
+        )
+        for place, lead in enumerate(leads):
+            is_led = is_left & is_given[:, lead.column] & may_be_led
+            if weights[lead.column] and is_led.any():
+                others = tuple(other for other in leads[place + 1 :] if is_given[is_led, other.column].any())
+                yield None if is_led.all() else np.flatnonzero(is_led), Led(lead, others)
                 is_left &= ~is_led
         if is_left.any():
             yield None if is_left.all() else np.flatnonzero(is_left), self._boxes
 
     def _has_an_index(self, lead: Lead) -> bool:
-        values = len(self._columns.vocabularies[lead.part.column])
+        values = len(self._columns.vocabularies[lead.column])
         if values < max(LEAST_VALUES, self._columns.count / _MOST_SHARING):
             return False
         scorer = lead.tables.scorer

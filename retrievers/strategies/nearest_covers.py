@@ -1,14 +1,12 @@
 """``cover-route`` where a vector leads the similarity: its covers are the network, and only the nearest are read."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from casebase.errors import counted
 from casebase.store.cache import Arrays
-from retrievers.indexes.lead import Lead
-from retrievers.indexes.protocol import Candidates
+from retrievers.indexes.led import Led
 from retrievers.measures import Cosine
 from retrievers.protocol import BaseRetriever
 from retrievers.queries import Evidence, Hits, Queries
@@ -21,16 +19,6 @@ def has_a_vector_in_front(similarity: Similarity) -> bool:
     return any(isinstance(part.measure, Cosine) and 2 * part.weight >= total for part in similarity.parts)
 
 
-class _Probing(NamedTuple):
-    """An `Index` that reads only this many of the ``covers`` of a ``lead``."""
-
-    lead: Lead
-    covers: int
-
-    def candidates(self, queries: Queries, count: int) -> Candidates:
-        return self.lead.candidates(queries, count, self.covers)
-
-
 class NearestCovers(BaseRetriever):
     """Reads this many ``covers`` for a query, and more only if those hold too few matches. It may miss a case."""
 
@@ -41,7 +29,9 @@ class NearestCovers(BaseRetriever):
 
     def retrieve(self, queries: Queries) -> Hits:
         groups = self.space.indexes.groups(queries)
-        probing = ((rows, _Probing(by, self._covers) if isinstance(by, Lead) else by) for rows, by in groups)
+        probing = (
+            (rows, by._replace(probes=self._covers) if isinstance(by, Led) else by) for rows, by in groups
+        )
         return self.space.search_by(queries, probing)
 
     def evidence(self, queries: Queries, hits: Hits, witnesses: np.ndarray) -> Sequence[Evidence]:

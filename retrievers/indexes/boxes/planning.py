@@ -77,6 +77,8 @@ class Planner:
         """How many of ``problems`` to plan at once. The ``deferred`` columns need no tables."""
         cells = 0
         for column, source in self.tables.items():
+            if len(problems.values) and np.isnan(problems.values[:, column]).all():
+                continue
             tables = source.current()
             possible = tables.size + len(problems.unseen.get(column, ()))
             # A small vocabulary has few tables however many queries there are. Numbers are all different.

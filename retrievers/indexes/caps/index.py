@@ -11,7 +11,7 @@ from retrievers.indexes.boxes.value_tables import ValueTables
 from retrievers.indexes.caps.covering import NO_CLASS
 from retrievers.indexes.caps.covers import Covers
 from retrievers.indexes.caps.frame import Frame
-from retrievers.indexes.caps.scan import Desk, Sought, scan
+from retrievers.indexes.caps.scan import Desk, Sought, fill_ceilings, scan
 from retrievers.indexes.leading.contest import Contest
 from retrievers.kernels.lanes import WIDTH
 from retrievers.measures.vectors import Directions, VectorScorer
@@ -60,8 +60,7 @@ class CapIndex:
 
     def search(self, contest: Contest, encoded: Directions, rows: slice, probes: int) -> int:
         """See `ValueIndex`. It counts all the places of each cover that it reads."""
-        caps, frame, units = self.covers.caps, self.covers.frame, encoded.units[rows]
-        coordinates, rests = frame.turn(units)
+        caps, sought = self.covers.caps, self._sought(encoded.units[rows])
         first = min(probes or _FIRST_COVERS + contest.ids.shape[1] // 8, caps.size)
         desk = Desk(
             scratch(len(contest.formula.terms)),
@@ -70,8 +69,17 @@ class CapIndex:
             np.empty(first),
             np.empty(WIDTH, np.float32),
         )
-        sought = Sought(units, coordinates * frame.steps, rests)
         return WIDTH * scan(caps, self._scorer.vectors, contest, sought, desk, rows.start, not probes)
+
+    def ceilings(self, encoded: Directions) -> np.ndarray:
+        """See `ValueIndex`."""
+        ceilings = np.zeros(self._scorer.size, np.float32)
+        fill_ceilings(self.covers.caps, self._sought(encoded.units), np.empty(WIDTH, np.float32), ceilings)
+        return ceilings
+
+    def _sought(self, units: np.ndarray) -> Sought:
+        coordinates, rests = self.covers.frame.turn(units)
+        return Sought(units, coordinates * self.covers.frame.steps, rests)
 
     def _build(self) -> None:
         self._built_on = self._scorer.size

@@ -11,7 +11,16 @@ from retrievers.indexes.boxes.best import offer, put_in_order
 from retrievers.indexes.boxes.screen import Scratch
 from retrievers.indexes.caps.blocks import add_stage, with_rests
 from retrievers.indexes.caps.covers import Caps
-from retrievers.indexes.leading.contest import Contest, Heat, admit, begin, finish, is_held, itemise, value_at
+from retrievers.indexes.leading.contest import (
+    Contest,
+    Heat,
+    admit,
+    begin,
+    finish,
+    is_worth_scoring,
+    itemise,
+    value_at,
+)
 from retrievers.kernels import lanes
 from retrievers.kernels.compiled import helper, inlined, kernel
 from retrievers.kernels.lanes import WIDTH
@@ -103,10 +112,11 @@ def _read(
         gaps = _gaps(with_rests(members, cover, stage, sought.rests[own, stage], products))
         if not _reaching(gaps, heat.floor):
             return heat
+    lanes.store(desk.spare, 0, gaps)
     while _reaching(gaps, heat.floor):
         lane = lanes.least_lane(gaps)
         gaps, value = lanes.without(gaps, lane), np.int64(caps.values[cover, lane])
-        if is_held(contest, heat, value):
+        if is_worth_scoring(contest, desk.work, heat, value, _TOP - desk.spare[lane]):
             heat = admit(contest, desk.work, heat, value, cosine(vectors, sought.units[own], value))
     return heat
 
@@ -140,3 +150,17 @@ def scan(
             score = cosine(vectors, sought.units[own], value_at(contest, heat, place))
             itemise(contest, desk.work, heat, place, score)
     return read
+
+
+@kernel
+def fill_ceilings(caps: Caps, sought: Sought, spare: np.ndarray, ceilings: np.ndarray) -> None:
+    """The bound of each value for the first query ``sought``, in ``ceilings``. ``spare`` is room for a block."""
+    members, last = caps.members, caps.members.rests.shape[1] - 1
+    for cover in range(caps.size):
+        products = lanes.load(members.errors, cover * WIDTH)
+        for stage in range(last + 1):
+            products = add_stage(members, cover, stage, sought.scaled[0], products)
+        lanes.store(spare, 0, with_rests(members, cover, last, sought.rests[0, last], products))
+        for lane in range(WIDTH):
+            if spare[lane] > 0:
+                ceilings[caps.values[cover, lane]] = spare[lane]

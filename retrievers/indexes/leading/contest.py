@@ -13,7 +13,23 @@ from retrievers.indexes.boxes.best import offer, put_in_order
 from retrievers.indexes.boxes.screen import Scratch, prepare
 from retrievers.indexes.boxes.walk import local_similarities
 from retrievers.kernels.compiled import helper, inlined
-from retrievers.terms import EUCLIDEAN, GIVEN, MEAN, MINIMUM, PARTS, Formula, cost, greater, lesser
+from retrievers.terms import (
+    EUCLIDEAN,
+    GIVEN,
+    MAXIMUM,
+    MEAN,
+    MINIMUM,
+    MISSING,
+    PARTS,
+    PRESENT,
+    WITHIN,
+    Formula,
+    combine,
+    cost,
+    greater,
+    lesser,
+    loss,
+)
 
 _MARGIN = 1e-9  # for rounding, so that ties are offered too
 LEAST_FLOOR = 1e-30  # values of similarity 0 are left to the boxes
@@ -65,10 +81,34 @@ def begin(contest: Contest, row: int, work: Scratch) -> Heat:
     return admit(contest, work, heat, contest.own[row], 1.0) if contest.own[row] >= 0 else heat
 
 
+@helper
+def is_worth_scoring(contest: Contest, work: Scratch, heat: Heat, value: int, ceiling: float) -> bool:
+    """Whether a ``value``, whose similarity is at most this ``ceiling``, has a case that could still be kept."""
+    case = contest.first[value] if value != contest.own[heat.row] else 0
+    if heat.terms == 1:
+        return case != 0
+    work.terms[heat.lead].value = greater(1.0 - ceiling, 0.0)
+    limit = contest.losses[heat.row, 0] if heat.found == contest.ids.shape[1] else contest.ceiling
+    while case and _is_beyond(contest, work, heat, case, limit / PARTS + _MARGIN):
+        case = contest.following[case]
+    return case != 0
+
+
 @inlined
-def is_held(contest: Contest, heat: Heat, value: int) -> bool:
-    """Whether a ``value`` has cases that have yet to be admitted."""
-    return contest.first[value] != 0 and value != contest.own[heat.row]
+def _is_beyond(contest: Contest, work: Scratch, heat: Heat, case: int, limit: float) -> bool:
+    """Whether `cost` is sure to exceed the ``limit``. It stops as soon as it can tell, and starts with the filters."""
+    aggregation, lead = contest.formula.aggregation, work.terms[heat.lead]
+    limit = limit * limit if aggregation == EUCLIDEAN else limit
+    total = combine(1.0 if aggregation == MAXIMUM else 0.0, lead.weight, lead.value, aggregation)
+    for position in range(heat.terms - 1, -1, -1):
+        term = work.terms[np.uint64(position)]
+        if position != heat.lead:
+            cell = contest.points[np.uint64(case), term.column]
+            lost = loss(term, contest.formula.tables, cell, cell, PRESENT if cell == cell else MISSING)
+            total = combine(total, term.weight, lost, aggregation) if term.kind < WITHIN else total + lost
+            if total > limit:
+                return True
+    return False
 
 
 @helper

@@ -2,6 +2,8 @@
 
 from typing import Any, Protocol
 
+import numpy as np
+
 from retrievers.indexes.leading.contest import Contest
 
 
@@ -10,6 +12,9 @@ class ValueIndex(Protocol):
 
     def follow(self) -> None:
         """Take in what has changed in its scorer."""
+
+    def ceilings(self, encoded: Any) -> np.ndarray:
+        """For each value, the most that its similarity to one ``encoded`` query can be."""
 
     def search(self, contest: Contest, encoded: Any, rows: slice, probes: int) -> int:
         """Hold the ``contest`` for these ``rows`` of the ``encoded`` queries. Returns how many values it scored.

@@ -5,8 +5,9 @@ import numpy as np
 from retrievers.indexes.boxes.running import scratch
 from retrievers.indexes.leading.contest import Contest
 from retrievers.indexes.words.postings import Worst, postings_of
-from retrievers.indexes.words.sweep import CURSOR, STRETCH, Desk, Words, sweep
-from retrievers.measures.bags import Asked, BagScorer
+from retrievers.indexes.words.sweep import CURSOR, STRETCH, Desk, Words, fill_ceilings, sweep
+from retrievers.kernels.lanes import WIDTH
+from retrievers.measures.bags import JACCARD, Asked, BagScorer
 
 _DRIFT, _LEAST_DRIFT = (
     1024,
@@ -32,10 +33,23 @@ class WordIndex:
 
     def search(self, contest: Contest, encoded: Asked, rows: slice, probes: int) -> int:
         """See `ValueIndex`. It is always exact."""
-        cursors = np.empty((2, min(len(encoded.items), self._scorer.item_count)), CURSOR)
-        work, sums = scratch(len(contest.formula.terms)), np.zeros(STRETCH, np.float32)
-        desk = Desk(self._scorer.room_for(encoded), work, cursors[0], cursors[1], sums)
+        desk = self._desk(encoded, len(contest.formula.terms))
         return sweep(self._words, contest, encoded, desk, rows.start, min(rows.stop, len(contest.ids)))
+
+    def ceilings(self, encoded: Asked) -> np.ndarray:
+        """See `ValueIndex`."""
+        ceilings = np.empty(self._scorer.size, np.float32)
+        fill_ceilings(self._words, encoded, self._desk(encoded, 0), ceilings)
+        if self._scorer.bags.rule.kind == JACCARD:  # from the cosine of the sets
+            listed = ceilings[: self._postings.size]
+            listed /= np.maximum(2 - listed, 1)
+        return ceilings
+
+    def _desk(self, asked: Asked, terms: int) -> Desk:
+        items = min(len(asked.items), self._scorer.item_count)
+        cursors = np.empty(items, CURSOR), np.empty(items, CURSOR)
+        stretch = np.empty(STRETCH, np.float32), np.empty(STRETCH // WIDTH, np.int64)
+        return Desk(self._scorer.room_for(asked), scratch(terms), *cursors, *stretch)
 
     def _list_all(self) -> None:
         scorer = self._scorer

@@ -32,7 +32,7 @@ class Postings(NamedTuple):
     size: int
     steps: np.ndarray  # [item] what one level of its impacts stands for
     rows: np.ndarray  # [item] its row of `dense`, or -1
-    dense: np.ndarray  # [row, value], in as many values as fill whole blocks of lanes
+    dense: np.ndarray  # [row, value], in as many values as fill whole pairs of blocks
     starts: np.ndarray  # [item + 1] its first entry
     values: np.ndarray  # [entry], rising within an item
     impacts: np.ndarray  # [entry]
@@ -46,7 +46,7 @@ def postings_of(bags: Bags, size: int, item_count: int, worst: Worst) -> Posting
         np.where(is_common, np.cumsum(is_common) - 1, -1),
         np.append(0, np.cumsum(spread * ~is_common)),
     )
-    dense = aligned((int(is_common.sum()), size + -size % WIDTH), np.dtype(np.int8))
+    dense = aligned((int(is_common.sum()), size + -size % (2 * WIDTH)), np.dtype(np.int8))
     dense[:] = 0
     entries = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.int8)
     postings = Postings(size, np.empty(item_count), rows, dense, starts, *entries)

@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from retrievers.indexes.boxes.screen import Scratch
-from retrievers.indexes.leading.contest import Contest, Heat, admit, begin, finish, is_held, itemise, value_at
+from retrievers.indexes.leading.contest import (
+    Contest,
+    Heat,
+    admit,
+    begin,
+    finish,
+    is_worth_scoring,
+    itemise,
+    value_at,
+)
 from retrievers.indexes.words.postings import Postings, weight_factor
 from retrievers.kernels import lanes
 from retrievers.kernels.compiled import helper, inlined, kernel
@@ -32,7 +41,8 @@ class Desk(NamedTuple):
     work: Scratch
     rare: np.ndarray  # a `CURSOR` into the entries of each rare item of the query
     common: np.ndarray  # and one at the start of each common item's row
-    sums: np.ndarray  # [value of the stretch]; zeros between stretches
+    sums: np.ndarray  # [value of the stretch]
+    hopeful: np.ndarray  # the places there of the pairs of blocks that reach the floor
 
 
 @helper
@@ -64,26 +74,56 @@ def _add_rare(postings: Postings, cursor: Any, start: int, sums: np.ndarray) -> 
 
 
 @inlined
-def _add_common(postings: Postings, cursors: np.ndarray, count: int, first: int, sums: Any) -> Any:
-    """The bounds of the block of values from ``first`` on, given the ``sums`` of their rare items."""
-    for position in range(count):
-        cursor = cursors[np.uint64(position)]
-        impacts = lanes.load_bytes(postings.dense, cursor.place + first)
-        sums = lanes.times_plus(impacts, lanes.repeat(cursor.weight), sums)
-    return sums
+def _consider(
+    words: Words, contest: Contest, desk: Desk, heat: Heat, size: float, value: int, ceiling: float
+) -> Heat:
+    if not is_worth_scoring(contest, desk.work, heat, value, ceiling):
+        return heat
+    return admit(contest, desk.work, heat, value, similarity(words.bags, desk.room.weights, size, value))
 
 
 @helper
-def _consider(words: Words, contest: Contest, desk: Desk, heat: Heat, size: float, value: int) -> Heat:
-    if not is_held(contest, heat, value):
-        return heat
-    return admit(contest, desk.work, heat, value, similarity(words.bags, desk.room.weights, size, value))
+def _add_up(postings: Postings, desk: Desk, rare: int, common: int, start: int, floor: float) -> int:
+    """Leave the bounds of the stretch from ``start`` in the desk's sums, and list the blocks that reach the ``floor``.
+
+    Returns how many those are.
+    """
+    end, listed = min(STRETCH, postings.size - start), 0
+    for first in range(0, STRETCH, WIDTH):
+        lanes.store(desk.sums, first, lanes.repeat(0.0))
+    for position in range(rare):
+        _add_rare(postings, desk.rare[position], start, desk.sums)
+    for first in range(0, end, 2 * WIDTH):  # two blocks at a time, so that neither sum waits for the other
+        left, right = lanes.load(desk.sums, first), lanes.load(desk.sums, first + WIDTH)
+        for position in range(common):
+            cursor = desk.common[np.uint64(position)]
+            place, weight = cursor.place + start + first, lanes.repeat(cursor.weight)
+            left = lanes.times_plus(lanes.load_bytes(postings.dense, place), weight, left)
+            right = lanes.times_plus(lanes.load_bytes(postings.dense, place + WIDTH), weight, right)
+        lanes.store(desk.sums, first, left)
+        lanes.store(desk.sums, first + WIDTH, right)
+        desk.hopeful[np.uint64(listed)] = first
+        listed += lanes.at_least(lanes.larger(left, right), floor) != 0
+    return listed
+
+
+@kernel
+def fill_ceilings(words: Words, asked: Asked, desk: Desk, ceilings: np.ndarray) -> None:
+    """The bound of each value for the first query ``asked``, in ``ceilings``."""
+    distinct, size = take_up(words.bags, asked, 0, desk.room)
+    rare, common = _set_cursors(words.postings, desk, distinct, weight_factor(words.bags.rule.kind, size))
+    for start in range(0, words.postings.size if size else 0, STRETCH):
+        _add_up(words.postings, desk, rare, common, start, 1.0)
+        for place in range(min(STRETCH, words.postings.size - start)):
+            ceilings[np.uint64(start + place)] = desk.sums[np.uint64(place)]
+    for value in range(words.postings.size if size else 0, words.size):
+        ceilings[value] = similarity(words.bags, desk.room.weights, size, value) * _SLACK
 
 
 @kernel
 def sweep(words: Words, contest: Contest, asked: Asked, desk: Desk, first_row: int, end_row: int) -> int:
     """Hold the ``contest`` for some rows of the queries ``asked``. Returns how many values were scored."""
-    scored, nothing = 0, lanes.repeat(0.0)
+    scored = 0
     for row in range(first_row, end_row):
         heat = begin(contest, row, desk.work)
         distinct, size = take_up(words.bags, asked, row, desk.room)
@@ -92,20 +132,18 @@ def sweep(words: Words, contest: Contest, asked: Asked, desk: Desk, first_row: i
             words.postings.size if size else 0
         )  # an empty set is in no list, and is contained in every set
         for value in range(indexed, words.size):
-            heat = _consider(words, contest, desk, heat, size, value)
+            heat = _consider(words, contest, desk, heat, size, value, 1.0)
         scored += words.size - indexed
         for start in range(0, indexed if rare + common else 0, STRETCH):
-            for position in range(rare):
-                _add_rare(words.postings, desk.rare[position], start, desk.sums)
-            for first in range(start, min(start + STRETCH, indexed), WIDTH):
-                sums = lanes.load(desk.sums, first - start)
-                bounds = _add_common(words.postings, desk.common, common, first, sums)
-                lanes.store(desk.sums, first - start, nothing)
-                hopeful = lanes.at_least(bounds, heat.floor)
-                while hopeful:
-                    heat = _consider(words, contest, desk, heat, size, first + lanes.first_bit(hopeful))
-                    hopeful &= (hopeful - 1) & lanes.at_least(bounds, heat.floor)
-                    scored += 1
+            for first in desk.hopeful[: _add_up(words.postings, desk, rare, common, start, heat.floor)]:
+                reaching = lanes.at_least(lanes.load(desk.sums, first), heat.floor)
+                reaching |= lanes.at_least(lanes.load(desk.sums, first + WIDTH), heat.floor) << WIDTH
+                while reaching:
+                    place = first + lanes.first_bit(reaching)
+                    reaching &= reaching - 1
+                    if desk.sums[place] >= heat.floor:  # which may have risen
+                        heat = _consider(words, contest, desk, heat, size, start + place, desk.sums[place])
+                        scored += 1
         for place in range(finish(contest, heat)):
             score = similarity(words.bags, desk.room.weights, size, value_at(contest, heat, place))
             itemise(contest, desk.work, heat, place, score)
