@@ -1,6 +1,5 @@
 """One attribute with an index of its values, and the search that it leads."""
 
-
 import numpy as np
 
 from casebase.columns.keeper import Keeper
@@ -95,10 +94,10 @@ class Lead:
             job.queries,
             np.full(size, -1) if self._as_typed else asked.astype(np.int64),
             np.zeros(size, np.int64) if job.skipped is None else np.ascontiguousarray(job.skipped, np.int64),
-            float(np.rint(job.ceiling * PARTS)),
+            float(round(float(job.ceiling) * PARTS)),
             np.empty((size, job.k), np.int64),
             np.empty((size, job.k)),
-            _NO_LOCAL if job.local is None else np.full((size, job.k, job.local), np.nan),
+            _NO_LOCAL if job.local is None else np.empty((size, job.k, job.local)),
             np.empty(size),
         )
 

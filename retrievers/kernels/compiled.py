@@ -25,6 +25,26 @@ def kernel(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
+class Pinned:
+    """Calls a ``kernel`` without looking at its arguments' types again. For fifty arrays, that is as slow as a search.
+
+    All calls with one key must have arguments of the same types, and all their arrays must be contiguous.
+    """
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self._entries: dict[Any, Any] = {}
+
+    def __call__(self, key: Any, *arguments: Any) -> Any:
+        """Run the kernel on these ``arguments``, as it was compiled for the first with this ``key``."""
+        entry = self._entries.get(key)
+        if entry is None:
+            is_compiled = not numba.config.DISABLE_JIT
+            entry = self._kernel.compile(tuple(map(numba.typeof, arguments))) if is_compiled else self._kernel
+            self._entries[key] = entry
+        return entry(*arguments)
+
+
 def helper(function: Callable[..., Any]) -> Any:
     """Make a function that only kernels call."""
     return _compiled_once(_jit(function, no_cpython_wrapper=True, pipeline_class=HelperCompiler))

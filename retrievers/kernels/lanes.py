@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, register_model
 WIDTH = 32
 _I32, _F32 = ir.IntType(32), ir.FloatType()
 _FLOATS, _INTS = ir.VectorType(_F32, WIDTH), ir.VectorType(_I32, WIDTH)
+_SHORTS = ir.VectorType(ir.IntType(16), 2 * WIDTH)
 _BYTES = ir.VectorType(ir.IntType(8), WIDTH)
 
 
@@ -84,6 +85,28 @@ def load_bytes(builder: Any, data: Any, offset: Any) -> Any:
     """The small whole numbers that start at a flat offset of an array of int8."""
     address = builder.bitcast(builder.gep(data, [offset]), _BYTES.as_pointer())
     return builder.sitofp(builder.load(address, align=1), _FLOATS)
+
+
+@_operation(_LANES, _LANES, None, types.int64, types.int16)
+def plus_bytes(builder: Any, shorts: Any, data: Any, offset: Any, factor: Any) -> Any:
+    """Take the lanes for 64 unsigned ``shorts``, and add the 64 bytes at an offset, each times a ``factor``."""
+    address = builder.bitcast(
+        builder.gep(data, [offset]), ir.VectorType(ir.IntType(8), 2 * WIDTH).as_pointer()
+    )
+    first = builder.insert_element(_SHORTS(ir.Undefined), factor, _I32(0))
+    factors = builder.shuffle_vector(first, first, ir.VectorType(_I32, 2 * WIDTH)(None))
+    products = builder.mul(builder.zext(builder.load(address, align=1), _SHORTS), factors)
+    return builder.bitcast(builder.add(builder.bitcast(shorts, _SHORTS), products), _FLOATS)
+
+
+@_operation(_LANES, _LANES, types.boolean)
+def half_of(builder: Any, shorts: Any, is_second: Any) -> Any:
+    """The first or the second 32 of the ``shorts`` that `plus_bytes` gave, as floats."""
+    shorts = builder.bitcast(shorts, _SHORTS)
+    first, second = (
+        builder.shuffle_vector(shorts, shorts, _INTS(list(range(at, at + WIDTH)))) for at in (0, WIDTH)
+    )
+    return builder.uitofp(builder.select(is_second, second, first), _FLOATS)
 
 
 @_operation(types.void, None, types.int64, _LANES)

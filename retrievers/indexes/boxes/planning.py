@@ -36,7 +36,7 @@ class Planner:
             for part in similarity.parts
             if isinstance(part.measure, ValueMeasure)
         }
-        self._width = len(columns.coded)
+        self._width, self._table_columns = len(columns.coded), np.array([*self.tables], np.int64)
         self._cells = {column: self._width + place for place, column in enumerate(self.tables)}
         self._places = {part.column: place for place, part in enumerate(similarity.parts)}
         self._formulas: dict[Any, Formula] = {}
@@ -149,22 +149,22 @@ class Planner:
         self, formula: Formula, problems: Problems, deferred: Deferred
     ) -> tuple[Formula, np.ndarray]:
         """Append a table for each distinct value that is asked. A query's cell says where its own starts."""
+        cells = problems.values.take(self._table_columns, axis=1) * 0  # NaN stays NaN
+        tabled = [column for column in self.tables if column not in deferred]
+        values = np.ascontiguousarray(np.concatenate([problems.values, cells], axis=1))
+        if not tabled:
+            return formula, values
         rows, parts, end = formula.terms.copy(), [formula.tables], len(formula.tables)
-        values = np.empty((len(problems.values), self._width + len(self.tables)))
-        values[:, : self._width] = problems.values
-        for column, source in self.tables.items():
+        for column in tabled:
             asked = values[:, column]
-            cells = 0 * asked  # NaN stays NaN
-            if column not in deferred:
-                tables, row = source.current(), rows[self._places[column]]
-                row["size"] = tables.size
-                if len(tables.grid):
-                    row["start"], end = end, end + tables.size
-                    parts.append(tables.grid)
-                distinct, positions = (asked, 0) if len(asked) == 1 else np.unique(asked, return_inverse=True)
-                numbers = [number for number in distinct.tolist() if number == number]
-                parts += tables.trees(numbers, problems.unseen.get(column, ()))
-                cells += end + positions * 2 * tables.size
-                end += 2 * tables.size * len(numbers)
-            values[:, self._cells[column]] = cells
+            tables, row = self.tables[column].current(), rows[self._places[column]]
+            row["size"] = tables.size
+            if len(tables.grid):
+                row["start"], end = end, end + tables.size
+                parts.append(tables.grid)
+            distinct, positions = (asked, 0) if len(asked) == 1 else np.unique(asked, return_inverse=True)
+            numbers = [number for number in distinct.tolist() if number == number]
+            parts += tables.trees(numbers, problems.unseen.get(column, ()))
+            values[:, self._cells[column]] += end + positions * 2 * tables.size
+            end += 2 * tables.size * len(numbers)
         return formula._replace(terms=rows, tables=np.concatenate(parts)), values

@@ -13,12 +13,14 @@ from retrievers.indexes.caps.covers import Covers
 from retrievers.indexes.caps.frame import Frame
 from retrievers.indexes.caps.scan import Desk, Sought, fill_ceilings, scan
 from retrievers.indexes.leading.contest import Contest
+from retrievers.kernels.compiled import Pinned
 from retrievers.kernels.lanes import WIDTH
 from retrievers.measures.vectors import Directions, VectorScorer
 
 _FIRST_COVERS = 4  # that an exact search reads before all others, and as many more as k fills
 _GROWTH = 4  # the covers are drawn again when the values have grown by this fraction
 _AT_ONCE = 32  # or when this fraction comes at once, which is quicker than one by one
+_SCAN = Pinned(scan)
 
 
 class CapIndex:
@@ -69,7 +71,8 @@ class CapIndex:
             np.empty(first),
             np.empty(WIDTH, np.float32),
         )
-        return WIDTH * scan(caps, self._scorer.vectors, contest, sought, desk, rows.start, not probes)
+        vectors = self._scorer.vectors
+        return WIDTH * _SCAN(vectors.rows.dtype, caps, vectors, contest, sought, desk, rows.start, not probes)
 
     def ceilings(self, encoded: Directions) -> np.ndarray:
         """See `ValueIndex`."""

@@ -135,7 +135,12 @@ def finish(contest: Contest, heat: Heat) -> int:
     """Put the query's cases in order. Returns how many places to `itemise`."""
     put_in_order(contest.ids[heat.row], contest.losses[heat.row], heat.found)
     contest.floors[heat.row] = heat.floor
-    return heat.found if len(contest.local) else 0
+    if not len(contest.local):
+        return 0
+    for place in range(heat.found, contest.local.shape[1]):
+        for attribute in range(contest.local.shape[2]):
+            contest.local[heat.row, place, attribute] = math.nan
+    return heat.found
 
 
 @inlined

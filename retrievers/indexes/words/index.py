@@ -6,6 +6,7 @@ from retrievers.indexes.boxes.running import scratch
 from retrievers.indexes.leading.contest import Contest
 from retrievers.indexes.words.postings import Worst, postings_of
 from retrievers.indexes.words.sweep import CURSOR, STRETCH, Desk, Words, fill_ceilings, sweep
+from retrievers.kernels.compiled import Pinned
 from retrievers.kernels.lanes import WIDTH
 from retrievers.measures.bags import JACCARD, Asked, BagScorer
 
@@ -14,6 +15,7 @@ _DRIFT, _LEAST_DRIFT = (
     16,
 )  # the postings hold until this fraction of the values has changed, and this many more
 _LENGTHENING = 1.03  # or until the mean length of a case has grown this much
+_SWEEP = Pinned(sweep)
 
 
 class WordIndex:
@@ -34,7 +36,7 @@ class WordIndex:
     def search(self, contest: Contest, encoded: Asked, rows: slice, probes: int) -> int:
         """See `ValueIndex`. It is always exact."""
         desk = self._desk(encoded, len(contest.formula.terms))
-        return sweep(self._words, contest, encoded, desk, rows.start, min(rows.stop, len(contest.ids)))
+        return _SWEEP(None, self._words, contest, encoded, desk, rows.start, min(rows.stop, len(contest.ids)))
 
     def ceilings(self, encoded: Asked) -> np.ndarray:
         """See `ValueIndex`."""

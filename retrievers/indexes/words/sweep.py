@@ -21,9 +21,12 @@ from retrievers.kernels.compiled import helper, inlined, kernel
 from retrievers.kernels.lanes import WIDTH
 from retrievers.measures.bags import Asked, Bags, Room, put_down, similarity, take_up
 
-STRETCH = 4096  # values, whose sums stay in the nearest cache
+STRETCH = 8192  # values, whose sums stay in the nearest cache
+_AHEAD = 6  # lines of the processor's cache, each of 16 values
+_DENSE_AHEAD = 512  # values
+_GROUP, _GROUP_LEVELS = 12, 500  # common items that are added up in 16 bits, which hold this many impacts
 _SLACK = 1.001  # for sums in single precision
-CURSOR = np.dtype([("place", "i8"), ("end", "i8"), ("weight", "f4")])
+CURSOR = np.dtype([("place", "i8"), ("end", "i8"), ("weight", "f4"), ("level", "i4")])
 
 
 class Words(NamedTuple):
@@ -45,6 +48,17 @@ class Desk(NamedTuple):
     hopeful: np.ndarray  # the places there of the pairs of blocks that reach the floor
 
 
+@inlined
+def _round_up(cursors: np.ndarray) -> None:
+    """Give the ``cursors`` of a group one small weight, and each as many levels of that as reach its own."""
+    total = 1e-30
+    for position in range(len(cursors)):
+        total += cursors[position].weight
+    unit = total / (_GROUP_LEVELS - _GROUP)
+    for position in range(len(cursors)):
+        cursors[position].level, cursors[position].weight = int(cursors[position].weight / unit) + 1, unit
+
+
 @helper
 def _set_cursors(postings: Postings, desk: Desk, distinct: int, factor: float) -> tuple[int, int]:
     """Returns how many rare items and common items the query has."""
@@ -61,6 +75,8 @@ def _set_cursors(postings: Postings, desk: Desk, distinct: int, factor: float) -
             cursor.place, cursor.end = postings.starts[item], postings.starts[item + 1]
             rare += 1
         cursor.weight = desk.room.weights[item] * postings.steps[item] * factor * _SLACK
+    for group in range(0, common, _GROUP):
+        _round_up(desk.common[group : min(group + _GROUP, common)])
     return rare, common
 
 
@@ -71,6 +87,9 @@ def _add_rare(postings: Postings, cursor: Any, start: int, sums: np.ndarray) -> 
         sums[np.uint64(postings.values[place] - start)] += weight * np.float32(postings.impacts[place])
         place += np.uint64(1)
     cursor.place = place
+    for ahead in range(_AHEAD):  # for the next stretch
+        lanes.prefetch(postings.values, cursor.place + 16 * ahead)
+    lanes.prefetch(postings.impacts, cursor.place + 64)
 
 
 @inlined
@@ -93,13 +112,17 @@ def _add_up(postings: Postings, desk: Desk, rare: int, common: int, start: int, 
         lanes.store(desk.sums, first, lanes.repeat(0.0))
     for position in range(rare):
         _add_rare(postings, desk.rare[position], start, desk.sums)
-    for first in range(0, end, 2 * WIDTH):  # two blocks at a time, so that neither sum waits for the other
+    for first in range(0, end, 2 * WIDTH):
         left, right = lanes.load(desk.sums, first), lanes.load(desk.sums, first + WIDTH)
-        for position in range(common):
-            cursor = desk.common[np.uint64(position)]
-            place, weight = cursor.place + start + first, lanes.repeat(cursor.weight)
-            left = lanes.times_plus(lanes.load_bytes(postings.dense, place), weight, left)
-            right = lanes.times_plus(lanes.load_bytes(postings.dense, place + WIDTH), weight, right)
+        for group in range(0, common, _GROUP):
+            shorts = lanes.repeat(0.0)
+            for position in range(group, min(group + _GROUP, common)):
+                cursor = desk.common[np.uint64(position)]
+                lanes.prefetch(postings.dense, cursor.place + start + first + _DENSE_AHEAD)
+                shorts = lanes.plus_bytes(shorts, postings.dense, cursor.place + start + first, cursor.level)
+            unit = lanes.repeat(desk.common[np.uint64(group)].weight)
+            left = lanes.times_plus(lanes.half_of(shorts, False), unit, left)
+            right = lanes.times_plus(lanes.half_of(shorts, True), unit, right)
         lanes.store(desk.sums, first, left)
         lanes.store(desk.sums, first + WIDTH, right)
         desk.hopeful[np.uint64(listed)] = first
