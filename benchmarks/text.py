@@ -200,7 +200,7 @@ def route():
             graph.set_ef(ef)
             return (1 - graph.knn_query(asked, 5)[1] >= fifths).mean()
 
-        for probes in (4, 16, 64):
+        for probes in (16, 64, 256):
             reasoner = cbr.Reasoner(cases, "cover-route", parameters={"probes": probes})
             recall = (reasoner.retrieve_many(problems).similarities >= fifths).mean()
             efs = np.unique(np.geomspace(5, 2000, 50).astype(int)).tolist()

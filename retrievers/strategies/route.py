@@ -31,7 +31,7 @@ class CoverRoute(CoveringNetwork, Classifier):
     Verdicts(labels=array([0, 1]), abstained=array([False,  True]))
     """
 
-    probes: int = field(default=16, validator=number(1, whole=True))
+    probes: int = field(default=64, validator=number(1, whole=True))
     routes_unsure = True
 
     def fit(self, training: Training) -> None:
