@@ -97,7 +97,8 @@ class Workspace:
         """Put the columns and the index in ``cache``, from which another process can start."""
         self._mirror.save(cache)
         self._synced.save(cache)
-        self.space.copy_values_to(cache)
+        for scorer in self.space.scorers():
+            scorer.copy_to(cache)
 
     def _start_learning(self) -> None:
         self.space, self.tolerance = self._synced.space, Tolerance(self.columns, self._allowed)

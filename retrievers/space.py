@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from casebase.columns.matrix import Columns, Problems
-from casebase.store.cache import Arrays, Cache
+from casebase.store.cache import Arrays
 from retrievers.indexes.boxes.index import BoxIndex
 from retrievers.indexes.choosing import Chooser
 from retrievers.indexes.protocol import Index
 from retrievers.indexes.search import best_matches
-from retrievers.measures.base import ValueMeasure
+from retrievers.measures.base import Scorer
 from retrievers.queries import Bands, Hits, Queries, joined
 from retrievers.similarity import Similarity
 
 _EFFORT, _LEAST_QUERIES = 8_000_000, 48  # the effort is in groups opened, times attributes
+_LED_VALUES = 2e8  # that the indexes of texts and vectors may sweep for a trial
 
 
 class Space:
@@ -124,16 +125,21 @@ class Space:
     def affordable(self, wanted: int, comparisons: float = math.inf) -> int:
         """How many of the ``wanted`` trial queries are worth running, though never fewer than 100.
 
-        Each may cost a table over a vocabulary. ``comparisons`` limits what all may cost, as `Scorer.cost` counts.
+        Each may cost a table over a vocabulary, or a sweep of one. ``comparisons`` limits what all may cost, as
+        `Scorer.cost` counts.
         """
-        return int(min(wanted, max(100, self.boxes.affordable(comparisons))))
+        leads = self.indexes.leads()
+        by_tables = self.boxes.affordable(comparisons, tuple(lead.column for lead in leads))
+        by_leads = _LED_VALUES / sum(lead.tables.size for lead in leads) if leads else math.inf
+        return int(min(wanted, max(100, min(by_tables, by_leads))))
 
     def within_effort(self, queries: Queries) -> int:
         """How many of ``queries`` can be searched for in a fraction of a second. Every machine gives the same."""
         cells = self.columns.count * len(self.similarity.parts)
         if queries.size <= _LEAST_QUERIES or cells * queries.size <= _EFFORT * 12:
             return queries.size
-        effort = self.boxes.effort(queries) * len(self.similarity.parts)
+        led = tuple(lead.column for lead in self.indexes.leads())  # `affordable` has allowed for these
+        effort = self.boxes.effort(queries, led) * len(self.similarity.parts)
         return min(queries.size, max(_LEAST_QUERIES, 2 ** int(np.log2(_EFFORT / effort))))
 
     def subset(self, ids: np.ndarray) -> "Space":
@@ -156,17 +162,14 @@ class Space:
 
     def prepare(self) -> None:
         """Work out now what the first search would need of the values, such as their embeddings and their index."""
-        for part in self.similarity.parts:
-            if isinstance(part.measure, ValueMeasure) and part.measure.is_indexed:
-                self.boxes.tables_of(part.column)
+        self.scorers()
         for lead in self.indexes.leads():
             lead.index()
 
-    def copy_values_to(self, cache: Cache) -> None:
-        """Put in a ``cache`` what another process should not have to work out again: the embeddings."""
-        for part in self.similarity.parts:
-            if isinstance(part.measure, ValueMeasure):
-                self.boxes.tables_of(part.column).scorer.copy_to(cache)
+    def scorers(self) -> list[Scorer]:
+        """Those of the texts, sets and vectors, up to date."""
+        parts = self.similarity.parts
+        return [self.boxes.tables_of(part.column).scorer for part in parts if part.measure.is_indexed]
 
     def __reduce__(self) -> Any:
         # A retriever that is sent to another process is built anew there, on another space.

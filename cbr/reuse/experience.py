@@ -86,7 +86,12 @@ class Experience:
         # Rules, checks and the level apply after all that is learned.
         settings = asdict(self.settings, recurse=False, filter=exclude("rules", "checks", "level"))
         attributes = [(attribute.name, attribute.type, attribute.role) for attribute in self._columns.schema]
-        stamp = [repr(self.space.similarity), attributes, repr(settings)]
+        stamp = [
+            repr(self.space.similarity),
+            [each.stamp for each in self.space.scorers()],
+            attributes,
+            repr(settings),
+        ]
         return Memory(self._columns, self._cache, stamp)
 
     @cached_property

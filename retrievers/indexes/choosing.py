@@ -11,7 +11,7 @@ from retrievers.indexes.checklist import Checklist, is_a_checklist, is_worth_bit
 from retrievers.indexes.lead import Lead
 from retrievers.indexes.led import Led
 from retrievers.indexes.protocol import Index
-from retrievers.measures.base import CompiledScorer, ValueMeasure
+from retrievers.measures.base import CompiledScorer
 from retrievers.queries import Queries
 from retrievers.similarity import AGGREGATIONS, Similarity
 from retrievers.terms import MAXIMUM
@@ -32,9 +32,7 @@ class Chooser:
         self._checklist: tuple[int, Checklist] | None = None
         parts = similarity.parts
         self._leads = [
-            Lead(columns, boxes, part, place)
-            for place, part in enumerate(parts)
-            if isinstance(part.measure, ValueMeasure) and part.measure.is_indexed
+            Lead(columns, boxes, part, place) for place, part in enumerate(parts) if part.measure.is_indexed
         ]
         self._is_maximum = AGGREGATIONS.find(similarity.aggregation, "aggregation") == MAXIMUM
         self._available: tuple[int, list[Lead]] = -1, []  # with the revision of the columns that they hold at

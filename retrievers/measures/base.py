@@ -21,6 +21,7 @@ class Measure:
     """How two values of one attribute are compared. ``families`` lists the types that it suits; None means all."""
 
     families: ClassVar[tuple[str, ...] | None] = None
+    is_indexed: ClassVar[bool] = False  # whether it has a `CompiledScorer`, with an index of the values
 
     @classmethod
     def suits(cls, attribute: Attribute) -> bool:
@@ -41,6 +42,11 @@ class Scorer:
     # What one comparison costs, as a share of the work of looking at one more candidate. A scorer with a cost
     # has `scores_among`, and the search spares it the values that other attributes rule out.
     cost = 0.0
+
+    @property
+    def stamp(self) -> str:
+        """What its scores depend on, besides the values and the measure's settings."""
+        return ""
 
     def start(self, keeper: Keeper) -> int:
         """Take in what the ``keeper`` has of the first values. Returns how many values that is."""

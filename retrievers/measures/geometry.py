@@ -64,6 +64,11 @@ class GreatCircle(ValueMeasure):
         return _Places(self.range)
 
 
+def _name_of(function: Any) -> str:
+    """Without its address, so that what is learned under a measure is found again in the next run."""
+    return "None" if function is None else getattr(function, "__qualname__", type(function).__qualname__)
+
+
 @checks_keywords
 @frozen
 class Cosine(ValueMeasure):
@@ -76,7 +81,7 @@ class Cosine(ValueMeasure):
     """
 
     families, is_indexed = ("vector", LABELS), True
-    embed: Any = field(default=None, converter=FUNCTION_OR_NAME)  # type: ignore[misc]
+    embed: Any = field(default=None, converter=FUNCTION_OR_NAME, repr=_name_of)  # type: ignore[misc]
     model: Any = field(default=None)
 
     @model.validator

@@ -77,11 +77,6 @@ class VectorScorer(CompiledScorer):
         """Not where vectors differ in length."""
         return not self.uses_counts
 
-    @property
-    def stamp(self) -> Any:
-        """What the vectors depend on, besides the values."""
-        return "given"
-
     def extend(self, values: list[Any]) -> None:
         for start in range(0, len(values), _CHUNK):
             part = values[start : start + _CHUNK]

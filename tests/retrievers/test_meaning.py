@@ -83,6 +83,14 @@ def test_a_function_that_has_changed_gets_no_stale_vectors(base):
     assert best.id == 1001 and len(set(SEEN)) == 1201
 
 
+def test_what_reuse_learned_is_kept_with_the_vectors_and_goes_with_them(base):
+    for embed, learns in ((Seen(), False), (Seen(turn=3), True)):
+        labels = set()
+        with cbr.CaseBase.open(base) as cases, listening(lambda label, *_, seen=labels: seen.add(label)):
+            reasoner_on(cases, embed).solve({"text": "note 7"})
+        assert ("Learning from the words" in labels) == learns
+
+
 def test_a_function_that_only_may_have_changed_is_tried_on_a_few_texts(base):
     embed = Seen()
     embed.log = sys.stderr

@@ -11,7 +11,6 @@ from casebase.store.cache import Arrays
 from cbr.reuse.prose.grams import BUCKETS, Rows, grams_in
 from retrievers.kernels.compiled import kernel
 from retrievers.measures import Cosine
-from retrievers.measures.base import ValueMeasure
 from retrievers.similarity import Local
 from retrievers.space import Space
 
@@ -20,8 +19,7 @@ _CONSTANT = 0.5  # beside a vector and the grams, which each have the length 1
 
 def is_read(part: Local) -> bool:
     """Whether the model learns from the attribute of this ``part``: a text compared by its words, or a vector."""
-    is_indexed = isinstance(part.measure, ValueMeasure) and part.measure.is_indexed
-    return bool(part.weight) and is_indexed and part.attribute.kind.family in (LABELS, "vector")
+    return bool(part.weight) and part.measure.is_indexed and part.attribute.kind.family in (LABELS, "vector")
 
 
 class Source:

@@ -96,16 +96,19 @@ class BoxIndex:
         """Whether some case has no value in this ``column``."""
         return bool(int(self.layout.extent()[column, 2]) & terms.MISSING)
 
-    def affordable(self, comparisons: float) -> float:
-        """How many trial queries fit in a few batches of tables, and within these ``comparisons``."""
-        batch = self._planner.batch_size(Problems(self._columns.values[:0]), ())
+    def affordable(self, comparisons: float, led: Deferred) -> float:
+        """How many trial queries fit in a few batches of tables, and within these ``comparisons``. ``led`` need none."""
+        batch = self._planner.batch_size(Problems(self._columns.values[:0]), led)
         return min(8 * batch, self._planner.queries_within(comparisons))
 
-    def effort(self, queries: Queries) -> float:
-        """The groups that one of ``queries`` opens, judging by the first few. Earlier queries do not sway it."""
+    def effort(self, queries: Queries, led: Deferred) -> float:
+        """The groups that one of ``queries`` opens, judging by the first few. Earlier queries do not sway it.
+
+        The ``led`` columns count as perfect matches.
+        """
         probes = queries.take(np.s_[:PROBES])._replace(local=False)
         deferred = self._current_planner().deferred(probes.problems, probes.k)
-        return self.router.effort(self.job(probes, deferred), queries.size)
+        return self.router.effort(self.job(probes, (*deferred, *led)), queries.size)
 
     def job(self, queries: Queries, deferred: Deferred, prune: bool = True) -> Job:
         """The search for ``queries``, in which the ``deferred`` columns lose nothing. ``prune`` is as in `Job`."""

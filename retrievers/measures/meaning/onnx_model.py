@@ -3,7 +3,6 @@
 Only its graph, its tokenizer and its pooling settings are read. None of those can hold Python code.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -78,12 +77,12 @@ def model_named(name: str) -> OnnxModel:
     graph = _graph_in(folder)
     if graph is None:
         raise InputError(f"{name} holds no ONNX model. {_NEEDED}")
-    return _loaded(folder, graph, graph.stat().st_mtime_ns, os.getpid())
+    return _loaded(folder, graph, graph.stat().st_mtime_ns)
 
 
 @cache
-def _loaded(folder: Path, graph: Path, written: int, process: int) -> OnnxModel:
-    """Keyed by when the graph was ``written``, and by ``process``, since a forked child cannot use the parent's."""
+def _loaded(folder: Path, graph: Path, written: int) -> OnnxModel:
+    """Keyed by when the graph was ``written``, so that a model which has been replaced is loaded again."""
     return OnnxModel(folder, graph)
 
 

@@ -34,7 +34,7 @@ class TextScorer(VectorScorer):
         self._recent: dict[str, np.ndarray] = {}
 
     @property
-    def stamp(self) -> Any:
+    def stamp(self) -> str:
         """The edition of its pages."""
         return self._pages.edition
 
@@ -68,6 +68,7 @@ class TextScorer(VectorScorer):
 
     def copy_to(self, cache: Cache) -> None:
         pages = Pages(cache, self._name, self._identity)
+        pages.edition = self._pages.edition
         pages.sign(_FIXED)
         self._write(pages, set(range(-(-self.size // PAGE))))
 
