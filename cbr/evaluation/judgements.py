@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebase.arrays import equal_rows
 from casebase.columns.matrix import Columns, Problems
 from casebase.errors import InputError, shown
+from casebase.factors import by_appearance
 from casebase.files.read import read_table
 from casebase.files.table import Column, SourceTable
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.types.labels import Boolean
 from casebase.schema.types.numbers import as_number
+from casebase.schema.words import bare
 from cbr.assembly import Assembly
 from cbr.evaluation.ranking import Ranking, ranking_of
 from cbr.evaluation.report import Report
@@ -65,7 +66,7 @@ def judged_ranking(assembly: Assembly, source: Any, read: Mapping[str, Any]) -> 
 def _read_judgements(columns: Columns, source: Any, read: Mapping[str, Any]) -> Judgements:
     """The judgements in a ``source``, of the cases in these ``columns``. ``read`` has the options for reading it."""
     schema = columns.schema
-    own = [Attribute(name, "category", "ignored") for name in (_CASE, _RELEVANCE) if name not in schema]
+    own = [Attribute(name, role="ignored") for name in (_CASE, _RELEVANCE) if name not in schema]
     known = Schema([*schema, *own])
     table = read_table(source, known, **read)
     given = {known[column.attribute.name].name: column for column in table.columns}
@@ -80,7 +81,8 @@ def _read_judgements(columns: Columns, source: Any, read: Mapping[str, Any]) -> 
         )
     is_graded = _RELEVANCE in given and _RELEVANCE not in schema
     grades = list(map(_grade, given[_RELEVANCE].tolist())) if is_graded else [1.0] * table.rows
-    firsts, groups = equal_rows(problems.values)
+    groups = by_appearance(zip(*map(_compared, asked.columns), strict=True)).codes
+    firsts = np.unique(groups, return_index=True)[1]
     relevances: list[dict[int, float]] = [{} for _ in firsts]
     for row, (cases, grade) in enumerate(zip(_judged_cases(columns, given), grades, strict=True)):
         if not grade >= 0:
@@ -92,6 +94,15 @@ def _read_judgements(columns: Columns, source: Any, read: Mapping[str, Any]) -> 
     if not kept:
         raise InputError("no judgement has a relevance above 0", "judgements")
     return Judgements(problems.take(firsts[kept]), [relevances[group] for group in kept])
+
+
+def _compared(column: Column) -> list[Any]:
+    """For each row, what it shares with the rows of the same problem, however those are typed."""
+    attribute = column.attribute
+    return [
+        bare(value) if value and attribute.type == "text" else attribute.compared(value)
+        for value in column.tolist()
+    ]
 
 
 def _judged_cases(columns: Columns, given: Mapping[str, Column]) -> list[list[int]]:
@@ -129,14 +140,14 @@ def _judged_cases(columns: Columns, given: Mapping[str, Column]) -> list[list[in
     return [holders[cell] for cell in cells]
 
 
-def _number(text: str | None) -> float:
-    """NaN for a ``text`` that is none."""
+def _number(cell: Any) -> float:
+    """NaN for a ``cell`` that is none."""
     with suppress(TypeError, ValueError):
-        return float(as_number(text))
+        return float(as_number(cell))
     return np.nan
 
 
-def _grade(text: str | None) -> float:
+def _grade(cell: Any) -> float:
     with suppress(TypeError, ValueError):
-        return float(Boolean().convert(text))
-    return _number(text)
+        return float(Boolean().convert(cell))
+    return _number(cell)

@@ -15,23 +15,20 @@ from cbr.reuse.class_decider import ClassDecider, class_facts
 from cbr.reuse.constraints import Limits, solution_column
 from cbr.reuse.dials import Dials
 from cbr.reuse.memory import Memory
+from cbr.reuse.models import fitted_models
 from cbr.reuse.novelty import Lookout, usual_distances
 from cbr.reuse.number_decider import NumberDecider
-from cbr.reuse.outputs import Outputs, common_classes
 from cbr.reuse.plausible import number_facts
-from cbr.reuse.prose.model import fitted_prose, sources_in
 from cbr.reuse.question import Taught
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.standing import Standing
 from cbr.reuse.survey import WHOLE, Sample, Survey, fold_of, surveyed
 from cbr.reuse.text_decider import TextDecider
-from cbr.reuse.trend.model import Trend, fitted_trend
+from cbr.reuse.trend.model import Trend
 from cbr.reuse.trial import Trial
 from cbr.reuse.voters import VOTERS
-from retrievers.features import Features
 from retrievers.space import Space
 
-_MOST_CLASSES, _MOST_CLASSES_OF_PROSE = 100, 500  # that are learned about
 _TRIED_KS = np.array([1, 2, 3, 5, 8, 12, 20, VOTERS, 64])  # any other k goes by the lesson of the nearest
 
 
@@ -168,20 +165,4 @@ class Experience:
             return facts
         if is_free_text(columns, column):
             return facts | {"free text": np.ones(1)}
-        return facts | self._models(column, points)
-
-    def _models(self, column: int, points: np.ndarray) -> Arrays:
-        """The trend and the prose of a solution ``column``, as far as the sample's ``points`` can give them."""
-        coded, clock, ids = self._columns.coded, self.standing.clock, self._sample.ids
-        has_prose = coded[column] and sources_in(self.space)
-        most = _MOST_CLASSES_OF_PROSE if has_prose else _MOST_CLASSES
-        classes = common_classes(points[:, column], most) if coded[column] else np.zeros(0)
-        timed = [] if clock is None else [clock]
-        features = np.array(sorted({*Features(self.space).positions, *timed}), np.int64)
-        lacking = self.survey.lacking(ids, None if clock is None else points[:, clock])
-        fitted = fitted_trend(points, column, features, coded, classes, lacking)
-        models = prefixed("trend", fitted.arrays) if fitted else {}
-        if has_prose and len(classes):
-            labels = Outputs(classes).of(points[:, column])
-            models |= prefixed("prose", fitted_prose(self.space, ids, labels, lacking, self.survey.tried))
-        return models | ({"outputs": classes} if models and len(classes) else {})
+        return facts | fitted_models(self.space, column, self._sample.ids, self.survey, self.standing.clock)

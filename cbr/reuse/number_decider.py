@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebase.store.cache import Arrays
+from casebase.store.cache import Arrays, within
 from cbr.reuse.adaptation import Adapter
 from cbr.reuse.ballots import Ballots, kept_after
 from cbr.reuse.dials import Dials, Slopes, learned_dials, weighing_dials
 from cbr.reuse.intervals import Errors, Spread, error_table, spread_of
 from cbr.reuse.number_vote import NumberBallots, NumberVote, weighted_quantiles
 from cbr.reuse.plausible import Plausible
+from cbr.reuse.prose.model import Prose
 from cbr.reuse.question import Decision, Question, Readings, Rejected, Taught
 from cbr.reuse.settings import ReuseSettings
 from cbr.reuse.trend.curves import each_row
@@ -21,6 +22,7 @@ from retrievers.queries import Queries
 from retrievers.space import Space
 
 _PULLS = {"adjustment": 8.0, "caution": 1.0}
+_PROSE, _FIRST_PROSE = {"prose": 1.0}, 0.3
 _SEVERAL, _STATED_CONFIDENCE = 3, 0.95
 _UNTESTED = 0.25  # the part of an adjustment that is in doubt beyond the cases, where no trial has tested it
 
@@ -32,13 +34,15 @@ class NumberWorking(NamedTuple):
         poll: The voters' numbers, on the trend's scale.
         dials: As they were used.
         adjusted: [query, voter], their numbers after adjustment, as cells.
-        blended: [query], the cell that those came to.
+        shifts: [query, 1], what the prose added to each of them, on the scale.
+        blended: [query], the cell that they came to.
         bounded: The same, within what the cases make plausible, and rounded.
     """
 
     poll: NumberBallots
     dials: Dials
     adjusted: np.ndarray
+    shifts: np.ndarray
     blended: np.ndarray
     bounded: np.ndarray
 
@@ -63,6 +67,8 @@ class NumberDecider:
         adapter: Adapter | None,
     ) -> None:
         self.column, self.trend, self.adapter = column, trend, adapter
+        self.prose = Prose(space, arrays) if (arrays := within("prose", facts)) else None
+        self._middle = facts.get("middle", 0)  # of what the trend misses by, which the prose was fitted about
         self.scale = trend.scale if trend else Scale()
         self._space, self._columns, self._settings = space, space.columns, settings
         self.plausible = plausible = Plausible(space.columns.schema.attributes[column], facts)
@@ -72,7 +78,10 @@ class NumberDecider:
     def learn(self, trial: Question, usual: float) -> Arrays:
         """What a ``trial`` teaches, whose best matches are at this ``usual`` distance."""
         dials, pulls = weighing_dials(self._settings, self._space, self.trend)
-        dials, truth = dials._replace(adjustment=1.0), self.scale.of(trial.problems[:, self.column])
+        dials, truth = (
+            dials._replace(adjustment=1.0, prose=_FIRST_PROSE),
+            self.scale.of(trial.problems[:, self.column]),
+        )
         poll = self._poll(trial, trial.readings(self.trend))[0]
         counts = ~np.isnan(truth) & poll.ballots.weights.any(axis=1)
         means = NumberVote(poll, dials).means
@@ -84,7 +93,7 @@ class NumberDecider:
             def loss_of(dials: Dials) -> tuple[float, Slopes]:
                 return NumberVote(poll, dials).loss(truth, unit, counts & ~poll.ballots.decisive)
 
-            dials = learned_dials(dials, pulls | _PULLS, loss_of)
+            dials = learned_dials(dials, pulls | _PULLS | (_PROSE if self.prose else {}), loss_of)
         _, answers, spread = self._blend(poll, NumberVote(poll, dials), usual, None)
         spread = Spread._make(part[counts] for part in spread)
         table = error_table((truth - answers)[counts], spread, trial.is_whole, trial.queries.k)
@@ -149,11 +158,17 @@ class NumberDecider:
         cells = self._cells(question.queries, question.ballots.ids)
         ballots = question.usable(self.column, cells)
         is_voter, gaps = ballots.weights > 0, np.zeros(cells.shape)
+        rests = values = self.scale.of(np.where(is_voter, cells, 0))
         if self.trend:
             own, theirs = question.at_problems(readings), question.at_voters(readings, self._columns.values)
             is_the_problem = ballots.decisive[:, None] & (ballots.observed > 0)
             gaps = (own - theirs[:, :, 0]) * (is_voter & ~is_the_problem)
-        return NumberBallots(ballots, self.scale.of(np.where(is_voter, cells, 0)), gaps), cells
+            rests = values - theirs[:, :, 0]
+        surpluses, said = None, question.said(self.prose)
+        if said is not None:
+            counts = said.any(axis=1) & ~ballots.decisive[:, None] & is_voter
+            surpluses = (said.sum(axis=1) + self._middle - rests) * counts
+        return NumberBallots(ballots, values, gaps, surpluses=surpluses), cells
 
     def _compared(self, poll: NumberBallots, unit: float, usual: float) -> NumberBallots:
         """``poll`` with how its adjusted numbers differ among themselves, in this ``unit`` of error."""
@@ -206,7 +221,9 @@ class NumberDecider:
         bounded = self.plausible.answers(blended, voting, question.is_beyond)
         if question.filtered and any(each.column == self.column for each in question.queries.conditions):
             bounded = bounded.clip(np.fmin.reduce(voting, axis=1), np.fmax.reduce(voting, axis=1))
-        return NumberWorking(poll, dials, adjusted, blended, np.where(says_it[first], blended, bounded))
+        return NumberWorking(
+            poll, dials, adjusted, vote.shifts, blended, np.where(says_it[first], blended, bounded)
+        )
 
     def _kept(self, ballots: Ballots, numbers: np.ndarray, rejected: Rejected) -> np.ndarray:
         """The share of its weight that each of a row's ``numbers`` keeps, if it is as good as a ``rejected`` one."""

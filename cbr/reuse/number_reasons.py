@@ -43,6 +43,7 @@ class NumberReasons(Reasons):
             min(outcome.shown, _SHOWN),
         )
         self._on_the_scale, self._adjusted = working.poll.values, working.adjusted
+        self._prose, self._shifts = decider.prose, working.shifts
         self._blended, self._bounded = working.blended.tolist(), working.bounded.tolist()
         self._average = {"median": "median", "auto": "average"}.get(
             outcome.experience.settings.method, "mean"
@@ -80,7 +81,7 @@ class NumberReasons(Reasons):
 
     def _of_matches(self, row: int, matches: list[Match]) -> list[Adjustment]:
         adapter, shown = self._decider.adapter, len(matches)
-        if adapter is None and self._trend is None:
+        if adapter is None and self._trend is None and self._prose is None:
             return []
         ids, shares = self._ids[row, :shown].tolist(), self._shares[row, :shown].tolist()
         places = [place for place, case in enumerate(ids) if shares[place] and case == matches[place].id]
@@ -109,15 +110,19 @@ class NumberReasons(Reasons):
         source = f"is the weighted {self._average} of the {voters:,} {cases}"
         if voters == 1:
             source = f"comes from case {self.witnesses[row]}"
-        if self._trend is None:
+        if self._trend is None and self._prose is None:
             return {"text": f"The answer {source}."}
         moves, first = self._moves, row * self._moves.places
         start, listed = self._value(moves.starts[row]), self._listed(row, 0)
-        effects = {
-            self._features[feature]: moves.amounts[first][feature] for feature in moves.features[first]
-        }
+        effects = {self._causes[feature]: moves.amounts[first][feature] for feature in moves.features[first]}
         text = f"The answer {source}" + (f", {describe(start)}, adjusted by {listed}." if listed else ".")
         return {"start": jsonable(start), "effects": effects, "text": text}
+
+    @cached_property
+    def _causes(self) -> list[str]:
+        """The names of the trend's features, and then one for all that the prose reads."""
+        read = [" and ".join(self._names[column] for column in self._prose.columns)] if self._prose else []
+        return [*(self._features if self._trend else ()), *read]
 
     @cached_property
     def _rounded_voters(self) -> list[list[float]]:
@@ -127,8 +132,13 @@ class NumberReasons(Reasons):
     def _moves(self) -> _Moves:
         values = self._on_the_scale
         starts = np.column_stack([(self._shares * values).sum(axis=1), values[:, : self._shown]])
-        here, there = self._heights(starts.shape[1] - 1)
-        amounts = self._amounts(starts, (here - there)[..., 0]).reshape(starts.size, -1)
+        gaps = []
+        if self._trend:
+            here, there = self._heights(starts.shape[1] - 1)
+            gaps.append(self._adjustment * (here - there)[..., 0])
+        if self._prose:
+            gaps.append(np.broadcast_to(self._shifts[:, :, None], (*starts.shape, 1)))
+        amounts = self._amounts(starts, np.concatenate(gaps, axis=2)).reshape(starts.size, -1)
         sizes = np.abs(amounts)
         amounts *= sizes > np.maximum(
             _WORTH_LISTING * sizes.max(axis=1, keepdims=True), self._decider.plausible.step / 2
@@ -139,7 +149,6 @@ class NumberReasons(Reasons):
     def _amounts(self, starts: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """The ``gaps`` on the trend's scale as amounts in the user's units, which add up to the whole change."""
         scale, unit = self._decider.scale, self._decider.plausible.unit
-        gaps = gaps * self._adjustment
         if scale.power == 1:
             return gaps / unit
         total = gaps.sum(axis=-1)
@@ -147,7 +156,7 @@ class NumberReasons(Reasons):
         return gaps * ((scale.back(starts + total) - scale.back(starts)) / total / unit)[..., None]
 
     def _listed(self, row: int, place: int) -> str:
-        moves, names = self._moves, self._features
+        moves, names = self._moves, self._causes
         features, amounts = (
             moves.features[row * moves.places + place],
             moves.amounts[row * moves.places + place],

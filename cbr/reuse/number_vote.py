@@ -18,6 +18,8 @@ class NumberBallots(NamedTuple):
         gaps: The trend at the problem less that at each voter. Zeros without a trend.
         oddness: How unlike the others each adjusted number is. None for a plain mean.
         near: What `nearness` gives, if any voter is stated.
+        surpluses: What the prose expects the trend to miss by at the problem, less what it misses by at each voter.
+            None without a prose.
     """
 
     ballots: Ballots
@@ -25,6 +27,7 @@ class NumberBallots(NamedTuple):
     gaps: np.ndarray
     oddness: np.ndarray | None = None
     near: np.ndarray | None = None
+    surpluses: np.ndarray | None = None
 
 
 class NumberVote:
@@ -32,6 +35,7 @@ class NumberVote:
 
     Attributes:
         shares: Each voter's.
+        shifts: [query, 1], what the prose adds to every voter's number.
         adjusted: Each voter's number.
         means: [query], the result.
     """
@@ -44,7 +48,14 @@ class NumberVote:
             firm = poll.ballots.firm + (0 if poll.near is None else poll.near * dials.trust)
             self._total = 1 + firm.sum(axis=1, keepdims=True)
             self.shares = (self.shares + firm) / self._total
-        self.adjusted = poll.values + dials.adjustment * poll.gaps
+        self.adjusted, self.shifts = poll.values + dials.adjustment * poll.gaps, np.zeros((1, 1))
+        if poll.surpluses is not None:  # it gives way to a person's word, as the other voters do
+            self.shifts = (
+                dials.prose
+                * (self._weighing.shares * poll.surpluses).sum(axis=1, keepdims=True)
+                / self._total
+            )
+            self.adjusted += self.shifts
         first = self.adjusted[:, :1]  # taken about one value, the mean of equal values is exactly that value
         self.means = first[:, 0] + (self.shares * (self.adjusted - first)).sum(axis=1)
 
@@ -54,9 +65,13 @@ class NumberVote:
         sizes = np.sqrt(errors**2 + 0.01)
         by_mean = (2 * errors / sizes / unit)[:, None]
         by_share = by_mean * (self.adjusted - self.means[:, None]) / self._total
+        by_trust = by_share - by_mean * self.shifts / self._total
+        if poll.surpluses is not None:
+            by_share += by_mean * dials.prose * poll.surpluses / self._total
         slopes: Slopes = {
+            "prose": (by_mean * self.shifts).sum(),
             "adjustment": dials.adjustment * (by_mean * self.shares * poll.gaps).sum(),
-            "trust": 0.0 if poll.near is None else dials.trust * np.vdot(by_share, poll.near),
+            "trust": 0.0 if poll.near is None else dials.trust * np.vdot(by_trust, poll.near),
         }
         return 2 * float(sizes.sum()), slopes | self._weighing.slopes(by_share)
 

@@ -124,10 +124,6 @@ class Pairwise(Scorer):
 class ValueMeasure(Measure):
     """A measure over distinct values. Unless it takes them `as_typed`, equal values always score 1."""
 
-    is_indexed: ClassVar[bool] = (
-        False  # whether its scorer is a `CompiledScorer`, with an index of the values
-    )
-
     @property
     def as_typed(self) -> bool:
         """Whether it takes values as stored. Otherwise text comes trimmed and case-folded."""

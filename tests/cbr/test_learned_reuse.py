@@ -70,7 +70,8 @@ def test_two_odd_cases_do_not_set_what_a_rare_feature_is_worth():
 
 
 @pytest.mark.parametrize("solution", ["species", "body_mass_g"])
-def test_the_slopes_of_the_dials_are_those_of_the_loss(monkeypatch, solution):
+@pytest.mark.parametrize("types", [{}, {"island": "text"}])
+def test_the_slopes_of_the_dials_are_those_of_the_loss(monkeypatch, solution, types):
     errors = []
 
     def checked(objective, start, *_):
@@ -79,7 +80,7 @@ def test_the_slopes_of_the_dials_are_those_of_the_loss(monkeypatch, solution):
         errors.append(error / np.linalg.norm(objective(point)[1]))
         return start
 
-    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(PENGUINS, solution=solution))
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(PENGUINS, solution=solution, types=types))
     for case_id in (1, 200, 300):
         reasoner.cases.add(
             dict(reasoner.cases[case_id]) | {"bill_length_mm": 44}, cbr.History(confirmed="2026-01-01")

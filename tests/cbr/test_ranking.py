@@ -48,7 +48,7 @@ def test_graded_judgements_name_cases_by_id_or_by_an_ignored_attribute(reasoner)
     ("rows", "message"),
     [
         ([{"size": 2}], "need a column that names a case"),
-        ([{"size": 2, "case": 99}], "row 1 of the judgements names no case: case is '99'"),
+        ([{"size": 2, "case": 99}], "row 1 of the judgements names no case: case is 99"),
         ([{"size": 2, "case": "n1"}], "give it that attribute's name"),
         ([{"size": 2, "case": 1}, {"case": 2}], "row 2 gives none"),
         ([{"size": 2, "case": 1, "relevance": -1}], "relevance of 0 or more"),
@@ -59,6 +59,15 @@ def test_graded_judgements_name_cases_by_id_or_by_an_ignored_attribute(reasoner)
 def test_bad_judgements_are_named(reasoner, rows, message):
     with pytest.raises(cbr.InputError, match=message):
         cbr.evaluate(reasoner, judgements=rows)
+
+
+def test_one_problem_may_be_typed_in_several_ways_and_graded_with_a_decimal_comma(tmp_path):
+    cases = cbr.CaseBase.in_memory(
+        [{"text": "the printer jams on every page"}, {"text": "the wifi is down in the hall"}]
+    )
+    (tmp_path / "judged.csv").write_text("text;case;relevance\nPrinter  jam?;1;1,5\nprinter jam;2;0,5\n")
+    report = cbr.evaluate(cases, judgements=tmp_path / "judged.csv")
+    assert (report.tested, report.ranking.ndcg) == (1, 1)
 
 
 def test_pure_search_is_measured_from_the_command_line(tmp_path):

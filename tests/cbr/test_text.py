@@ -83,7 +83,7 @@ def test_grams_are_counted_as_plain_python_counts_them():
 
 def test_the_machine_is_scikit_learns():
     points = np.random.default_rng(0).normal(size=(300, 12)).astype(np.float32) / 12**0.5
-    labels = points[:, :3].argmax(axis=1)
+    labels = points[:, :3].argmax(axis=1) * 1.0
     rows = Rows(np.arange(301) * 12, np.tile(np.arange(12, dtype=np.int32), 300), points.ravel())
     theirs = LinearSVC(C=0.7, fit_intercept=False).fit(points, labels).coef_.T
     assert fitted_weights(rows, labels, np.arange(300), 12, 3) == pytest.approx(theirs, abs=0.1)
@@ -103,6 +103,28 @@ def test_reuse_learns_from_the_words_and_names_them():
         odds["vote"] * odds["attributes"]["text"] * odds["base rate"] * odds["exact matches and feedback"]
     )
     assert product > 10 and odds["base rate"] == pytest.approx(1, abs=0.01)
+
+
+def test_a_number_is_learned_from_the_words_too_and_a_correction_stands():
+    hours = {"print": 2.5, "login": 10.5, "net": 30.5}
+    train, test = (
+        [
+            {"text": row["text"], "hours": hours[row["topic"]] + n % 3}
+            for n, row in enumerate(tickets(400, seed))
+        ]
+        for seed in (0, 1)
+    )
+    cases = cbr.CaseBase.in_memory(train, solution="hours")
+    assert (
+        cbr.evaluate(cases, test=test).mae
+        < 0.5 * cbr.evaluate(cbr.Reasoner(cases, reuse="vote"), test=test).mae
+    )
+    reasoner, problem = cbr.Reasoner(cases), {"text": " ".join(["wifi", *FILLER[:9]])}
+    proposal = reasoner.solve(problem)
+    moved = proposal.evidence["start"] + proposal.evidence["effects"]["text"]
+    assert moved == pytest.approx(proposal.solution["hours"], abs=0.2)
+    reasoner.retain(reasoner.revise(proposal, {"hours": 5}))
+    assert reasoner.solve(problem).solution == {"hours": 5}
 
 
 def test_words_that_say_nothing_give_no_confidence():

@@ -1,1 +1,1 @@
-"""What the texts and vectors of a problem say of its class: a linear model of their parts."""
+"""What the texts and vectors of a problem say of its solution: a linear model of their parts."""

@@ -1,7 +1,7 @@
-"""Fit a linear support vector machine for every class at once, each against the rest.
+"""Fit a linear support vector machine for every class at once, each against the rest; or a regression for a number.
 
-It is dual coordinate descent on the squared hinge loss (Hsieh and others, 2008). A case's features are read once
-for all classes, whose weights lie side by side.
+It is dual coordinate descent on the squared hinge loss (Hsieh and others, 2008), or on Huber's loss. A case's features
+are read once for all classes, whose weights lie side by side.
 """
 
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from retrievers.kernels.compiled import inlined, kernel
 
 _COST = 0.7  # of a missed margin, against the size of the weights
 _PASSES = 8
+_ODD = 2.0  # beyond this many times the mean size of the numbers, an error pulls no harder
 
 
 class _Machine(NamedTuple):
@@ -28,7 +29,7 @@ def fitted_weights(
 ) -> np.ndarray:
     """[feature, class], learned from those ``rows`` that ``cases`` names. ``labels`` has each row's class.
 
-    There are this many ``features`` and ``classes``.
+    There are this many ``features`` and ``classes``. With just one, the labels are numbers to predict.
     """
     machine = _Machine(
         np.zeros((features, classes), np.float32),
@@ -38,9 +39,10 @@ def fitted_weights(
         np.empty(classes, np.float32),
     )
     random = np.random.default_rng(0)
+    unit = (np.abs(labels[cases]).sum() / max(len(cases), 1) or 1.0) if classes == 1 else 1.0
     for _ in range(_PASSES):
-        _descend(rows, labels, random.permutation(cases), machine)
-    return machine.weights
+        _descend(rows, labels / unit, random.permutation(cases), machine)
+    return machine.weights * np.float32(unit)
 
 
 def scores_of(rows: Rows, weights: np.ndarray) -> np.ndarray:
@@ -75,11 +77,17 @@ def _descend(rows: Rows, labels: np.ndarray, order: np.ndarray, machine: _Machin
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             curvature += rows.amounts[entry] ** 2
         for label in range(len(machine.scores)):
-            sign, dual = 1.0 if label == labels[row] else -1.0, machine.duals[row, label]
-            step = max((1 - sign * machine.scores[label] - ridge * dual) / curvature, -dual)
+            if len(machine.scores) == 1:
+                target, least, most = labels[row], -_ODD / ridge, _ODD / ridge
+            else:  # a score beyond its target is no error
+                target, least, most = (1.0, 0.0, np.inf) if label == labels[row] else (-1.0, -np.inf, 0.0)
+            dual = machine.duals[row, label]
+            step = min(
+                max((target - machine.scores[label] - ridge * dual) / curvature, least - dual), most - dual
+            )
             if step:
                 machine.duals[row, label] += step
-                machine.moved[count], machine.steps[count] = label, sign * step
+                machine.moved[count], machine.steps[count] = label, step
                 count += 1
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             own, amount = machine.weights[rows.features[entry]], rows.amounts[entry]

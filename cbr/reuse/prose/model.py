@@ -26,7 +26,7 @@ def sources_in(space: Space) -> list[Source]:
 
 
 class Prose:
-    """Scores the classes by the texts and vectors in a ``space``, from the ``arrays`` that `fitted_prose` gave.
+    """Scores the classes, or a number, by the texts and vectors in a ``space``, from the ``arrays`` of `fitted_prose`.
 
     Attributes:
         columns: Those that it reads.
@@ -82,14 +82,19 @@ class Prose:
 
 
 def fitted_prose(
-    space: Space, ids: np.ndarray, labels: np.ndarray, lacking: Sequence[np.ndarray], tried: np.ndarray
+    space: Space,
+    ids: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
+    lacking: Sequence[np.ndarray],
+    tried: np.ndarray,
 ) -> Arrays:
     """The arrays of a `Prose` that is learned from the cases of a ``space`` with these ``ids`` and ``labels``.
 
-    A label of -1 teaches nothing. Each of ``lacking`` marks the cases that one further fit must not see. Those of
-    them that are ``tried`` get their scores from it.
+    A label is one of this many ``classes``, or a number if there is just one. NaN teaches nothing. Each of ``lacking``
+    marks the cases that one further fit must not see. Those of them that are ``tried`` get their scores from it.
     """
-    sources, classes, parts = sources_in(space), int(labels.max()) + 1, []
+    sources, parts = sources_in(space), []
     arrays: Arrays = {}
     cells = space.columns.values[ids]
     texts = [source.texts(cells[:, source.column], ()) for source in sources]
@@ -108,10 +113,10 @@ def fitted_prose(
     folds = [marked[:size] for marked in lacking if marked[:size].any()]
     for done, is_lacking in enumerate(folds):
         report_progress("Learning from the words", done, len(folds) + 1)
-        weights = fitted_weights(rows, labels, np.flatnonzero((labels >= 0) & ~is_lacking), end, classes)
+        weights = fitted_weights(rows, labels, np.flatnonzero(~np.isnan(labels) & ~is_lacking), end, classes)
         for place, part in enumerate(parts):
             scores[is_lacking, place] = scores_of(part, weights)[is_lacking]
-    arrays["weights"] = fitted_weights(rows, labels, np.flatnonzero(labels >= 0), end, classes)
+    arrays["weights"] = fitted_weights(rows, labels, np.flatnonzero(~np.isnan(labels)), end, classes)
     report_progress("Learning from the words", len(folds) + 1, len(folds) + 1)
     return arrays | {"tried": ids[:size][is_tried], "tried scores": scores[is_tried]}
 

@@ -97,7 +97,7 @@ class BoxIndex:
         return bool(int(self.layout.extent()[column, 2]) & terms.MISSING)
 
     def affordable(self, comparisons: float, led: Deferred) -> float:
-        """How many trial queries fit in a few batches of tables, and within these ``comparisons``. ``led`` need none."""
+        """How many trial queries fit in a few batches of tables, and in these ``comparisons``. ``led`` need none."""
         batch = self._planner.batch_size(Problems(self._columns.values[:0]), led)
         return min(8 * batch, self._planner.queries_within(comparisons))
 
