@@ -420,7 +420,8 @@ class CaseBase:
         contents.snapshot.take_into_memory()
         shelf = self.store.shelf_for(contents)
         fork = CaseBase(Store(contents, carried, Overlay(shelf) if self.path else shelf))
+        fork.store.keeps_codes = self.store.keeps_codes
         with fork.mirror() as mirror:  # once its columns are made, the cache is only a second copy of them
             mirror.columns.cache = fork.store.cache = None
-            mirror.columns.shelf = fork.store.shelf_for(contents)
+            mirror.columns.shelf = fork.store.shelf
         return fork

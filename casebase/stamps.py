@@ -1,15 +1,20 @@
 """Tell whether what a plug-in cached was made by the same code with the same settings."""
 
+import dis
 import inspect
 import io
 import pickle
+import sys
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, cast
 
 import xxhash
+
+_READS = ("LOAD_GLOBAL", "LOAD_DEREF")
 
 
 def stamp_of(plug_in: object) -> str | None:
@@ -61,6 +66,16 @@ def _names_in(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
+def _logs_of(code: CodeType) -> set[str]:
+    """The names that ``code`` reads only to append to them, which can make no difference to its result."""
+    uses = [
+        (step.argval, after.argval)
+        for step, after in pairwise(dis.get_instructions(code))
+        if step.opname in _READS
+    ]
+    return {name for name, _ in uses} - {name for name, method in uses if method not in ("append", "extend")}
+
+
 class _Hashing(io.RawIOBase):
     """A file that keeps only the hash of what is written to it."""
 
@@ -72,21 +87,38 @@ class _Hashing(io.RawIOBase):
         return len(data)
 
 
+def _is_installed(file: str | None) -> bool:
+    """Whether a ``file`` belongs to Python or to an installed package, and so changes only with its version."""
+    return file is None or file.startswith(("<frozen", sys.base_prefix)) or "-packages" in file
+
+
 class _FunctionPickler(pickle.Pickler):
-    """Writes a function as its code with all that this reads, and a module by its name and version."""
+    """Writes the user's own functions and classes as their code with all that it names, and a library by its name."""
 
     def reducer_override(self, held: Any) -> Any:
         if isinstance(held, ModuleType):
+            if not _is_installed(getattr(held, "__file__", None)):
+                raise pickle.PicklingError("anything in a module of the user's may have changed")
             return str, (f"{held.__name__} {getattr(held, '__version__', '')}",)
-        if not isinstance(held, FunctionType) or "site-packages" in held.__code__.co_filename:
+        if isinstance(held, type):
+            own = held.__module__ == "__main__" or not _is_installed(
+                getattr(inspect.getmodule(held), "__file__", None)
+            )
+            members = {
+                name: each for name, each in vars(held).items() if name == "__call__" or name[:2] != "__"
+            }
+            return (list, (), [held.__bases__, members]) if own else NotImplemented
+        if not isinstance(held, FunctionType) or _is_installed(held.__code__.co_filename):
             return NotImplemented
-        named = [held.__globals__.get(name) for name in _names_in(held.__code__)]
-        enclosed = [cell.cell_contents for cell in held.__closure__ or ()]
+        code, logs = held.__code__, _logs_of(held.__code__)
+        named = [held.__globals__.get(name) for name in _names_in(code) if name not in logs]
+        cells = zip(code.co_freevars, held.__closure__ or (), strict=True)
+        enclosed = [cell.cell_contents for name, cell in cells if name not in logs]
         # As the state of an object, so that a function may name itself.
         return (
             list,
             (),
-            [repr(_content(held.__code__)), held.__defaults__, held.__kwdefaults__, named, enclosed],
+            [repr(_content(code)), held.__defaults__, held.__kwdefaults__, named, enclosed],
         )
 
 

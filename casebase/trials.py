@@ -21,6 +21,10 @@ def trial_copy(cases: CaseBase) -> CaseBase:
     """A fork of ``cases`` in which every cell keeps its meaning, however many cases go."""
     fork = cases.fork()
     fork.store.keeps_codes = True
+    with (
+        fork.mirror() as mirror
+    ):  # it gets no texts of its own, so what it embeds may be kept for the original
+        mirror.columns.shelf = fork.store.shelf = cases.store.shelf_for(mirror.contents)
     return fork
 
 

@@ -16,13 +16,8 @@ from casebase.progress import notices
 from casebase.schema.model import FOR_TEXT, Model, section_at
 from casebase.schema.words import words_of
 
-_MULTIPLES = (
-    16,
-    4,
-    1,
-    0.25,
-    0,
-)  # of the other attributes' weight together. With 0, a text keeps the weight 1
+# Of the other attributes' weight together. With 0, a text keeps the weight 1.
+_MULTIPLES = (16, 4, 1, 0.25, 0)
 _UNTRIED = 4  # the multiple where a trial can tell nothing
 _CASES, _LEAST_CASES, _NEIGHBOURS, _MOST_COLUMNS = 1000, 20, 3, 60
 _CHARACTERS = 2000

@@ -151,10 +151,12 @@ class Space:
     def add(self, ids: np.ndarray) -> None:
         """Let searches find these ``ids``, which the columns have. Only the space's owner calls this."""
         self.boxes.router.add(ids)
+        self.indexes.note(ids)
 
     def remove(self, ids: np.ndarray) -> None:
         """Keep searches from finding these ``ids``. Only the space's owner calls this."""
         self.boxes.router.remove(ids)
+        self.indexes.note(ids)
 
     def state(self) -> Arrays:
         """The arrays to cache."""

@@ -3,14 +3,13 @@
 import numpy as np
 
 from casebase.arrays import with_room
-from casebase.columns.changes import Follower
 from casebase.columns.matrix import Columns
 
 _FEW = 64  # changes that are quicker to take in one by one than to list all cases again
 
 
 class Holders:
-    """The current cases of ``columns``, by their code in one ``column``. Those of a code form a chain.
+    """Some cases of ``columns``, at first none, by their code in one ``column``. Those of a code form a chain.
 
     Attributes:
         counts: [code] how many cases have it.
@@ -20,20 +19,21 @@ class Holders:
 
     def __init__(self, columns: Columns, column: int) -> None:
         self._columns, self._column = columns, column
-        self._follower = Follower(columns.feed)
         self.counts, self.first, self.following = np.zeros((3, 1), np.int64)
         self._preceding, self._codes = np.zeros(1, np.int64), np.full(1, -1)
 
-    def follow(self) -> np.ndarray:
-        """Take in what has changed. Returns the codes whose count may differ now, each once."""
-        columns, ids = self._columns, self._follower.pending()
-        size, rows = len(columns.vocabularies[self._column]), len(columns.feed.fingerprints)
+    def update(self, ids: np.ndarray, are_in: np.ndarray) -> np.ndarray:
+        """Take in the cases with these distinct ``ids`` as they now are, or let go of them, as ``are_in`` says.
+
+        Returns the codes whose count may differ now, each once.
+        """
+        columns = self._columns
+        size, rows = len(columns.vocabularies[self._column]), int(ids.max(initial=0)) + 1
         self.counts, self.first = with_room(self.counts, size), with_room(self.first, size)
         self.following, self._preceding = with_room(self.following, rows), with_room(self._preceding, rows)
         self._codes = with_room(self._codes, rows, -1)
         old, new = self._codes[ids], np.full(len(ids), -1)
-        is_current = columns.feed.holds(ids)
-        new[is_current] = np.fmax(columns.values[ids[is_current], self._column], -1)
+        new[are_in] = np.fmax(columns.values[ids[are_in], self._column], -1)
         self._codes[ids] = new
         if len(ids) > _FEW + columns.count // 32:
             self._chain_all()
@@ -41,7 +41,6 @@ class Holders:
             for case, before, after in zip(ids.tolist(), old.tolist(), new.tolist(), strict=True):
                 self._unchain(case, before)
                 self._chain(case, after)
-        self._follower.caught_up(ids)
         codes = np.union1d(old, new)
         return codes[codes >= 0]
 

@@ -35,5 +35,5 @@ class Keeper:
 
     def save(self, part: str, stamp: Any, arrays: Arrays) -> None:
         """Cache ``arrays`` as this ``part``. The ``stamp`` stands for all that they depend on but the values."""
-        if cache := self._columns.cache:
+        if self._columns.are_committed and (cache := self._columns.cache):
             cache.save(f"{self.name}-{part}", stamp, arrays | {"mark": np.array(self._vocabulary.mark())})

@@ -44,6 +44,7 @@ class Columns:
         backlog: Work that reads rows of `values`. It is done before a row that was in use is overwritten.
         feed: Tells indexes which cases there are, and which have changed.
         cache: Where what is built on these columns may be kept for the next process, if anywhere.
+        are_committed: False while they show a transaction, of which nothing should be cached.
         shelf: Where to keep what is too costly to work out twice, even in memory.
     """
 
@@ -59,7 +60,7 @@ class Columns:
         self.vocabularies, self.long_columns = self._codec.vocabularies, self._codec.long_columns
         self.backlog = Backlog()
         self.cache: Cache | None = None
-        self.shelf = Cache()
+        self.are_committed, self.shelf = True, Cache()
         self.rejections = Rejections(self._codec, schema)
 
     def state(self) -> Arrays:

@@ -57,7 +57,7 @@ class Mirror:
         self._derived: weakref.WeakKeyDictionary[Any, Derived[Any]] = weakref.WeakKeyDictionary()
         saved = cache.load("columns", self._stamp) if cache and not afresh else None
         self.columns = Columns(contents.model.schema, saved)
-        self.columns.cache = cache
+        self.columns.cache, self.columns.are_committed = cache, bool(contents.version)
         changed = self._take_in(*self._differences(contents), imported)
         if afresh or changed > min(RESAVE, self.columns.count // 2):
             self._save_if_committed()
@@ -80,7 +80,7 @@ class Mirror:
 
     def follow(self, contents: Contents, imported: Imported | None = None) -> None:
         """Catch up with these ``contents``, for which `can_follow` holds. ``imported`` is as for the class."""
-        changes = contents.changes_since(self.contents)
+        changes, self.columns.are_committed = contents.changes_since(self.contents), bool(contents.version)
         if changes == {} and contents.notes is self.contents.notes and contents.model is self.contents.model:
             self.contents = contents  # as for a transaction that has yet to change anything
             return

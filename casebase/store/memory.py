@@ -41,7 +41,7 @@ class Store:
     ) -> None:
         contents = start if isinstance(start, Contents) else Contents(start, EMPTY)
         self._contents = contents._replace(version=1)
-        self.cache, self._shelf, self.keeps_codes = cache, shelf or Cache(), False
+        self.cache, self.shelf, self.keeps_codes = cache, shelf or Cache(), False
         self.writer = threading.RLock()
         self.open_transaction: Transaction | None = None
         reset_after_fork(self)
@@ -78,7 +78,7 @@ class Store:
 
     def shelf_for(self, contents: Contents) -> Cache:
         """Where to keep what is too costly to derive from these contents twice, such as embeddings."""
-        return self.cache_for(contents) or self._shelf
+        return self.cache_for(contents) or self.shelf
 
     def verify(self) -> list[str]:
         """Read the files again without trusting anything. Raises on damage; returns lesser matters."""

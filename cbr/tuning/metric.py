@@ -23,9 +23,7 @@ class Pairs(NamedTuple):
     losses: np.ndarray  # [attribute, case, candidate] under the plain measure
     alternatives: dict[int, np.ndarray]  # for some categories: the losses under the value-difference table
     usable: np.ndarray  # [case, candidate]
-    outcomes: (
-        np.ndarray
-    )  # whether the candidate has the class; its likeness for a text; its error for a number
+    outcomes: np.ndarray  # whether the candidate has the class; or its likeness; or its error for a number
     numeric: bool
 
 

@@ -17,6 +17,7 @@ from retrievers.similarity import AGGREGATIONS, Similarity
 from retrievers.terms import MAXIMUM
 
 LEAST_VALUES = 256  # with fewer, a table over all of them costs next to nothing
+LEAST_TOGETHER = 6000  # of several attributes. A lead takes such queries one at a time, and tables do not
 _MOST_SHARING = (
     16  # cases for each value. With more, the boxes tell them apart sooner than a lead scores them
 )
@@ -45,6 +46,11 @@ class Chooser:
             self._available = self._columns.feed.revision, leads
         return leads
 
+    def note(self, ids: np.ndarray) -> None:
+        """Learn that the cases with these ``ids`` have entered or left the boxes."""
+        for lead in self._leads:
+            lead.note(np.array(ids, np.int64))
+
     def groups(self, queries: Queries) -> Iterator[tuple[Any, Index]]:
         """The rows of ``queries`` that each index should search for. None stands for all."""
         leads = self.leads() if self._leads and queries.size else []
@@ -71,7 +77,11 @@ class Chooser:
             is_led = is_left & is_given[:, lead.column] & may_be_led
             if weights[lead.column] and is_led.any():
                 others = tuple(other for other in leads[place + 1 :] if is_given[is_led, other.column].any())
-                yield None if is_led.all() else np.flatnonzero(is_led), Led(lead, others)
+                is_small = others and sum(each.tables.size for each in (lead, *others)) < LEAST_TOGETHER
+                yield (
+                    None if is_led.all() else np.flatnonzero(is_led),
+                    self._boxes if is_small else Led(lead, others),
+                )
                 is_left &= ~is_led
         if is_left.any():
             yield None if is_left.all() else np.flatnonzero(is_left), self._boxes

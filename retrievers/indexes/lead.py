@@ -1,7 +1,10 @@
 """One attribute with an index of its values, and the search that it leads."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from casebase.columns.holders import Holders
 from casebase.columns.keeper import Keeper
 from casebase.columns.matrix import Columns, Problems
 from casebase.interrupts import Derived
@@ -21,6 +24,16 @@ from retrievers.terms import PARTS
 _NO_LOCAL = np.zeros((0, 0, 0))
 
 
+class _Upkeep(NamedTuple):
+    """An index of the values in some ``tables``, as they were at one ``revision`` of the columns."""
+
+    value_index: ValueIndex
+    tables: ValueTables
+    revision: int
+    holders: Holders  # the cases that the boxes hold, which in maintenance are not those of the columns
+    noted: list[np.ndarray]  # the ids that have entered or left the boxes since
+
+
 class Lead:
     """The attribute of this ``part``, which is at this ``place`` of the similarity, with the index of its values.
 
@@ -34,8 +47,7 @@ class Lead:
         assert isinstance(part.measure, ValueMeasure)
         self.part, self.column, self.scored, self._as_typed = part, part.column, 0, part.measure.as_typed
         self.boxes, self._columns, self._place = boxes, columns, place
-        # With the tables that it was made for, and the revision of the columns that it has followed.
-        self._index: Derived[tuple[ValueIndex, ValueTables, int]] = Derived()
+        self._upkeep: Derived[_Upkeep] = Derived()
 
     @property
     def tables(self) -> ValueTables:
@@ -44,13 +56,18 @@ class Lead:
 
     def index(self) -> ValueIndex:
         """The index of the attribute's values, up to date."""
-        return self._current()[0]
+        return self._current().value_index
+
+    def note(self, ids: np.ndarray) -> None:
+        """Learn that the cases with these ``ids`` have entered or left the boxes."""
+        if self._upkeep.value is not None:
+            self._upkeep.value.noted.append(ids)
 
     def search(self, job: Job, problems: Problems, probes: int) -> Hits:
         """Run a ``job`` for these ``problems``, which has deferred this attribute. ``probes`` is as in `ValueIndex`."""
-        (index, tables, _), asked = self._current(), problems.values[:, self.column]
+        (index, tables, _, holders, _), asked = self._current(), problems.values[:, self.column]
         encoded = tables.encode(asked, problems.unseen.get(self.column, ()))
-        contest = self._contest(job, tables, asked)
+        contest = self._contest(job, holders, asked)
         if is_worth_threads(len(asked)):
             self.scored += on_threads(lambda rows: index.search(contest, encoded, rows, probes), len(asked))
         else:
@@ -63,7 +80,7 @@ class Lead:
 
     def bounded(self, job: Job, problem: Problems) -> Job:
         """The ``job`` for one ``problem``, with a table of the least losses where it had deferred this attribute."""
-        (index, tables, _), asked = self._current(), problem.values[:, self.column]
+        (index, tables, *_), asked = self._current(), problem.values[:, self.column]
         if np.isnan(asked[0]):
             return job
         start, rows = len(job.formula.tables), job.formula.terms.copy()
@@ -73,22 +90,21 @@ class Lead:
         np.subtract(1, np.minimum(ceilings, 1), out=losses, dtype=float)
         if asked[0] >= 0 and not self._as_typed:
             losses[int(asked[0])] = 0
-        numbers[start : start + tables.size] = (
-            losses.min()
-        )  # which will do for every node of the segment tree
+        # The least of all will do for every node of the segment tree.
+        numbers[start : start + tables.size] = losses.min()
         rows["kind"][self._place], rows["size"][self._place] = terms.TABLE, tables.size
         job.queries[0, rows["source"][self._place]] = start
         return job._replace(formula=job.formula._replace(terms=rows, tables=numbers))
 
-    def _contest(self, job: Job, tables: ValueTables, asked: np.ndarray) -> Contest:
+    def _contest(self, job: Job, holders: Holders, asked: np.ndarray) -> Contest:
         tree, size = self.boxes.layout.tree, len(asked)
         return Contest(
             self._columns.values,
             tree.limits,
             tree.origin,
             tree.coded,
-            tables.holders.first,
-            tables.holders.following,
+            holders.first,
+            holders.following,
             job.formula,
             self.column,
             job.queries,
@@ -123,19 +139,26 @@ class Lead:
         best = np.arange(len(rows))[:, None], np.lexsort((ids, losses), axis=1)[:, : job.k]
         contest.ids[rows], contest.losses[rows] = ids[best], losses[best]
 
-    def _current(self) -> tuple[ValueIndex, ValueTables, int]:
-        kept = self._index.value
-        if kept is None or kept[1] is not self.tables or kept[2] != self._columns.feed.revision:
-            kept = self._index.update(self._followed)
+    def _current(self) -> _Upkeep:
+        kept = self._upkeep.value
+        if (
+            kept is None
+            or kept.noted
+            or kept.tables is not self.tables
+            or kept.revision != self._columns.feed.revision
+        ):
+            kept = self._upkeep.update(self._followed)
         return kept
 
-    def _followed(
-        self, kept: tuple[ValueIndex, ValueTables, int] | None
-    ) -> tuple[ValueIndex, ValueTables, int]:
-        tables = self.tables
-        index = kept[0] if kept and kept[1] is tables else self._new_index(tables)
-        index.follow()
-        return index, tables, self._columns.feed.revision
+    def _followed(self, kept: _Upkeep | None) -> _Upkeep:
+        tables, layout, revision = self.tables, self.boxes.layout, self._columns.feed.revision
+        if kept is None or kept.tables is not tables:
+            holders = Holders(self._columns, self.column)
+            kept = _Upkeep(self._new_index(tables), tables, revision, holders, [layout.ids()])
+        kept.value_index.follow()
+        ids = np.unique(np.concatenate([np.zeros(0, np.int64), *kept.noted]))
+        kept.holders.update(ids, layout.places_of(ids) > 0)
+        return kept._replace(revision=revision, noted=[])
 
     def _new_index(self, tables: ValueTables) -> ValueIndex:
         """Each kind is imported only when it is used."""

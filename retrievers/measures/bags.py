@@ -141,7 +141,7 @@ def _recount(bags: Bags, values: np.ndarray, gains: np.ndarray) -> None:
 
 
 class BagScorer(CompiledScorer):
-    """Scores by a ``rule``. ``items_of`` takes a value apart, and ``stamp`` names how it does that.
+    """Scores by a ``rule``. ``items_of`` takes a value apart, and ``method`` names how it does that.
 
     Attributes:
         bags: The values as the kernels read them.
@@ -151,8 +151,8 @@ class BagScorer(CompiledScorer):
 
     uses_counts = True
 
-    def __init__(self, rule: Rule, items_of: Callable[[Any], Iterable[str]], stamp: str) -> None:
-        self._items_of, self._stamp = items_of, stamp
+    def __init__(self, rule: Rule, items_of: Callable[[Any], Iterable[str]], method: str) -> None:
+        self._items_of, self._method = items_of, method
         self._numbers: dict[str, int] = {}
         self._counted = np.zeros(0, np.int64)  # [value] the cases that `holding` counts for it
         self._cases = self._total_length = self.recounts = self.size = 0
@@ -168,7 +168,7 @@ class BagScorer(CompiledScorer):
 
     def start(self, keeper: Keeper) -> int:
         self._keeper = keeper
-        if saved := keeper.load("bags", self._stamp):
+        if saved := keeper.load("bags", self._method):
             self._numbers = {item: number for number, item in enumerate(orjson.loads(saved["names"].data))}
             self._append(np.diff(saved["starts"]), saved["items"], saved["counts"])
         return self.size
@@ -188,7 +188,7 @@ class BagScorer(CompiledScorer):
             arrays = {"items": bags_now.items[:entries], "counts": bags_now.counts[:entries]}
             arrays["starts"] = bags_now.starts[: self.size + 1]
             arrays["names"] = np.frombuffer(orjson.dumps(list(numbers)), np.uint8)
-            self._keeper.save("bags", self._stamp, arrays)
+            self._keeper.save("bags", self._method, arrays)
 
     def weigh(self, counts: np.ndarray, changed: np.ndarray) -> None:
         gains, bags = counts[changed] - self._counted[changed], self.bags

@@ -70,12 +70,8 @@ class VectorScorer(CompiledScorer):
     def __init__(self) -> None:
         self.vectors, self.size = Vectors(np.zeros((0, 0), np.float32), np.zeros(0)), 0
         self._dimensions = np.zeros(0, np.int64)  # [value]
+        self._differ_in_length = False
         self._usual: set[int] = set()  # the dimensions that a query may have
-
-    @property
-    def can_lead(self) -> bool:  # type: ignore[override]
-        """Not where vectors differ in length."""
-        return not self.uses_counts
 
     def extend(self, values: list[Any]) -> None:
         for start in range(0, len(values), _CHUNK):
@@ -96,7 +92,7 @@ class VectorScorer(CompiledScorer):
     def scores_of(self, encoded: Directions, numbers: np.ndarray) -> np.ndarray:
         scores = np.zeros(numbers.shape)
         _score(self.vectors, encoded.units, numbers, scores)
-        if self.uses_counts:
+        if self._differ_in_length:
             scores *= self._dimensions[numbers] == np.array(encoded.dimensions)[:, None]
         return scores
 
@@ -115,7 +111,8 @@ class VectorScorer(CompiledScorer):
         _normalise(matrix.astype(float), scales[own])
         self._dimensions[own] = dimensions
         self._usual |= set(self._dimensions[own].tolist())
-        self.uses_counts = self.uses_counts or len(self._usual) > 1
+        if len(self._usual) > 1:  # the counts then say which lengths are still in use
+            self._differ_in_length, self.uses_counts, self.can_lead = True, True, False
         self.vectors, self.size = Vectors(rows, scales), own.stop
 
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cbr
+from casebase.trials import hide, trial_copy
 from retrievers.indexes import choosing
 from retrievers.indexes.caps import covers
 from tests.retrievers.world import World
@@ -61,6 +62,7 @@ def lead_of(reasoner):
 def test_an_index_equals_the_reference_through_changes(lead, others, aggregation, size, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(choosing, "LEAST_VALUES", 1)
+        patch.setattr(choosing, "LEAST_TOGETHER", 1)
         World([lead, *others], aggregation, size, seed).run(4, 25)
 
 
@@ -154,6 +156,45 @@ def test_cover_route_reads_only_the_nearest_covers_and_finds_nearly_all():
     assert recalls[0] < 0.9 and recalls[1] > 0.98
     assert len(routed.retrieve(queries[0], where={"topic": "t3"})) == 5
     assert routed.solve(queries[0]).solution == cbr.Reasoner(cases).solve(queries[0]).solution
+
+
+@pytest.mark.parametrize("method", ["cnn", "footprint"])
+@pytest.mark.parametrize("name", ["v", "text"])
+def test_maintenance_plans_the_same_with_an_index_as_without(method, name, monkeypatch):
+    r = random.Random(0)
+    rows = [
+        row | {"text": f"{sentence(r)} {row['topic']} {sentence(r)}"} for row in clusters(400, 1, topic=1)
+    ]
+    cases = cbr.CaseBase.in_memory(
+        [{name: row[name], "topic": row["topic"]} for row in rows], solution="topic"
+    )
+    led = cbr.maintain(cases, "condense", method=method, score=False).removals
+    monkeypatch.setattr(choosing, "LEAST_VALUES", 10**6)
+    assert led and led == cbr.maintain(cases, "condense", method=method, score=False).removals
+
+
+def test_few_vectors_of_many_dimensions_are_exact():
+    vectors = np.random.default_rng(0).normal(size=(330, 2500))
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory([{"v": vector} for vector in vectors[:300]]))
+    cosines = vectors[300:] @ vectors[:300].T / np.linalg.norm(vectors[:300], axis=1)
+    assert (
+        reasoner.retrieve_many([{"v": v} for v in vectors[300:]]).ids == np.argsort(-cosines)[:, :5] + 1
+    ).all()
+
+
+def test_a_copy_of_a_trial_keeps_its_codes_however_many_values_are_dead():
+    cases = cbr.CaseBase.in_memory([{"text": f"note {number}"} for number in range(1500)])
+    trial = trial_copy(cases)
+    hide(trial, np.arange(1, 1400))
+    assert trial_copy(trial).columns().values[1500, 0] == cases.columns().values[1500, 0]
+
+
+def test_no_word_of_a_transaction_that_failed_is_cached(tmp_path):
+    with cbr.CaseBase.create(tmp_path / "base", [{"text": "the first of all the tickets"}]) as cases:
+        with pytest.raises(KeyError), cases.transaction():
+            cases.add_many([{"text": f"secretword {number}"} for number in range(300)])
+            raise KeyError(cbr.Reasoner(cases).retrieve({"text": "secretword"}))
+        assert not any(b"secretword" in path.read_bytes() for path in (tmp_path / "base" / "cache").iterdir())
 
 
 def test_indexes_come_back_from_the_cache_and_take_in_what_has_changed_since(tmp_path, monkeypatch):

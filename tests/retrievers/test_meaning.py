@@ -28,7 +28,7 @@ def letters(text, turn=0):
 
 
 class Seen:
-    """Notes the texts in a way that is no part of its state."""
+    """Notes the texts in a log, which is no part of its state."""
 
     def __init__(self, turn=0):
         self.turn = turn
@@ -89,6 +89,22 @@ def test_what_reuse_learned_is_kept_with_the_vectors_and_goes_with_them(base):
         with cbr.CaseBase.open(base) as cases, listening(lambda label, *_, seen=labels: seen.add(label)):
             reasoner_on(cases, embed).solve({"text": "note 7"})
         assert ("Learning from the words" in labels) == learns
+
+
+def test_a_global_that_a_method_reads_is_part_of_its_state(base, monkeypatch):
+    plain = letters
+    monkeypatch.setitem(globals(), "letters", lambda text, turn: plain(text, 4))
+    with cbr.CaseBase.open(base) as cases:
+        assert reasoner_on(cases).retrieve({"text": "This is note 1000 of many!"})[0].id == 1001
+
+
+def test_what_an_evaluation_embeds_is_kept(base):
+    shutil.rmtree(base / "cache")
+    with cbr.CaseBase.open(base) as cases:
+        cbr.evaluate(reasoner_on(cases), sample=5)
+        SEEN.clear()
+        reasoner_on(cases).retrieve({"text": "note 7"})
+    assert SEEN == ["note 7"]
 
 
 def test_a_function_that_only_may_have_changed_is_tried_on_a_few_texts(base):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from casebase.columns.changes import Follower
 from casebase.columns.holders import Holders
 from casebase.columns.keeper import Keeper
 from casebase.columns.matrix import Columns
@@ -42,7 +43,7 @@ class ValueTables:
 
     Attributes:
         scorer: It numbers the values by their codes, or by their places in the `grid`.
-        holders: The cases of each code. They are kept up only for a scorer that is compiled, or that `uses_counts`.
+        holders: The current cases of each code, if the scorer is compiled or `uses_counts`.
     """
 
     def __init__(self, local: Local, columns: Columns) -> None:
@@ -52,7 +53,7 @@ class ValueTables:
         self._vocabulary = columns.vocabularies.get(local.column)
         self._cached: dict[float, np.ndarray] = {}
         self._revision = -1
-        self.holders = Holders(columns, local.column)
+        self.holders, self._follower = Holders(columns, local.column), Follower(columns.feed)
         self.size = 0 if self._vocabulary is None else self.scorer.start(Keeper(columns, local.column))
         self.grid = np.zeros(0)  # for a number or date: its distinct values, in order
 
@@ -80,7 +81,9 @@ class ValueTables:
             self._named(self.scorer.extend, self._values(new, ()))
             self.size += len(new)
         if self.scorer.uses_counts or isinstance(self.scorer, CompiledScorer):
-            changed = self.holders.follow()
+            ids = self._follower.pending()
+            changed = self.holders.update(ids, columns.feed.holds(ids))
+            self._follower.caught_up(ids)
             if self.scorer.uses_counts:
                 self.scorer.weigh(self.holders.counts, changed)
         if new or self.scorer.uses_counts or before != self.size:

@@ -31,9 +31,12 @@ class Frame(NamedTuple):
     def fit(cls, units: np.ndarray) -> "Frame":
         """The frame for a sample of vectors, ``units``. Any frame gives the same matches, and this one soonest."""
         with on_one_thread("blas"):
-            squares, axes = (each[..., ::-1] for each in np.linalg.eigh(units.T @ units))
-        needed = np.count_nonzero(squares.cumsum() < _KEPT * squares.sum()) + 1
-        axes = axes[:, : min(needed + -needed % STAGE, _MOST_AXES)]
+            basis = _widest_subspace(units)
+            within = units @ basis
+            squares, turn = (each[..., ::-1] for each in np.linalg.eigh(within.T @ within))
+            axes = basis @ turn
+        needed = np.count_nonzero(squares.cumsum() < _KEPT * np.vdot(units, units)) + 1
+        axes = axes[:, : needed + -needed % STAGE]
         axes = np.pad(axes, ((0, 0), (0, -axes.shape[1] % STAGE)))
         steps = np.maximum(np.abs(units @ axes).max(axis=0), 1e-3) / _GREATEST_CODE
         return cls(np.ascontiguousarray(axes, np.float32), steps.astype(np.float32))
@@ -50,6 +53,14 @@ class Frame(NamedTuple):
         steps = self.steps[: coordinates.shape[1]]
         codes = np.rint(coordinates / steps).clip(-_GREATEST_CODE, _GREATEST_CODE)
         return codes.astype(np.int8), np.linalg.norm(codes * steps - coordinates, axis=1)
+
+
+def _widest_subspace(units: np.ndarray) -> np.ndarray:
+    """[dimension, axis]: orthonormal axes that span most of the ``units``, in time linear in the dimensions."""
+    if units.shape[1] <= _MOST_AXES:
+        return np.eye(units.shape[1])
+    mixtures = np.random.default_rng(0).normal(size=(len(units), min(len(units), _MOST_AXES)))
+    return np.linalg.qr(units.T @ (units @ (units.T @ mixtures)))[0]
 
 
 @kernel

@@ -17,7 +17,7 @@ class ValueIndex(Protocol):
         """For each value, the most that its similarity to one ``encoded`` query can be."""
 
     def search(self, contest: Contest, encoded: Any, rows: slice, probes: int) -> int:
-        """Hold the ``contest`` for these ``rows`` of the ``encoded`` queries. Returns how many values it scored.
+        """Hold the ``contest`` for these ``rows`` of the ``encoded`` queries. Returns how many values it read.
 
         With ``probes``, an index that has covers reads only that many of the nearest, and may miss a match.
         """

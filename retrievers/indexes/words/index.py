@@ -10,10 +10,8 @@ from retrievers.kernels.compiled import Pinned
 from retrievers.kernels.lanes import WIDTH
 from retrievers.measures.bags import JACCARD, Asked, BagScorer
 
-_DRIFT, _LEAST_DRIFT = (
-    1024,
-    16,
-)  # the postings hold until this fraction of the values has changed, and this many more
+# The postings hold until this fraction of the values has changed, and this many more.
+_DRIFT, _LEAST_DRIFT = 1024, 16
 _LENGTHENING = 1.03  # or until the mean length of a case has grown this much
 _SWEEP = Pinned(sweep)
 

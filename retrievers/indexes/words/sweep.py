@@ -151,9 +151,8 @@ def sweep(words: Words, contest: Contest, asked: Asked, desk: Desk, first_row: i
         heat = begin(contest, row, desk.work)
         distinct, size = take_up(words.bags, asked, row, desk.room)
         rare, common = _set_cursors(words.postings, desk, distinct, weight_factor(words.bags.rule.kind, size))
-        indexed = (
-            words.postings.size if size else 0
-        )  # an empty set is in no list, and is contained in every set
+        # An empty set is in no list, and is contained in every set.
+        indexed = words.postings.size if size else 0
         for value in range(indexed, words.size):
             heat = _consider(words, contest, desk, heat, size, value, 1.0)
         scored += words.size - indexed

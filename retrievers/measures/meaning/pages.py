@@ -30,7 +30,7 @@ class Pages:
 
     def __init__(self, shelf: Cache, name: str, identity: Any) -> None:
         self._shelf, self._identity = shelf, identity
-        # Two models that take turns on one column must not overwrite each other's pages.
+        # So that two models can take turns on one column.
         self._name = f"{name}-{xxhash.xxh32_hexdigest(repr(identity).encode())}"
         sheet = shelf.load(self._name, identity)
         self.edition: str
