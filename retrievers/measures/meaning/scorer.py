@@ -10,8 +10,8 @@ from casebase.arrays import with_room
 from casebase.columns.keeper import Keeper
 from casebase.errors import InputError
 from casebase.progress import chunks
-from casebase.stamps import identity_of, state_of
 from casebase.store.cache import Cache
+from retrievers.measures.meaning.functions import identity_of, state_of
 from retrievers.measures.meaning.onnx_model import OnnxModel
 from retrievers.measures.meaning.pages import PAGE, Pages, hashes_of
 from retrievers.measures.vectors import Directions, VectorScorer, require_one_length
