@@ -1,7 +1,7 @@
 """The case base: the solved problems, and every way to read and change them.
 
-The work behind its methods is in `creation`, `lookup`, `selection`, `editing`, `rejecting`, `undoing` and
-`exporting`.
+The work behind its methods is in `creation`, `lookup`, `selection`, `editing`, `rejecting`, `undoing`,
+`syncing` and `exporting`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,10 +17,12 @@ from casebase.columns.matrix import Columns
 from casebase.columns.mirror import RESAVE, Mirror
 from casebase.columns.mirrors import Mirrors
 from casebase.editing import Editor
+from casebase.errors import counted
 from casebase.files.options import ReadKeywords
-from casebase.intake import ColumnNames, ModelSource, as_model
+from casebase.intake import ColumnNames, ModelSource, Recipe, as_model
 from casebase.keywords import checks_keywords
 from casebase.lookup import cases_of
+from casebase.parcel import Parcel
 from casebase.rejection import Rejection
 from casebase.schema.attributes import Schema
 from casebase.schema.model import Model
@@ -30,6 +32,8 @@ from casebase.store.contents import Contents
 from casebase.store.documents import CASES, RETIRED
 from casebase.store.folder import FolderStore
 from casebase.store.memory import Store, Transaction
+from casebase.syncing.report import Synced
+from casebase.syncing.sync import Wishes, sync
 from casebase.undoing import Retention
 
 __all__ = ["CaseBase", "PathName", "cases_of"]
@@ -44,6 +48,8 @@ class CaseBase:
     Get one from `create`, `open` or `in_memory`, which make its ``store``. ``len``, ``in``, ``cases[id]`` and
     iteration see the cases that are not retired. As a context manager, it closes itself.
 
+    Pickled, one in a folder opens that folder again, and one in memory becomes a copy.
+
     >>> cases = CaseBase.in_memory([{"fever": 39.5, "illness": "flu"}], solution="illness")
     >>> cases.add({"fever": "36.8", "illness": "none"})
     2
@@ -54,7 +60,7 @@ class CaseBase:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._mirrors = Mirrors(store)
-        self._editor = Editor(store)
+        self._editor = Editor(store, self._mirrors)
 
     # Making, opening and closing
 
@@ -67,6 +73,7 @@ class CaseBase:
         *,
         solution: ColumnNames = None,
         ignore: ColumnNames = None,
+        key: str | None = None,
         model: ModelSource | None = None,
         **options: Unpack[ReadKeywords],
     ) -> Self:
@@ -78,6 +85,7 @@ class CaseBase:
                 empty, and its first case sets the attributes.
             solution: The column, or columns, that a query is to predict.
             ignore: Columns that are stored and filtered on, but not compared.
+            key: The column whose value names a case. It is not compared, and no two cases may share a value.
             model: A `Model`, a model file's path, or a mapping with that file's structure. The columns that it
                 leaves out are inferred.
             **options: How to read the source; see `ReadOptions`.
@@ -89,7 +97,7 @@ class CaseBase:
         ...         cases[1].solution
         {'illness': 'flu'}
         """
-        recipe = creation.Recipe(source, solution, ignore, model, options)
+        recipe = Recipe(source, solution, ignore, key, model, options)
         meta, imported = creation.fill_folder(Path(path), recipe)
         cases = cls.open(path)
         contents = cases.store.committed()
@@ -105,18 +113,19 @@ class CaseBase:
         *,
         solution: ColumnNames = None,
         ignore: ColumnNames = None,
+        key: str | None = None,
         model: ModelSource | None = None,
         **options: Unpack[ReadKeywords],
     ) -> Self:
         """Make a case base that has no folder.
 
-        ``source``, ``solution``, ``ignore``, ``model`` and the reading ``options`` are as for `create`.
+        ``source``, ``solution``, ``ignore``, ``key``, ``model`` and the reading ``options`` are as for `create`.
 
         >>> model = {"attributes": {"price": {"type": "number", "role": "solution"}}}
         >>> CaseBase.in_memory([{"rooms": 3, "price": "1.200,50"}], model=model, decimal=",")[1].solution
         {'price': 1200.5}
         """
-        store, imported = creation.fill_memory(creation.Recipe(source, solution, ignore, model, options))
+        store, imported = creation.fill_memory(Recipe(source, solution, ignore, key, model, options))
         cases = cls(store)
         cases._mirrors.take_in(store.committed(), imported)
         return cases
@@ -138,6 +147,17 @@ class CaseBase:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        return f"CaseBase({repr(str(self.path)) if self.path else 'in memory'}, {counted(len(self))})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.path:
+            return type(self).open, (self.path.absolute(),)
+        with self.mirror() as mirror:
+            parcel = Parcel(mirror.contents)
+            mirror.save(parcel.cache)
+        return _from_parcel, (type(self), parcel)
 
     # Reading
 
@@ -174,6 +194,16 @@ class CaseBase:
     def get(self, ids: Iterable[int]) -> list[Case]:
         """The cases with these ``ids``, each once, in this order. An unknown id raises `UnknownCaseError`."""
         return cases_of(self.store.current(), ids)
+
+    @checks_keywords
+    def by_key(self, value: Any) -> Case:
+        """The case that has this ``value`` for the model's key. If there is none, it raises `UnknownCaseError`.
+
+        >>> CaseBase.in_memory([{"ticket": "T-7", "fever": 39.5}], key="ticket").by_key("T-7").id
+        1
+        """
+        with self.mirror() as mirror:
+            return lookup.case_with_key(mirror, value)
 
     @checks_keywords
     def ids(self, where: Where = None, *, with_retired: bool = False) -> list[int]:
@@ -263,30 +293,77 @@ class CaseBase:
         return self.store.transaction()
 
     @checks_keywords
-    def add(self, values: Mapping[str, Any], history: History | None = None) -> int:
+    def add(
+        self, values: Mapping[str, Any], history: History | None = None, *, new_columns: bool = False
+    ) -> int:
         """Store a case and return its id.
 
         Args:
-            values: By attribute name. An attribute that is left out has no value.
+            values: By attribute name. An attribute that is left out has no value. It may be nested, or a dataclass.
             history: What is known of the case. Its ``added`` is set to now.
+            new_columns: Whether names that the model lacks become attributes. Otherwise they are refused.
         """
-        return self._editor.add(values, history)
+        return self._editor.add(values, history, new_columns)
 
     @checks_keywords
-    def add_many(self, source: Any, **options: Unpack[ReadKeywords]) -> list[int]:
+    def settle_types(self, values: Mapping[str, Any], *, new_columns: bool = False) -> None:
+        """Change the model as `add` would for these ``values`` and ``new_columns``, without storing the case."""
+        with self.transaction():
+            self._editor.settle_types(values, new_columns)
+
+    @checks_keywords
+    def add_many(
+        self, source: Any, *, append: bool = False, new_columns: bool = False, **options: Unpack[ReadKeywords]
+    ) -> list[int]:
         """Import all of a source, or none of it. Returns the new ids.
 
         Args:
             source: A file's path, a pandas or polars frame, or dicts.
+            append: Whether to go on where row ids repeat those stored. Otherwise that is refused; see `sync`.
+            new_columns: As for `add`.
             **options: How to read it; see `ReadOptions`.
 
         >>> CaseBase.in_memory([{"fever": 39.5}]).add_many([{"fever": "36,8"}, {"fever": "38,1"}], decimal=",")
         [2, 3]
         """
-        (ids, table), committed = self._editor.add_many(source, options)
+        (ids, table), committed = self._editor.add_many(source, options, append, new_columns)
         if len(ids) > RESAVE and committed is not None:
             self._mirrors.take_in(committed, (ids, table))
         return list(ids.tolist())
+
+    @checks_keywords
+    def sync(
+        self,
+        source: Any,
+        key: str | None = None,
+        *,
+        retire: bool = False,
+        overwrite: bool = False,
+        new_columns: bool = False,
+        preview: bool = False,
+        **options: Unpack[ReadKeywords],
+    ) -> Synced:
+        """Add the rows whose key is new, update the cases whose row has changed, and leave the rest, as one change.
+
+        An empty cell deletes a value, and a column that the source lacks is left alone.
+
+        Args:
+            source: As for `add_many`.
+            key: The column that tells the rows apart. By default, the model's key.
+            retire: Whether to retire the cases whose key the source lacks. They return when it has them again.
+            overwrite: Whether the source prevails over values that a person has edited, solutions that one has
+                confirmed, and removals. Otherwise those stand, and are reported.
+            new_columns: As for `add`.
+            preview: Whether to report all this, and change nothing.
+            **options: How to read the source; see `ReadOptions`.
+
+        >>> cases = CaseBase.in_memory([{"ticket": 7, "fever": 39.5}], key="ticket")
+        >>> cases.sync([{"ticket": 7, "fever": 38.5}, {"ticket": 8, "fever": 37}])
+        Synced(1 added, 1 changed, 0 unchanged, 0 retired, 0 kept)
+        """
+        wishes = Wishes(key, retire, overwrite, new_columns, preview)
+        with self.transaction() as transaction:
+            return sync(transaction, self._editor, source, wishes, options)
 
     def update(self, case_id: int, values: Mapping[str, Any], **history: Unpack[HistoryKeywords]) -> None:
         """Change a case, which keeps its id.
@@ -425,3 +502,7 @@ class CaseBase:
             mirror.columns.cache = fork.store.cache = None
             mirror.columns.shelf = fork.store.shelf
         return fork
+
+
+def _from_parcel(kind: type[CaseBase], parcel: Parcel) -> CaseBase:
+    return kind(parcel.opened())

@@ -26,6 +26,10 @@ def _ids(ids: Any) -> tuple[int, ...]:
     return tuple(ids)
 
 
+def _names(names: Any) -> tuple[str, ...]:
+    return tuple(names)
+
+
 def _is_time(value: Any) -> bool:
     try:
         datetime.fromisoformat(value)
@@ -68,6 +72,7 @@ _HISTORY_TESTS: dict[str, Callable[[Any], bool]] = {  # the other fields are tim
     "last_corrected": lambda value: isinstance(value, bool),
     "proposed": _is_json_object,
     "sources": lambda ids: all(map(_is_id, ids)),
+    "edits": lambda names: all(isinstance(name, str) for name in names),
     "reason": lambda value: isinstance(value, str) and _is_json_object({"reason": value}),
     "batch": _is_id,
     "merged_into": _is_id,
@@ -88,6 +93,8 @@ class HistoryKeywords(TypedDict, total=False):
     proposed: Mapping[str, Any] | None
     sources: Iterable[int]
     edited: str | None
+    edits: Iterable[str]
+    synced: str | None
     retired: str | None
     reason: str | None
     batch: int | None
@@ -112,7 +119,9 @@ class History:
         last_corrected: Whether it was confirmed again since, and the last time by a correction.
         proposed: The solution that was corrected.
         sources: The ids of the cases that the proposal was made from.
-        edited: When its values were last changed.
+        edited: When its values were last changed, other than by a sync.
+        edits: The attributes that were so changed, which a sync leaves alone.
+        synced: When a sync last changed it.
         retired: When it was retired, while it is.
         reason: Why it was retired.
         batch: A number shared by the cases that one change retired.
@@ -136,6 +145,8 @@ class History:
     proposed: Mapping[str, Any] | None = None
     sources: tuple[int, ...] = field(default=(), converter=_ids)
     edited: str | None = None
+    edits: tuple[str, ...] = field(default=(), converter=_names)
+    synced: str | None = None
     retired: str | None = None
     reason: str | None = None
     batch: int | None = None

@@ -1,13 +1,12 @@
 """Make the store of a new case base, in memory or in a folder."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from casebase import intake
 from casebase.columns.mirror import Imported
+from casebase.columns.mirrors import Mirrors
 from casebase.editing import Editor
-from casebase.files.options import ReadKeywords
-from casebase.intake import ColumnNames, ModelSource
+from casebase.intake import Recipe
 from casebase.store.copies import new_base, write_contents, write_git_files
 from casebase.store.memory import Store
 from casebase.store.names import SNAPSHOT
@@ -15,21 +14,11 @@ from casebase.store.offsets import save_offsets
 from casebase.store.snapshot import Meta
 
 
-class Recipe(NamedTuple):
-    """What a new case base is made from. `CaseBase.create` describes the fields."""
-
-    source: Any
-    solution: ColumnNames
-    ignore: ColumnNames
-    model: ModelSource | None
-    options: ReadKeywords
-
-
 def fill_memory(recipe: Recipe) -> tuple[Store, Imported]:
     """Read the source into a store that has no folder. Returns that, and the rows as they were read."""
-    model, table = intake.first_cases(*recipe)
+    model, table = intake.first_cases(recipe)
     store = Store(model)
-    return store, (Editor(store).insert(table), table)
+    return store, (Editor(store, Mirrors(store)).insert(table), table)
 
 
 def fill_folder(path: Path, recipe: Recipe) -> tuple[Meta, Imported]:

@@ -1,4 +1,4 @@
-"""Find cases in the `Contents` of one moment: by id, or with a TinyDB query."""
+"""Find cases in the `Contents` of one moment: by id, by key, or with a TinyDB query."""
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -6,7 +6,9 @@ from typing import Any
 
 from casebase.admission import require_a_model
 from casebase.case import Case
-from casebase.errors import UnknownCaseError, shown
+from casebase.columns.mirror import Mirror
+from casebase.errors import InputError, UnknownCaseError, shown
+from casebase.keys import holders, named
 from casebase.store.contents import Contents
 from casebase.store.documents import CASES, GONE, RETIRED
 from casebase.store.memory import Store
@@ -19,6 +21,17 @@ def cases_of(contents: Contents, ids: int | Iterable[int], table: int = CASES) -
     """The cases with these ``ids``, as they are in ``contents``. Each must be in ``table``."""
     schema = contents.model.schema
     return [Case.from_document(i, contents.data_of(i), schema) for i in existing(contents, ids, table)]
+
+
+def case_with_key(mirror: Mirror, value: Any) -> Case:
+    """The current case of ``mirror`` that has this ``value`` for the key."""
+    key = mirror.columns.schema.key
+    if key is None:
+        raise InputError("the model has no key. Give an attribute key = true in model.toml", "key")
+    (case_id,) = holders(mirror, [key.parse(value)])
+    if case_id is None:
+        raise UnknownCaseError(f"no current case has {named(key, value)}")
+    return cases_of(mirror.contents, case_id)[0]
 
 
 def retired_cases(contents: Contents) -> list[Case]:

@@ -1,23 +1,19 @@
 """Add, rename, retype and drop attributes, and merge case bases. Each is one atomic change."""
 
-from collections.abc import Callable
 from typing import Any
 
 from attrs import evolve
 
 from casebase import rejecting
-from casebase.admission import require_one_length
 from casebase.base import CaseBase
-from casebase.case import Case, History, misfit
+from casebase.case import Case, History
 from casebase.errors import InputError
+from casebase.keys import require_unique_keys
 from casebase.keywords import checks_keywords
-from casebase.rejection import Rejection, stored_rejections
-from casebase.schema.attributes import HISTORY_KEY, Attribute
-from casebase.schema.model import Model
-from casebase.schema.values import jsonable
+from casebase.rewriting import rewrite
+from casebase.schema.attributes import Attribute
+from casebase.schema.model import set_type
 from casebase.settings import as_tuple
-from casebase.store.documents import NOWHERE, Changes, Entry
-from casebase.store.memory import Transaction
 
 _BY_ATTRIBUTE = ("attributes", "adaptation", "constraints")  # sections with a table for each attribute
 
@@ -46,7 +42,7 @@ def add_attribute(
         if default is not None and type == "auto":
             raise InputError("a default needs a type", "type")
         value = attribute.parse(default)
-        _change(
+        rewrite(
             transaction,
             cases.model.with_attributes([attribute]),
             name,
@@ -84,7 +80,7 @@ def rename_attribute(cases: CaseBase, name: str, new_name: str) -> None:
                 if old in as_tuple(table.get("by")):
                     table["by"] = [new_name if key == old else key for key in as_tuple(table["by"])]
 
-        _change(transaction, cases.model.edited(edit), old, new_name, lambda value: value)
+        rewrite(transaction, cases.model.edited(edit), old, new_name, lambda value: value)
 
 
 @checks_keywords
@@ -103,16 +99,21 @@ def retype_attribute(cases: CaseBase, name: str, type: str) -> None:
     Case(1, {'fever': 39.5, 'ward': '3'})
     """
     with cases.transaction() as transaction:
-        attribute = evolve(cases.schema[name], type=type)
+        old = cases.schema[name]
+        attribute = evolve(old, type=type, unit=old.unit if type == "number" else "")
 
         def edit(document: Any) -> None:
             table = document["attributes"][attribute.name]
-            table["type"] = type
-            if attribute.numeric != cases.schema[name].numeric:  # a measure is for numbers or for values
+            set_type(table, type)
+            if not attribute.unit:
+                table.pop("unit", None)
+            if attribute.numeric != old.numeric:  # a measure is for numbers or for values
                 for key in attribute.settings.keys() - {"weight", "missing"}:
                     del table[key]
 
-        _change(transaction, cases.model.edited(edit), attribute.name, attribute.name, attribute.parse)
+        rewrite(transaction, cases.model.edited(edit), attribute.name, attribute.name, attribute.parse)
+        if attribute.is_key:
+            require_unique_keys(transaction.draft)
 
 
 @checks_keywords
@@ -134,7 +135,7 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
             for section in _BY_ATTRIBUTE:
                 document.get(section, {}).pop(old, None)
 
-        _change(transaction, cases.model.edited(edit), old, old, lambda _: None)
+        rewrite(transaction, cases.model.edited(edit), old, old, lambda _: None)
         transaction.stage_erasure()
 
 
@@ -155,7 +156,7 @@ def merge(cases: CaseBase, other: CaseBase) -> list[int]:
     with cases.transaction() as transaction:
         schema = cases.schema
         new = [a for a in attributes if a.name not in schema or schema[a.name].is_open]
-        model = cases.model.with_attributes(evolve(a, settings={}) for a in new)
+        model = cases.model.with_attributes(evolve(a, settings={}, is_key=False) for a in new)
         transaction.stage_model(model)
         schema = model.schema
 
@@ -204,56 +205,3 @@ def _merge_confirmations(cases: CaseBase, case_id: int, theirs: History) -> None
 def _require_free(cases: CaseBase, name: str) -> None:
     if name in cases.schema:
         raise InputError(f"there is already an attribute named {cases.schema[name].name!r}", name)
-
-
-def _change(
-    transaction: Transaction, model: Model, name: str, new_name: str, convert: Callable[[Any], Any]
-) -> None:
-    """Stage the model, and one attribute's new value in every case, retired or not."""
-    draft, dropped = transaction.draft, new_name not in model.schema
-    changes: Changes = {}
-    vectors = []
-    for case_id, document in draft.documents():
-        old = document.pop(name, None)
-        try:
-            new = convert(old)
-        except InputError as error:
-            raise misfit(case_id, error) from None
-        if isinstance(new, tuple):
-            vectors.append(new)
-        proposed = document.get(HISTORY_KEY, {}).get("proposed", {})
-        answer = proposed.pop(name, None)
-        if answer is not None and not dropped:
-            proposed[new_name] = answer
-        if new_name != name or answer is not None or type(new) is not type(old) or jsonable(new) != old:
-            if new is not None:
-                document[new_name] = new
-            changes[case_id] = Entry.of(draft.table_of(case_id), document)
-    require_one_length(new_name, vectors)
-    transaction.stage_model(model)
-    transaction.stage(changes)
-    transaction.stage_notes(_changed_rejections(stored_rejections(draft), model, name, new_name, convert))
-    transaction.forget_undo()  # it knows the values under their old names
-
-
-def _changed_rejections(
-    rejections: list[Rejection], model: Model, name: str, new_name: str, convert: Callable[[Any], Any]
-) -> Changes:
-    """What `_change` makes of the rejections. One that is left with no problem or no solution goes."""
-    changes: Changes = {}
-    for rejection in rejections:
-        problem, solution = dict(rejection.problem), dict(rejection.solution)
-        for values in (problem, solution):
-            # A problem gets a new attribute's default, so that it still equals the cases that it did.
-            if name in values or (values is problem and new_name in model.schema.problem_names):
-                try:
-                    new = convert(values.pop(name, None))
-                except InputError as error:
-                    raise InputError(
-                        f"rejection {rejection.id}, {error}. Erase it first", error.field
-                    ) from None
-                if new is not None:
-                    values[new_name] = new
-        changed = evolve(rejection, problem=problem, solution=solution)
-        changes[rejection.id] = changed.entry() if problem and solution else NOWHERE
-    return changes

@@ -98,6 +98,9 @@ def undo(transaction: Transaction, editor: Editor, change: int | None) -> Retent
     # Retired and not deleted, since only a case that still has its id can be purged from the files.
     editor.retire(retention.added, "retain undone")
     _admit(transaction.draft, cases)
+    schema = draft.model.schema
+    returning = (Case.from_document(i, data, schema) for i, (table, data) in cases.items() if table == CASES)
+    editor.require_free_keys(returning, cases)
     transaction.stage(cases)
     transaction.stage_notes(rejections)
     transaction.forget_undo()

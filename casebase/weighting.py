@@ -14,7 +14,7 @@ from casebase.arrays import spread
 from casebase.files.table import Column, SourceTable
 from casebase.progress import notices
 from casebase.schema.model import FOR_TEXT, Model, section_at
-from casebase.schema.words import words_of
+from casebase.schema.words import SENTENCE_WORDS, have_words, words_of
 
 # Of the other attributes' weight together. With 0, a text keeps the weight 1.
 _MULTIPLES = (16, 4, 1, 0.25, 0)
@@ -37,9 +37,12 @@ def with_text_weights(model: Model, table: SourceTable, new: Collection[str]) ->
     compared = [columns[a.name].take(rows) for a in others[:_MOST_COLUMNS] if a.name in columns]
     weights = {}
     for name in texts:
-        multiple: float = _UNTRIED
+        # A few words may be a name, so only a trial can give them more weight.
+        sample = [value for value in columns[name].take(rows).tolist() if value] if name in columns else []
+        untried = _UNTRIED if have_words(sample, SENTENCE_WORDS) else 0
+        multiple: float = untried
         if solution is not None and compared and len(rows) >= _LEAST_CASES:
-            multiple = _best_multiple(columns[name].take(rows), compared, solution.take(rows))
+            multiple = _best_multiple(columns[name].take(rows), compared, solution.take(rows), untried)
         if (weight := round(multiple * len(others))) > 1:
             weights[name] = weight
             notices.warning(
@@ -55,7 +58,7 @@ def with_text_weights(model: Model, table: SourceTable, new: Collection[str]) ->
     return model.edited(edit) if weights else model
 
 
-def _best_multiple(text: Column, others: Sequence[Column], solution: Column) -> float:
+def _best_multiple(text: Column, others: Sequence[Column], solution: Column, untried: float) -> float:
     """The greatest multiple whose nearest cases agree with the solutions about as well as those of any other."""
     by_text, agreement = _alike(text), _alike(solution)
     by_others = sum(map(_alike, others)) / len(others) - 1e6 * np.eye(len(by_text), dtype=np.float32)
@@ -66,7 +69,7 @@ def _best_multiple(text: Column, others: Sequence[Column], solution: Column) -> 
         merits.append(np.take_along_axis(agreement, nearest, axis=1).mean(axis=1))
     shortfalls = max(merits, key=np.mean) - np.array(merits)
     is_level = shortfalls.mean(axis=1) <= shortfalls.std(axis=1) / np.sqrt(len(by_text))
-    return _UNTRIED if is_level.all() else _MULTIPLES[is_level.argmax()]
+    return untried if is_level.all() else _MULTIPLES[is_level.argmax()]
 
 
 def _alike(column: Column) -> np.ndarray:

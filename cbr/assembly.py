@@ -10,6 +10,7 @@ from casebase.base import CaseBase
 from casebase.columns.matrix import Problems
 from casebase.columns.mirror import Mirror
 from casebase.schema.model import Model
+from casebase.store.cache import Cache
 from cbr.configuration import Choices, Configuration
 from cbr.matches import Match, Matches, Problem
 from cbr.options import Options
@@ -79,6 +80,11 @@ class Assembly:
         with self.workspace() as workspace:
             columns = workspace.columns
             self.solved(request_for_rows(workspace, columns.problems(columns.ids()[:1]), None))
+
+    def save(self, workspace: Workspace, cache: Cache) -> None:
+        """Put all that has been built and learned in a ``workspace`` in a ``cache``, for another process."""
+        workspace.save(cache)
+        self.configured(workspace.model).blend.experience_in(workspace).memory.copy_to(cache)
 
     def retrieve(self, problems: Sequence[Problem], options: Options) -> list[Matches]:
         """The matches of a few ``problems`` that share their ``options``."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
+from casebase.base import CaseBase
 from casebase.errors import InputError, require
 from casebase.parcel import Parcel
 from casebase.registry import Registry
@@ -29,9 +30,8 @@ class _Cargo:
         self._choices = evolve(assembly.choices, retain=None)
         _require_pickling(self._choices.retriever)
         with assembly.workspace() as workspace:
-            self._cases = Parcel(workspace.contents)
-            workspace.save(self._cases.cache)
-            assembly.configuration.blend.experience_in(workspace).memory.copy_to(self._cases.cache)
+            self._cases = Parcel(workspace.contents, with_retired=False)
+            assembly.save(workspace, self._cases.cache)
         self._registered = [dict(registry.entries) for registry in _REGISTRIES]
         self._assembly: Assembly | None = None
 
@@ -43,7 +43,7 @@ class _Cargo:
             if self._assembly is None:
                 for registry, entries in zip(_REGISTRIES, self._registered, strict=True):
                     registry.entries.update(entries)
-                self._assembly = Assembly(self._cases.opened(), self._choices)
+                self._assembly = Assembly(CaseBase(self._cases.opened()), self._choices)
             return self._assembly
 
 

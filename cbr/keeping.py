@@ -10,7 +10,7 @@ from attrs import field, frozen
 from casebase import rejecting
 from casebase.base import CaseBase, cases_of
 from casebase.case import Case, History, check_weight, now, to_json
-from casebase.errors import InputError, shown
+from casebase.errors import InputError, UnknownCaseError, shown
 from casebase.intake import is_open
 from casebase.keywords import checks_keywords
 from casebase.schema.attributes import Schema
@@ -63,8 +63,9 @@ def directed(revised: Revision, replace: bool | None, weight: float | None) -> R
 def keep(confirmed: Revision, reasoner: Cycle) -> int:
     """Store ``confirmed``, with its history, in the cases of ``reasoner``, and return its id.
 
-    An exact duplicate gives the id that it already has, and counts one more confirmation. The cases that
-    ``confirmed`` replaces are retired in the same change; see `Reasoner.retain`.
+    An exact duplicate gives the id that it already has, and counts one more confirmation. So does the case with the
+    same key, which takes the solution. The cases that ``confirmed`` replaces are retired in the same change; see
+    `Reasoner.retain`.
     """
     cases, values = reasoner.cases, {**confirmed.problem, **(confirmed.solution or {})}
     replace, weight = (
@@ -76,16 +77,21 @@ def keep(confirmed: Revision, reasoner: Cycle) -> int:
             twins = identical(workspace, confirmed.problem, every=bool(replace))
             duplicate = _duplicate(workspace, values) if twins else None
             replaced = _replaced(workspace, confirmed, twins, replace) if twins else []
+        news: dict[str, Any] = {}
+        if keyed := _with_the_key(cases, values):
+            duplicate, news = keyed, _news_for(keyed, cases.schema, values)
+            replaced = [case_id for case_id in replaced if case_id != keyed.id]
         if duplicate is None:
             case_id = cases.add(values, _history(confirmed, before, 1 if weight is None else weight))
         else:
             case_id, history = duplicate.id, duplicate.history
+            is_overruled = any(name in news for name in duplicate.solution)
             cases.update(
                 case_id,
-                {},
+                news,
                 confirmed=now(),
-                confirmations=history.confirmations + 1,
-                last_corrected=confirmed.corrected,
+                confirmations=1 if is_overruled else history.confirmations + 1,
+                last_corrected=confirmed.corrected or is_overruled,
                 weight=history.weight if weight is None else weight,
             )
         if replaced:
@@ -137,6 +143,32 @@ def _duplicate(workspace: Workspace, values: Mapping[str, Any]) -> Case | None:
         if schema.same_answers(parsed, case) and (columns.values[case.id, given] == row[given]).all():
             return case
     return None
+
+
+def _with_the_key(cases: CaseBase, values: Mapping[str, Any]) -> Case | None:
+    key = cases.schema.key
+    if key is None or values.get(key.name) is None:
+        return None
+    try:
+        return cases.by_key(values[key.name])
+    except UnknownCaseError:
+        return None
+
+
+def _news_for(case: Case, schema: Schema, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the ``values`` that the ``case`` with their key lacks. Another problem suggests a mistyped key."""
+    news = {
+        name: value
+        for name, value in schema.given(values).items()
+        if not schema[name].same_answer(value, case[name])
+    }
+    for name in news:
+        if schema[name].role == "problem" and case[name] is not None:
+            raise InputError(
+                f"case {case.id} has this key, and another {name}. Edit that case, or give this one its own key",
+                name,
+            )
+    return news
 
 
 def _replaced(workspace: Workspace, confirmed: Revision, twins: list[int], replace: bool | None) -> list[int]:

@@ -6,10 +6,11 @@ from math import isnan
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from attrs import define, field, frozen, setters
+from attrs import define, frozen, setters
 
 from casebase.case import Case
-from casebase.errors import InputError, shown
+from casebase.display import MOST_ROWS, html_table
+from casebase.errors import InputError, counted, shown
 from casebase.schema.attributes import Schema
 from casebase.store.contents import Contents
 from cbr.options import Options
@@ -80,6 +81,9 @@ class Match:
     def __repr__(self) -> str:
         return f"Match(id={self.id}, similarity={self.similarity:.6g})"
 
+    def _repr_html_(self) -> str:
+        return matches_html([self])
+
 
 @define(eq=False, on_setattr=setters.NO_OP)
 class Query:
@@ -111,12 +115,37 @@ class Matches(list[Match]):
             return None
         return query
 
+    def to_frame(self) -> Any:
+        """A polars frame with a row for each match: its ``case`` id, its ``similarity``, and the case's values."""
+        from casebase.files.columnar import as_frame
+
+        return as_frame(_as_columns(self))
+
+    def _repr_html_(self) -> str:
+        return matches_html(self)
+
+
+def _as_columns(matches: Sequence[Match]) -> dict[str, list[Any]]:
+    schema = matches[0]._origin.schema if matches else Schema()
+    found: dict[str, list[Any]] = {
+        "case": [match.id for match in matches],
+        "similarity": [match.similarity for match in matches],
+    }
+    columns = {f"cbr_{name}" if name in schema else name: values for name, values in found.items()}
+    return columns | {name: [match.case[name] for match in matches] for name in schema.names}
+
+
+def matches_html(matches: Sequence[Match], caption: str = "") -> str:
+    """``matches`` as a table for a notebook, under a ``caption``."""
+    columns = _as_columns(matches[: MOST_ROWS + 1])
+    return html_table(columns, zip(*columns.values(), strict=True), caption)
+
 
 def _given(problem: Problem) -> Problem:
     return {name: value for name, value in problem.items() if value is not None}
 
 
-@frozen(eq=False)
+@frozen(eq=False, repr=False)
 class Batch:
     """The matches of many problems, best first.
 
@@ -126,10 +155,32 @@ class Batch:
     """
 
     ids: np.ndarray
-    similarities: np.ndarray = field(repr=False)
+    similarities: np.ndarray
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def to_frame(self) -> Any:
+        """A polars frame of the matches: ``problem`` from 0, ``rank`` from 1, ``case`` and ``similarity``."""
+        import polars as pl
+
+        return pl.DataFrame(self._columns(len(self)))
+
+    def _columns(self, problems: int) -> dict[str, np.ndarray]:
+        found = rows, places = np.nonzero(self.ids[:problems])
+        return {
+            "problem": rows,
+            "rank": places + 1,
+            "case": self.ids[found],
+            "similarity": self.similarities[found],
+        }
+
+    def __repr__(self) -> str:
+        return f"Batch({counted(len(self), 'problem')}, k={self.ids.shape[1]})"
+
+    def _repr_html_(self) -> str:
+        columns = self._columns(MOST_ROWS + 1)
+        return html_table(columns, zip(*columns.values(), strict=True), repr(self))
 
 
 def listed(matches: Any) -> list[Match]:

@@ -12,7 +12,7 @@ from casebase.case import to_json
 from casebase.errors import InputError
 from casebase.schema.attributes import Schema
 from casebase.schema.values import jsonable
-from cbr.matches import Match, matches_json
+from cbr.matches import Match, matches_html, matches_json
 
 
 @frozen
@@ -89,7 +89,7 @@ class _WordedLater:
             return object.__getattribute__(self, name)
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, repr=False)
 class Proposal(_WordedLater):
     """An answer with its reasons.
 
@@ -136,6 +136,19 @@ class Proposal(_WordedLater):
             # One slot of all proposals at a time, with no loop in Python.
             deque(map(getattr(cls, name).__set__, proposals, values), maxlen=0)
         return proposals
+
+    def __repr__(self) -> str:
+        parts = [repr(self.solution)]
+        if self.confidence is not None:
+            parts.append(f"confidence={self.confidence:.3g}")
+        if self.intervals:
+            parts.append(f"intervals={self.intervals}")
+        if self.novel:
+            parts.append("novel=True")
+        return f"Proposal({', '.join(parts)}, cases={[match.id for match in self.matches[:10]]})"
+
+    def _repr_html_(self) -> str:
+        return matches_html(self.matches, f"{self!r} {self.evidence.get('text', '')}")
 
     @property
     def abstained(self) -> bool:

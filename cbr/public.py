@@ -22,6 +22,7 @@ from casebase.schema.types import register_type
 from casebase.schema.types.base import AttributeType
 from casebase.store.copies import accept_older
 from casebase.store.salvage import salvage
+from casebase.syncing.report import Synced
 from casebase.undoing import Retention
 from cbr.discovery import discover
 from cbr.evaluation.methods import compare, evaluate
@@ -42,6 +43,7 @@ from cbr.reuse.blend import Blend
 from cbr.reuse.constraints import Constraint
 from cbr.reuse.protocol import Reuser
 from cbr.revise import Reviser
+from cbr.tables import Proposals
 from cbr.tuning.tune import tune
 from retrievers.checks import check_retriever
 from retrievers.indexes.protocol import Candidates, Index
@@ -125,6 +127,7 @@ __all__ = [
     "Problems",
     "Proportional",
     "Proposal",
+    "Proposals",
     "Queries",
     "Ranking",
     "Reasoner",
@@ -140,6 +143,7 @@ __all__ = [
     "Sigmoid",
     "Space",
     "StoreError",
+    "Synced",
     "Table",
     "Taxonomy",
     "TfIdf",

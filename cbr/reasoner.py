@@ -8,6 +8,7 @@ from casebase.base import CaseBase
 from casebase.columns.conditions import Where
 from casebase.errors import InputError, shown
 from casebase.keywords import checks_keywords
+from casebase.store.cache import Cache
 from casebase.undoing import Retention
 from cbr.assembly import Assembly
 from cbr.batches import Partitioned
@@ -18,7 +19,8 @@ from cbr.options import BatchKeywords, Options, RetrieveKeywords, Weights
 from cbr.proposal import Proposal, Revision
 from cbr.retain import Retainer, retain
 from cbr.reuse.protocol import Reused, Reuser
-from cbr.revise import Accept, Reviser, Verdict, revision, revision_of
+from cbr.revise import Accept, Reviser, Verdict, as_revision, revision
+from cbr.tables import Proposals
 from cbr.workspace import Workspace
 from retrievers.protocol import Retriever
 from retrievers.queries import Evidence
@@ -28,7 +30,7 @@ from retrievers.strategies.classifier import Classifier
 class Reasoner:
     """Answers problems from a case base, and sees every change to it at the next query.
 
-    Whatever is given here goes before ``model.toml``.
+    Whatever is given here goes before ``model.toml``. It can be pickled, with its case base, for worker processes.
 
     Args:
         cases: The case base.
@@ -80,6 +82,22 @@ class Reasoner:
         )
         self.cases, self.assembly = cases, Assembly(cases, choices)
         self._revise = step(Accept() if revise is None else revise, "revise")
+
+    def __repr__(self) -> str:
+        return f"Reasoner({self.cases!r}, {self.assembly.configuration.retriever_name!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        learned = Cache()
+        if not self.cases.path:  # a folder has its own cache
+            with self.workspace() as workspace:
+                self.assembly.save(workspace, learned)
+        return self.__dict__ | {"assembly": (self.assembly.choices, learned)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        cases, (choices, learned) = state["cases"], state["assembly"]
+        if not cases.path and cases.store.cache:
+            cases.store.cache.take_from(learned)
+        self.__dict__ |= state | {"assembly": Assembly(cases, choices)}
 
     @checks_keywords
     def retrieve(
@@ -154,11 +172,16 @@ class Reasoner:
             verdict = False
         elif solution is None:
             verdict = self._revise(proposal)
-        return revision(self.cases.schema, proposal, verdict)
+        return revision(self.cases.model, proposal, verdict)
 
     @checks_keywords
     def retain(
-        self, confirmed: Revision | Problem, *, replace: bool | None = None, weight: float | None = None
+        self,
+        confirmed: Revision | Problem,
+        *,
+        replace: bool | None = None,
+        weight: float | None = None,
+        new_columns: bool = False,
     ) -> int | None:
         """Store a case, count one more confirmation of it, or record a rejection. `CaseBase.undo` takes it back.
 
@@ -170,6 +193,7 @@ class Reasoner:
                 correction retires the case that gave the answer, if that is the only identical one, was itself
                 retained, and was confirmed just once.
             weight: The case's weight, from 0 to 1,000,000. By default 1, or what a stored case has.
+            new_columns: Whether names that the model lacks become attributes. Otherwise they are refused.
 
         >>> reasoner = Reasoner(CaseBase.in_memory([{"rooms": 2, "price": 200}], solution="price"))
         >>> reasoner.retain({"rooms": 3, "price": 3_000_000})
@@ -181,17 +205,18 @@ class Reasoner:
             raise InputError("only a confirmed answer is retained; pass the proposal through revise first")
         # Any slow catching up happens before other writers are locked out.
         with self.workspace() as workspace:
-            schema, policy = workspace.schema, self.assembly.configured(workspace.model).retain
-        if not isinstance(confirmed, Revision):
-            confirmed = revision_of(schema, confirmed)
-        return retain(directed(confirmed, replace, weight), self, policy)
+            policy = self.assembly.configured(workspace.model).retain
+        with self.cases.transaction():
+            revised = as_revision(self.cases, confirmed, new_columns)
+            return retain(directed(revised, replace, weight), self, policy)
 
     @checks_keywords
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Batch:
         """The matches of many problems, as arrays.
 
         Args:
-            problems: A path, a pandas or polars frame, or dicts.
+            problems: A path, a pandas or polars frame, or dicts. A column that is no attribute is passed over,
+                unless its name is nearly that of one which is lacking.
             k: How many cases for each.
             options: Those of `retrieve`; ``read``, a dict of the options for reading a file; and ``client``, a
                 Dask client to do the work on.
@@ -203,11 +228,12 @@ class Reasoner:
         return Partitioned(self.assembly, problems, k, **options).batch()
 
     @checks_keywords
-    def solve_many(
-        self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]
-    ) -> list[Proposal]:
-        """A proposal for each of ``problems``. ``k`` and ``options`` are as for `retrieve_many`."""
-        return list(self.iter_solve(problems, k, **options))
+    def solve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Proposals:
+        """A proposal for each of ``problems``, in a list that has ``to_frame``.
+
+        ``k`` and ``options`` are as for `retrieve_many`.
+        """
+        return Partitioned(self.assembly, problems, k, **options).all_proposals()
 
     @checks_keywords
     def iter_retrieve(

@@ -31,7 +31,7 @@ def parsed_problem(schema: Schema, problem: Problem) -> Problem:
     A solution that seems meant as a filter gets a notice.
     """
     if not schema.problem:  # a case base that has not met its attributes yet
-        return dict(problem)
+        return dict(schema.flattened(problem))
     parsed = schema.parse(problem)
     needless = needless_solutions(schema, parsed)
     for attribute in schema.solution:

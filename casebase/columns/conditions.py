@@ -9,17 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import evolve, frozen
 
-from casebase.columns.facts import CONFIRMED, fact_named, name_of
+from casebase.columns.facts import CONFIRMED, FACTS, fact_named, name_of
 from casebase.columns.long_numbers import LongNumbers
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError, shown, unknown
 from casebase.keywords import checks_keywords
+from casebase.progress import notices
 from casebase.schema.attributes import Schema
 from casebase.schema.dates import DAY
 
 Where = Mapping[str, Any] | str | Iterable[str] | None
 Interval = tuple[float, float]  # both ends are included
 _TEXT = re.compile(r"(.+?)(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
+_ANOTHER_CONDITION = re.compile(r"(?:[,;&|]|\s)\s*+([^\s,;&|<>=!]{1,200})\s*+(?:[<>=]|!=)")
+_QUOTED = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|“([^”]*)”)\s*""")
+_MOST_SUGGESTIONS = 5000  # values; a longer search would cost more than the query
 _OPERATORS = {"min": ">=", "max": "<=", "above": ">", "below": "<", "not": "!=", "in": "="}
 
 
@@ -127,14 +131,49 @@ def _read(text: Any) -> Clause:
 
 def _spelled_out(columns: Columns, position: int, operator: str, text: str) -> list[tuple[str, Any]]:
     attribute = columns.schema.attributes[position]
+
+    def is_stored(whole: str) -> bool:
+        kind = attribute.kind
+        return (
+            kind.keeps_words
+            and not kind.compound
+            and columns.number(position, attribute.parse(whole), {}) >= 0
+        )
+
+    if is_stored(text):  # a value may itself hold a comma, quote marks or an equals sign
+        return [(operator, text)]
+    for found in _ANOTHER_CONDITION.finditer(text):
+        if found[1] in columns.schema or found[1] in FACTS:
+            raise InputError(
+                f"{shown(attribute.name + operator + text)} holds a second condition, on {found[1]}. Give each its "
+                "own --where, or its own place in a list",
+                "where",
+            )
+    if _QUOTED.fullmatch(text) or operator not in ("=", "!=") or attribute.kind.compound:
+        return [(operator, _unquoted(text))]
     if operator == "=" and attribute.numeric and ".." in text:
         low, _, high = text.partition("..")
         return _tests(attribute.name, Between(low or None, high or None))
-    if operator not in ("=", "!=") or attribute.kind.compound:
-        return [(operator, text)]
-    # A stored value may itself hold a comma.
-    whole = attribute.kind.keeps_words and columns.number(position, attribute.parse(text), {}) >= 0
-    return [(operator, text if whole else re.split(r"[,|]", text))]
+    return [(operator, [_unquoted(part) for part in re.split(r"[,|]", text)])]
+
+
+def _unquoted(text: str) -> str:
+    quoted = _QUOTED.fullmatch(text)
+    return "".join(quoted.groups("")) if quoted else text
+
+
+def _suggest(columns: Columns, position: int, value: Any) -> None:
+    """Tell of a ``value`` that no case has, and of the nearest that some have."""
+    attribute, vocabulary = columns.schema.attributes[position], columns.vocabularies[position]
+    if len(vocabulary) > _MOST_SUGGESTIONS:
+        return
+    from rapidfuzz import fuzz, process
+
+    nearest = process.extractOne(
+        attribute.kind.key(value)[:200], vocabulary.keys, scorer=fuzz.ratio, score_cutoff=60
+    )
+    hint = f" Did you mean {shown(vocabulary.value(nearest[2]))}?" if nearest else ""
+    notices.warning(f"No case has {attribute.name} = {shown(value)}.{hint}")
 
 
 def _condition(columns: Columns, position: int, operator: str, wanted: Any) -> Condition:
@@ -143,6 +182,9 @@ def _condition(columns: Columns, position: int, operator: str, wanted: Any) -> C
         several = isinstance(wanted, list | tuple | set | frozenset | range | np.ndarray)
         listed = wanted if several and not attribute.kind.compound else [wanted]
         values = [attribute.parse(value) for value in listed]
+        for value in values[:10] if attribute.type == "category" and attribute.name not in FACTS else ():
+            if value is not None and columns.number(position, value, {}) < 0:
+                _suggest(columns, position, value)
         spans = _joined([_span(columns, position, value) for value in values if value is not None])
         missing = any(value is None for value in values)
         if operator == "=":

@@ -3,15 +3,17 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from casebase.errors import InputError
 from casebase.files import grid
+from casebase.files.header import Line, is_number, usual_width
 from casebase.files.limits import MAX_ROW_CELLS
 from casebase.files.lines import read_lines
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
+from casebase.files.tabs import requoted
 from casebase.schema.attributes import MAX_ATTRIBUTES
 from casebase.schema.values import MAX_TEXT
 
@@ -25,30 +27,63 @@ def read_delimited(path: Path, options: ReadOptions, batch: int | None) -> Itera
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT))
     lines = read_lines(path, options.encoding)
     sample = list(islice(lines, grid.SAMPLE))
-    separator = options.separator or max(",;\t|", key=lambda mark: _fit(sample, mark))
+    separator = options.separator or _separator(sample)
     separator = separator.replace("\\t", "\t")
     if len(separator) != 1:
         raise InputError(f"--separator takes one character, got {separator!r}", "separator")
-    rows = _rows(chain(sample, lines), separator, strict=True)
-    return grid.to_raw(rows, options.header_line, None if separator == ";" else ".", batch)
+    rows = _rows(_prepared(chain(sample, lines), separator, sample), separator, strict=True)
+    return grid.to_raw(rows, options, None if separator == ";" else ".", batch)
+
+
+def _separator(sample: list[str]) -> str:
+    fits = {mark: _fit(sample, mark) for mark in ",;\t|"}
+    best = max(fits, key=fits.__getitem__)
+    return " " if _is_parted_by_spaces(sample, fits[best][0]) else best
+
+
+def _is_parted_by_spaces(sample: list[str], rival_rows: int) -> bool:
+    """Whether spaces give more rows one width than any mark does, and not as one column of names would."""
+    try:
+        rows = [cells for _, cells in _rows(_prepared(sample, " ", sample), " ", strict=False) if cells]
+    except InputError:
+        return False
+    width, count = usual_width(rows)
+    table = list(dropwhile(lambda cells: len(cells) != width, rows))
+    if count <= max(rival_rows, 1) or count < len(table):
+        return False
+    has_numbers = any(all(map(is_number, column)) for column in zip(*table[1:], strict=True))
+    return has_numbers or (width > 2 and table == rows)
+
+
+def _prepared(lines: Iterable[str], separator: str, sample: list[str]) -> Iterable[str]:
+    """The ``lines`` as the csv module can read them."""
+    if separator == " ":
+        return (line.replace("\t", " ").strip() + "\n" for line in lines)
+    if separator != "\t":
+        return lines
+    rows = [line.rstrip("\r\n").split("\t") for line in sample if "\t" in line]
+    # A program that quotes even the column names quotes everything properly.
+    if not rows or all(name.startswith('"') and name.endswith('"') for name in rows[0]):
+        return lines
+    return requoted(lines, usual_width(rows)[0] - 1)
 
 
 def _fit(sample: list[str], mark: str) -> tuple[int, bool, int]:
     """Ranks a separator. The best gives the most rows the same number of cells."""
     rows = []
     try:
-        for _, cells in _rows(sample, mark, strict=False):
+        for _, cells in _rows(_prepared(sample, mark, sample), mark, strict=False):
             if cells:
                 rows.append(cells)
     except _TooManyCellsError:  # the mark stays in the running, so that the refusal names the true cause
-        return max(grid.usual_width(rows)[1], 1), mark != ",", MAX_ROW_CELLS
+        return max(usual_width(rows)[1], 1), mark != ",", MAX_ROW_CELLS
     except InputError:
         return 0, False, 0
-    width, count = grid.usual_width(rows)
+    width, count = usual_width(rows)
     return count, bool(count) and mark != ",", width
 
 
-def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[grid.Line]:
+def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Line]:
     start = 1  # the line on which the current row starts
 
     def checked() -> Iterator[str]:

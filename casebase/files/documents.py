@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from casebase.errors import InputError
-from casebase.files.limits import MAX_NESTING, NUMBER_LIMIT
+from casebase.files.limits import NUMBER_LIMIT
 from casebase.files.lines import read_lines
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw, from_records
+from casebase.schema.records import MAX_NESTING
 
 _LONG_WHOLE = re.compile(r"\.0(?<=[0-9]{16}\.0)0*(?![0-9eE])")  # the point comes first, for a quick search
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]|[0-9][0-9.eE+-]*+')
@@ -22,17 +23,21 @@ _FAR_TOO_DEEP = 50
 
 def read_json(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:
     """A list of objects, one object, an object that wraps such a list, or a TinyDB database."""
-    data = _parse("".join(read_lines(path, options.encoding, any_length=True)))
+    yield from_document(_parse("".join(read_lines(path, options.encoding, any_length=True))), options)
+
+
+def from_document(data: Any, options: ReadOptions) -> Raw:
+    """The cases in the parsed ``data`` of a JSON or YAML file."""
     if isinstance(data, dict):
         tables = {name: rows for name, table in data.items() if (rows := _records(table))}
         if tables:
             ours = ["cases"] if {"cases", "retired", "meta"} == set(data) else None
             data = _records(data[options.choose("table", ours or list(tables), data)]) or []
         else:
-            data = [data]
+            data = _named_records(data) or [data]
     if not isinstance(data, list):
-        raise InputError("expected a JSON list of objects")
-    yield from_records(data, lambda row: f"record {row + 1}")
+        raise InputError("expected a list of objects")
+    return from_records(data, lambda row: f"record {row + 1}")
 
 
 def read_json_lines(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:
@@ -56,9 +61,20 @@ def read_json_lines(path: Path, options: ReadOptions, batch: int | None) -> Iter
 
 
 def _records(table: Any) -> list[Any] | None:
-    if isinstance(table, dict) and all(key.isdigit() for key in table):
+    if isinstance(table, dict) and all(str(key).isdigit() for key in table):
         table = list(table.values())
     return table if isinstance(table, list) and all(isinstance(row, dict) for row in table) else None
+
+
+def _named_records(data: dict[str, Any]) -> list[Any] | None:
+    """Objects under their names, which become an id. Unlike the parts of one case, they share their keys."""
+    rows = list(data.values())
+    if len(rows) < 2 or not all(isinstance(row, dict) and row for row in rows):
+        return None
+    if not all(2 * len(row.keys() & rows[0].keys()) >= len(row) for row in rows):
+        return None
+    id_name = "record_id" if any("id" in row for row in rows) else "id"
+    return [{id_name: name, **row} for name, row in data.items()]
 
 
 def _parse(text: str, first_line: int = 1) -> Any:

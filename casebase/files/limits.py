@@ -6,7 +6,6 @@ from casebase.schema.values import MAX_TEXT
 MAX_LINE = 16 * MAX_TEXT
 MAX_ROW_CELLS = 20_000  # empty ones included: a spreadsheet may pad each row to its 16,384 columns
 MAX_EMPTY_CELLS = 50_000_000  # that a file leaves out, and the reader would have to fill in
-MAX_NESTING = 8
 NUMBER_LIMIT = "the limit for a number's size is 10^150"
 _MAX_EXPANSION = 200
 _ANY_EXPANSION = 32_000_000  # bytes

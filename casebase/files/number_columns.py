@@ -14,6 +14,7 @@ from casebase.files.limits import NUMBER_LIMIT
 from casebase.files.parsing import parse_column
 from casebase.files.raw import Raw
 from casebase.files.table import Column
+from casebase.files.unit_columns import require_one_currency, without_unit
 from casebase.schema.attributes import Attribute
 from casebase.schema.types.numbers import Number
 from casebase.schema.values import LONG, MAX_MAGNITUDE
@@ -44,12 +45,17 @@ class NumberReader:
             return Column(_as_number(attribute), values)
         return None
 
-    def read(self, cells: DistinctCells) -> Column | None:
-        """The column, in any spelling of numbers. None if its attribute is open and it shows another type."""
+    def read(self, cells: DistinctCells, is_new: bool) -> Column | None:
+        """The column, in any spelling of numbers. None if its attribute is open and it shows another type.
+
+        An attribute that ``is_new`` takes the unit that the ``cells`` show.
+        """
         attribute, codes, known = cells.attribute, cells.codes, cells.attribute.is_number
         texts = plain = numbers.without_missing(cells.texts())
         distinct = numbers.from_plain(texts)
-        if distinct is None or not self._point_is_decimal:
+        if distinct is None or not self._point_is_decimal or self._is_point_in_doubt(cells, texts):
+            unit, texts = without_unit(cells, texts, is_new)
+            attribute = evolve(attribute, unit=unit)
             if not known and not any(map(_STARTS_LIKE_NUMBER.match, texts)):
                 return None
             plain = self._respelled(cells, list(map(numbers.bare, texts)))
@@ -63,6 +69,7 @@ class NumberReader:
             return None
         if not known and (np.isnan(values).all() or _are_codes(texts, distinct, values)):
             return None
+        require_one_currency(cells, texts)
         if self._largest(attribute, values) < LONG:
             return Column(_as_number(attribute), values)
         # Keep every digit. The text of a Decimal may have an exponent, which would make it a float.
@@ -115,7 +122,15 @@ class NumberReader:
         """Whether the only mark in a column of numbers is surely the decimal mark."""
         if self._decimal:
             return mark == self._decimal
-        return any(map(_NOT_THOUSANDS.search, parts)) or (mark == "." and self._point_is_decimal)
+        if any(map(_NOT_THOUSANDS.search, parts)):
+            return True
+        texts = (text.decode() for part in parts for text in part.split(b"\0"))
+        return mark == "." and self._point_is_decimal and not numbers.may_be_thousands(texts)
+
+    def _is_point_in_doubt(self, cells: DistinctCells, texts: list[str]) -> bool:
+        """Whether the bare ``texts`` were typed, and may have points between thousands in any kind of file."""
+        are_typed = all(isinstance(level, str | None) for level in cells.levels)
+        return not self._decimal and are_typed and numbers.may_be_thousands(texts)
 
     def _respelled(self, cells: DistinctCells, texts: list[str]) -> list[str]:
         """The distinct texts as programs write numbers, read with the decimal mark that fits more rows."""
@@ -132,7 +147,13 @@ class NumberReader:
             return point
         code = codes[np.argmax(differing)]
         mark = self._table_mark
-        if mark is None and "." in texts[code]:
+        # Brackets around what is owed are a custom of those who write a decimal point.
+        has_brackets = any(str(level).endswith(")") for level in cells.levels)
+        if (
+            mark is None
+            and (has_brackets or "." in texts[code])
+            and not self._is_point_in_doubt(cells, texts)
+        ):
             mark = self._raw.usual_decimal
         if mark is None:
             message = f"{texts[code]!r} could have a decimal mark or a thousands mark"

@@ -6,12 +6,17 @@ from collections.abc import Iterable
 import numpy as np
 import orjson
 
-from casebase.schema.values import MISSING_WORDS
+from casebase.schema.units import split_unit
+from casebase.schema.values import MISSING_WORDS, with_plain_digits
 
 _MISSING = MISSING_WORDS | {"-nan", "+nan"}  # as C programs print it
 _USUAL_GAPS = (b"", b"NA", b"N/A", b"NaN", b"nan", b"null", b"?")
-_CURRENCY_FIRST = re.compile(r"([-+]?)[$€£¥]\s?")
-_SIGNS_LAST = tuple("$€£¥%")
+CURRENCY_SIGNS = "$€£¥₹₩₽₺₪฿"
+_CURRENCY_FIRST = re.compile(rf"([-+]?)[{CURRENCY_SIGNS}]\s?")
+_SIGNS_LAST = (*CURRENCY_SIGNS, "%")
+# As accounts write a negative amount: in brackets, or with the minus last.
+_OWED = re.compile(rf"[{CURRENCY_SIGNS}]?\s?\((.*\d.*)\)|(.*[.,].*\d)-")
+_POINTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 _SPACED_THOUSANDS = re.compile(r"[-+]?\d{1,3}+(?:[\s'’]\d{3})+(?:[.,]\d+)?")
 _SPACE = re.compile(r"[\s'’]")
 _GROUP_MARK = {".": ",", ",": "."}
@@ -76,12 +81,14 @@ def without_missing(texts: Iterable[str]) -> list[str]:
 
 
 def bare(text: str) -> str:
-    """Take off currency and percent signs, and spaces between thousands.
+    """Take off currency and percent signs and spaces between thousands, and write digits and the minus plainly.
 
-    >>> bare("−1 200,50 €")
-    '-1200,50'
+    >>> bare("−1 200,50 €"), bare("($1,250)")
+    ('-1200,50', '-1,250')
     """
-    text = text.replace("−", "-")
+    text = with_plain_digits(text)
+    if text.endswith((")", "-")) and (owed := _OWED.fullmatch(text)):
+        text = "-" + (owed[1] or owed[2]).strip()
     if currency := _CURRENCY_FIRST.match(text):
         text = currency[1] + text[currency.end() :]
     elif text.endswith(_SIGNS_LAST):
@@ -99,10 +106,32 @@ def respelled(texts: list[str], decimal: str) -> list[str]:
     return [text.replace(group, "").replace(",", ".") if fits(text) else "" for text in texts]
 
 
+def may_be_thousands(texts: Iterable[str]) -> bool:
+    """Whether the points in these bare ``texts`` look more like thousands marks than a program's decimals do.
+
+    A program writes either as many decimals in every number, or no zeros at the end.
+
+    >>> may_be_thousands(["45.000", "8.250", "900"]), may_be_thousands(["45.125", "8.250"])
+    (True, False)
+    """
+    pointed, has_whole = [], False
+    for text in texts:
+        if "." not in text:
+            has_whole = has_whole or text not in ("", "0")
+        elif _POINTED_THOUSANDS.fullmatch(text):
+            pointed.append(text)
+        else:
+            return False
+    if has_whole:
+        return any(text.endswith("0") for text in pointed)
+    return bool(pointed) and all(text.endswith("00") for text in pointed)
+
+
 def shown_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark, if these are numbers that can be read with only one."""
     marks = list(_SPELLING)
-    for text in map(bare, filter(None, without_missing(texts))):
+    for text in filter(None, without_missing(texts)):
+        text = bare(split_unit(text)[0])
         marks = [mark for mark in marks if _SPELLING[mark].fullmatch(text)]
         if not marks:
             break

@@ -17,6 +17,7 @@ class ReadKeywords(TypedDict, total=False):
     separator: str | None
     decimal: str | None
     day_first: bool | None
+    header: bool
     header_line: int | None
     sheet: str | None
     missing: Sequence[str]
@@ -33,6 +34,7 @@ class ReadOptions:
         separator: The character between the cells of a CSV file. By default, the one that fits the first lines.
         decimal: The decimal mark, ``"."`` or ``","``. By default, the one that the numbers show.
         day_first: Whether 01/02/2024 is in February. By default, what the column's other dates show.
+        header: Whether the file has column names. Otherwise they are ``column_1`` and so on.
         header_line: The line that has the column names, counted from 1.
         sheet: The sheet of a workbook, or the table of a TinyDB file.
         missing: Further words that mean "no value".
@@ -43,10 +45,15 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = field(default=None, validator=one_of(None, ".", ","))
     day_first: bool | None = None
+    header: bool = field(default=True, validator=one_of(True, False))
     header_line: int | None = field(default=None, validator=number(1, whole=True, optional=True))
     sheet: str | None = None
     missing: Sequence[str] = ()
     types: Mapping[str, str] = field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        if self.header_line and not self.header:
+            raise InputError("--header-line and --no-header contradict each other", "header_line")
 
     def choose(self, what: str, candidates: list[str], known: Iterable[str]) -> str:
         """The sheet or table to read: the one that `sheet` names among the known, or the only candidate."""

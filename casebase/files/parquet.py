@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from casebase.errors import InputError
+from casebase.files.frames import from_frame
 from casebase.files.lines import is_zipped
 from casebase.files.options import ReadOptions
-from casebase.files.raw import Raw, from_frame
+from casebase.files.raw import Raw
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.values import WHOLE_NUMBERS
 

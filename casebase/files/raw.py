@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
-import numpy as np
 from attrs import frozen
 
 from casebase.errors import InputError, shown
-from casebase.files.cells import Cells, is_polars
-from casebase.files.limits import MAX_EMPTY_CELLS, MAX_NESTING
+from casebase.files.cells import Cells
+from casebase.files.limits import MAX_EMPTY_CELLS
 from casebase.schema.attributes import HISTORY_KEY, MAX_ATTRIBUTES
-from casebase.schema.values import caseless
+from casebase.schema.records import MAX_NESTING, as_group, as_mapping
+from casebase.schema.values import caseless, is_missing
 
 _SPARSEST = 500  # cells for each value given; only a sparser table is held to the limit on empty cells
+_PLAIN = frozenset({str, int, float, bool, list, type(None)})
 
 
 def _row_number(row: int) -> str:
@@ -29,31 +30,15 @@ class Raw:
     locate: Callable[[int], str] = _row_number
     # The decimal mark to assume where nothing in the table shows it; None asks the user.
     usual_decimal: str | None = "."
+    labelled: frozenset[str] = frozenset()  # the columns that the source itself says are categories
 
     def refuse(self, row: int, name: str, message: str) -> NoReturn:
         """Raise an error about the cell in this ``row`` of the column ``name``."""
         raise InputError(f"{self.locate(row)}, column {name}: {message}", name)
 
 
-def from_frame(frame: Any) -> Raw:
-    """A polars or pandas frame. Neither library is imported for it, and no thread pool is used."""
-    if is_polars(frame, "DataFrame"):
-        series = frame.get_columns()
-        return Raw(frame.columns, [s.to_numpy() if _is_real(s) else s for s in series], frame.height)
-    columns = [
-        series.to_numpy() if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf" else series
-        for _, series in frame.items()
-    ]
-    return Raw([str(name) for name in frame.columns], columns, len(frame))
-
-
-def _is_real(series: Any) -> bool:
-    # Whole numbers with gaps would turn into floats, which cannot hold long ids.
-    return series.dtype.is_float() or (series.dtype.is_integer() and not series.has_nulls())
-
-
 def from_records(records: Iterable[Any], locate: Callable[[int], str] = _row_number) -> Raw:
-    """Mappings, one for each row. A nested mapping gives dotted names."""
+    """Mappings or the like, one for each row. What is nested gives dotted names."""
     columns: dict[str, list[Any]] = {}
     spellings: dict[str, str] = {}
     rows = given = 0
@@ -65,10 +50,10 @@ def from_records(records: Iterable[Any], locate: Callable[[int], str] = _row_num
             name = f"{prefix}{key}"
             if name == HISTORY_KEY:
                 continue
-            if isinstance(value, dict):
+            if type(value) not in _PLAIN and (group := as_group(value)) is not None:
                 if depth == MAX_NESTING:
                     raise InputError(f"{locate(rows)}: nested more than {MAX_NESTING} levels deep", name)
-                take(value, name + ".", depth + 1)
+                take(group, name + ".", depth + 1)
                 continue
             cells = columns.get(name)
             if cells is None:
@@ -82,9 +67,10 @@ def from_records(records: Iterable[Any], locate: Callable[[int], str] = _row_num
             cells.append(value)
 
     for record in records:
-        if not isinstance(record, Mapping):
+        fields = as_mapping(record)
+        if fields is None:
             raise InputError(f"{locate(rows)}: expected names with values, got {shown(record)}")
-        take(record, "", 1)
+        take(fields, "", 1)
         size = (rows + 1) * len(columns)
         if size - given > MAX_EMPTY_CELLS and size > _SPARSEST * given:
             raise InputError(
@@ -94,4 +80,8 @@ def from_records(records: Iterable[Any], locate: Callable[[int], str] = _row_num
         rows += 1
     for cells in columns.values():
         cells += [None] * (rows - len(cells))
+    groups = {name[:end] for name in columns for end, mark in enumerate(name) if mark == "."}
+    for name in groups & columns.keys():
+        if all(map(is_missing, columns[name])):  # a null where other rows have an object
+            del columns[name]
     return Raw(list(columns), list(columns.values()), rows, locate)

@@ -1,9 +1,10 @@
 """The one reader behind every command and method that takes a table."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 from attrs import evolve
 
@@ -11,14 +12,18 @@ from casebase.errors import InputError, shown, unknown
 from casebase.files.cells import is_polars
 from casebase.files.columns import ColumnReader
 from casebase.files.formats import format_of, read_file
+from casebase.files.frames import from_frame, is_a_frame
+from casebase.files.numbered import as_one_set, numbered_sets
 from casebase.files.options import ReadKeywords, ReadOptions
-from casebase.files.raw import Raw, from_frame, from_records
-from casebase.files.table import SourceTable
+from casebase.files.raw import Raw, from_records
+from casebase.files.table import Column, SourceTable
 from casebase.forking import polars_may_hang, with_polars
 from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.records import as_mapping
 from casebase.schema.values import caseless
 
 Source = Any  # a path, a pandas or polars frame, or dicts
+T = TypeVar("T")
 _NO_SCHEMA = Schema()
 
 
@@ -40,53 +45,104 @@ def read_batches(
 ) -> Iterator[SourceTable]:
     """Read a source ``rows`` at a time. CSV, JSON Lines and Parquet files are never held whole."""
     chosen = ReadOptions(**options)
-    if isinstance(source, str | os.PathLike) and format_of(Path(source)) == "parquet":
-        yield from with_polars(_batches, source, schema, rows, chosen)
-    else:
-        yield from _batches(source, schema, rows, chosen)
-
-
-def _batches(source: Source, schema: Schema, rows: int | None, options: ReadOptions) -> Iterator[SourceTable]:
-    if isinstance(source, str | os.PathLike):
-        try:
-            for raw in read_file(Path(source), options, rows):
-                yield _typed(raw, schema, options)
-        except InputError as error:
-            raise InputError(f"{source}: {error}", error.field) from None
+    if is_a_path(source):
+        yield from read_as(source, partial(typed, schema=schema), chosen, rows)
         return
-    table = source if isinstance(source, SourceTable) else _typed(_in_memory(source), schema, options)
+    table = source if isinstance(source, SourceTable) else typed(_in_memory(source), chosen, schema)
     if rows is None or table.rows <= rows:
         yield table
     else:
         yield from (table.take(slice(start, start + rows)) for start in range(0, table.rows, rows))
 
 
+def read_as(
+    source: Source, make: Callable[[Raw, ReadOptions], T], options: ReadOptions, rows: int | None = None
+) -> Iterator[T]:
+    """What ``make`` makes of a source's cells: of a file's ``rows`` at a time, and of any other source's whole.
+
+    ``make`` and its result must pickle.
+    """
+    if not is_a_path(source):
+        yield make(_in_memory(source), options)
+    elif format_of(Path(source)) == "parquet":
+        yield from with_polars(_from_file, source, make, options, rows)
+    else:
+        yield from _from_file(source, make, options, rows)
+
+
+def is_a_path(source: Source) -> bool:
+    """Whether a ``source`` names a file."""
+    return isinstance(source, str | os.PathLike)
+
+
+def _from_file(
+    path: Source, make: Callable[[Raw, ReadOptions], T], options: ReadOptions, rows: int | None
+) -> Iterator[T]:
+    try:
+        for raw in read_file(Path(path), options, rows):
+            yield make(raw, options)
+    except InputError as error:
+        raise InputError(f"{path}: {error}", error.field) from None
+
+
 def _in_memory(source: Source) -> Raw:
+    if isinstance(source, Raw):
+        return source
     if is_polars(source, "LazyFrame"):
         if polars_may_hang():  # even pickling one for another process may wait for the thread pool
             raise InputError(
                 "a LazyFrame may never finish in a forked process; collect it first, or pass the file's path"
             )
         source = source.collect()
-    if hasattr(type(source), "columns") and hasattr(type(source), "dtypes"):
+    if is_a_frame(source):
         return from_frame(source)
-    if isinstance(source, Mapping) or not isinstance(source, Iterable):
+    if as_mapping(source) is not None or not isinstance(source, Iterable):
         raise InputError(
             f"expected a path, a pandas or polars frame, or a list of dicts, got {shown(source)}"
         )
     return from_records(source)
 
 
-def _typed(raw: Raw, schema: Schema, options: ReadOptions) -> SourceTable:
-    found = Schema(schema[name] if name in schema else Attribute(name.strip()) for name in raw.names)
-    for name in options.types:
-        if name not in found:
-            raise InputError(f"--type: {unknown('column', name, found.names)}", name)
+def typed(raw: Raw, options: ReadOptions, schema: Schema) -> SourceTable:
+    """The ``raw`` cells in the types of ``schema``, or else in those that ``options`` state or that they show."""
     types = {caseless(name): type_name for name, type_name in options.types.items()}
-    reader = ColumnReader(raw, options)
-    columns = []
-    for attribute, cells in zip(found, raw.columns, strict=True):
-        if attribute.is_open:
-            attribute = evolve(attribute, type=types.get(caseless(attribute.name), "auto"))
-        columns.append(reader.read(attribute, cells))
-    return SourceTable(tuple(columns), raw.rows)
+    stated_sets = [Attribute(name, "set") for name, kind in options.types.items() if kind == "set"]
+    known = Schema([*schema, *(attribute for attribute in stated_sets if attribute.name not in schema)])
+    sets = numbered_sets(raw, known, types)
+    found = Schema(_attribute_for(name, schema) for name in raw.names)
+    for name in options.types:
+        if name not in found and caseless(name) not in map(caseless, sets):
+            raise InputError(f"--type: {unknown('column', name, found.names)}", name)
+    reader, in_sets = ColumnReader(raw, options), {position for each in sets.values() for position in each}
+    columns = {
+        position: reader.read(attribute, raw.columns[position], types.get(caseless(attribute.name), "auto"))
+        for position, attribute in enumerate(found)
+        if position not in in_sets
+    }
+    for name, positions in sets.items():
+        columns[positions[0]] = _set_column(reader, raw, name, positions, known)
+    return SourceTable(tuple(columns[position] for position in sorted(columns)), raw.rows)
+
+
+def _attribute_for(name: str, schema: Schema) -> Attribute:
+    if name in schema:
+        return schema[name]
+    groups = [name[:end] for end, mark in enumerate(name) if mark == "."]
+    is_ignored = any(group in schema and schema[group].role == "ignored" for group in groups)
+    return Attribute(name.strip(), role="ignored" if is_ignored else "problem")
+
+
+def _set_column(reader: ColumnReader, raw: Raw, name: str, positions: list[int], schema: Schema) -> Column:
+    """The set with this ``name``, from the numbered columns at ``positions``."""
+    names = [raw.names[position].strip() for position in positions]
+    parts = [
+        reader.read(Attribute(own, "set" if own in schema else "category"), raw.columns[position])
+        for own, position in zip(names, positions, strict=True)
+    ]
+    if name in schema:
+        return as_one_set(schema[name], parts)
+    remark = (
+        f"{names[0]} to {names[-1]} look like the members of one list, so they are stored as the set {name}. "
+        f"If their order matters, pass --type {names[0]}=category."
+    )
+    return evolve(as_one_set(Attribute(name, "set"), parts), remark=remark)

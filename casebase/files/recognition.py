@@ -1,41 +1,69 @@
-"""Recognise the type of a column that is not one of numbers."""
+"""Recognise the type of a column that is not one of numbers. The first recogniser to answer decides."""
 
-from typing import Any
+from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
 from casebase.files.distinct import DistinctCells
 from casebase.schema.dates import looks_like_date
-from casebase.schema.types.lists import Set, Vector
+from casebase.schema.types.lists import SEPARATORS, Set, Vector, is_bracketed, members
 from casebase.schema.values import LONG, MISSING_WORDS, caseless
-from casebase.schema.words import words_of
+from casebase.schema.words import SENTENCE_WORDS, have_words
 
-_SENTENCE_WORDS = 5  # at this many words a cell on average, a column is free text
-_MESSAGE_WORDS, _LEAST_MESSAGES = 7, 12  # or at this many, in this many different cells, if they often repeat
+# Besides sentences, these are free text: cells of so many words on average, where so many differ.
+_MESSAGE_WORDS, _LEAST_MESSAGES = 7, 12
+_TITLE_WORDS, _LEAST_TITLES = 2, 3  # if few repeat
+_SUBJECT_WORDS, _LEAST_SUBJECTS = 3, 50
+_MEMBER_WORDS = 4  # more are a clause of a sentence
 _SAMPLE = 100  # distinct cells that are looked at closely
+_LIST_SAMPLE = 1000
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_TRUTH_WORDS, _TRUTH_LETTERS = {"true", "false", "yes", "no"}, ({"y", "n"}, {"t", "f"})
 
 
-def type_shown(cells: DistinctCells) -> str:
-    """The name of the type that the ``cells`` show; "auto" if all are empty."""
+class Guess(NamedTuple):
+    """A type's name. `Column` describes the other fields."""
+
+    type: str
+    is_guess: bool = False
+    remark: str = ""
+
+
+class _Shown(NamedTuple):
+    """The distinct values of some ``cells`` that are not missing, and their texts."""
+
+    cells: DistinctCells
+    values: list[Any]
+    texts: list[str]
+
+    @property
+    def role(self) -> str:
+        return self.cells.attribute.role
+
+    @property
+    def distinct_share(self) -> float:
+        return len(self.texts) / len(self.cells.codes)
+
+
+def type_shown(cells: DistinctCells) -> Guess:
+    """The type that the ``cells`` show; "auto" if all are empty."""
     given = [v for v in cells.levels if v is not None and not (isinstance(v, str) and not v.strip())]
     telling = [v for v in given if not (isinstance(v, str) and caseless(v) in MISSING_WORDS)]
     if not telling:
-        return "category" if given else "auto"
-    if any(map(is_collection, telling)) or all(map(_is_json_list, telling)):
-        return "vector" if _are_vectors(telling) else "set"
-    texts = [str(value) for value in telling]
-    if len(texts) <= 8 and {caseless(text) for text in texts} <= {"true", "false"}:
-        return "boolean"
-    sample = texts[:_SAMPLE]
-    if 2 * sum(map(looks_like_date, sample)) > len(sample):
-        return _date_or_category(cells, texts)
-    if 2 * len(texts) > len(cells.codes):
-        return "text" if _have_words(texts, _SENTENCE_WORDS) else "category"
-    # Messages may repeat, as alerts do. But a solution that repeats is a class, however long its name.
-    may_be_messages = len(texts) >= _LEAST_MESSAGES and cells.attribute.role != "solution"
-    return "text" if may_be_messages and _have_words(texts, _MESSAGE_WORDS) else "category"
+        return Guess("category", is_guess=True) if given else Guess("auto")
+    if any(map(is_collection, telling)):
+        return Guess("vector" if _are_vectors(telling) else "set")
+    shown = _Shown(cells, telling, [str(value).strip() for value in telling])
+    for recognise in (_bracketed_lists, _truth_values, _dates, _separated_lists, _sentences, _titles):
+        if guess := recognise(shown):
+            return guess
+    return Guess("category", is_guess=cells.attribute.name not in cells.raw.labelled)
+
+
+def how_to_change(name: str, other_type: str) -> str:
+    """The end of a remark on the type of the column with this ``name``."""
+    return f"If that is wrong, pass --type {name}={other_type}, or change it later with cbr attribute retype."
 
 
 def is_collection(value: Any) -> bool:
@@ -43,34 +71,104 @@ def is_collection(value: Any) -> bool:
     return isinstance(value, _COLLECTIONS)
 
 
-def _have_words(texts: list[str], least: int) -> bool:
-    """Whether the ``texts`` have at ``least`` this many words on average."""
-    if sum(len(text.split()) for text in texts) >= least * len(texts):
-        return True
-    # Where a script has no spaces, `words_of` gives about three pieces for each word.
-    sample = texts[:_SAMPLE]
-    pieces = sum(len(words_of(text)) for text in sample if not text.isascii())
-    return pieces >= 3 * least * len(sample)
-
-
-def _date_or_category(cells: DistinctCells, texts: list[str]) -> str:
-    """Among texts that are mostly dates, a few others are mistakes, and many make a category."""
-    strays = [text for text in texts if not looks_like_date(text)]
-    if len(strays) > max(1, len(texts) // 10):
-        return "category"
-    if strays:
-        cells.refuse_stray(cells.texts().index(strays[0]), strays[0], "dates")
-    return "date"
-
-
-def _is_json_list(value: Any) -> bool:
-    if not str(value).startswith("["):
-        return False
+def _bracketed_lists(shown: _Shown) -> Guess | None:
+    """Lists as JSON or Python writes them."""
+    if not all(map(is_bracketed, shown.texts)):
+        return None
+    if not any(text[0] == "[" or "," in text for text in shown.texts):  # such as (none) and {name}
+        return None
+    if _are_vectors(shown.texts):
+        return Guess("vector")
     try:
-        Set().parse(value)
+        for text in shown.texts:
+            Set().parse(text)
     except (ValueError, TypeError):
-        return False
-    return True
+        return None
+    return Guess("set")
+
+
+def _truth_values(shown: _Shown) -> Guess | None:
+    """A solution keeps its yes and no, to answer in the user's words. A lone letter may stand for anything."""
+    if len(shown.texts) > 20:
+        return None
+    words = set(map(caseless, shown.texts))
+    if words <= {"true", "false"}:
+        return Guess("boolean")
+    if shown.role == "solution":
+        return None
+    if words in _TRUTH_LETTERS:
+        return Guess("boolean")
+    if words & _TRUTH_WORDS and words <= _TRUTH_WORDS | {"y", "n"}:
+        return Guess("boolean", is_guess=True)  # a third answer may yet come
+    return None
+
+
+def _dates(shown: _Shown) -> Guess | None:
+    """Among texts that are mostly dates, a few others are mistakes, and many make a category."""
+    sample = shown.texts[:_SAMPLE]
+    if 2 * sum(map(looks_like_date, sample)) <= len(sample):
+        return None
+    strays = [text for text in shown.texts if not looks_like_date(text)]
+    if len(strays) > max(1, len(shown.texts) // 10):
+        return Guess("category")
+    if strays:
+        code = [text.strip() for text in shown.cells.texts()].index(strays[0])
+        shown.cells.refuse_stray(code, strays[0], "dates")
+    return Guess("date")
+
+
+def _separated_lists(shown: _Shown) -> Guess | None:
+    """Short members with one mark between them, which recur from cell to cell."""
+    texts, name = shown.texts[:_LIST_SAMPLE], shown.cells.attribute.name
+    mark = next((mark for mark in SEPARATORS if any(mark in text for text in texts)), None)
+    if mark is None or shown.role != "problem" or any(text.startswith("[") for text in shown.texts):
+        return None
+    lists = [[caseless(part) for part in text.split(mark) if part.strip()] for text in texts]
+    parts = [member for each in lists for member in each]
+    if not parts or have_words(parts, _MEMBER_WORDS + 1):
+        return None
+    cells_with = Counter(member for each in lists for member in set(each))
+    recurring = sum(cells_with[member] > 1 for member in parts) / len(parts)
+    if mark == "," and any(", " in text or text[-1:].isdigit() for text in texts):
+        # So people also write "Austin, TX" and "Smith, Ann", where each part keeps its place.
+        places = {(member, place) for each in lists for place, member in enumerate(each)}
+        is_mixed = len(places) > len(cells_with) or len(set(map(len, lists))) > 1
+        is_list = (
+            is_mixed and recurring > 0.5 and not all(len(each) == 2 and _is_number(each) for each in lists)
+        )
+    else:
+        is_list = recurring > 0.25 or (len(texts) <= 5 and not have_words(parts, 3))
+    if not is_list or 20 * sum(len(each) > 1 for each in lists) < len(lists):
+        return None
+    remark = f"{name} looks like lists with {mark} between their members, so it is a set. "
+    return Guess("set", remark=remark + how_to_change(name, "category"))
+
+
+def _is_number(parts: list[str]) -> bool:
+    return all(part.lstrip("-").replace(".", "").isdigit() for part in parts)
+
+
+def _sentences(shown: _Shown) -> Guess | None:
+    if shown.distinct_share > 1 / 2:
+        return Guess("text") if have_words(shown.texts, SENTENCE_WORDS) else None
+    # Messages may repeat, as alerts do. But a solution that repeats is a class, however long its name.
+    may_be_messages = len(shown.texts) >= _LEAST_MESSAGES and shown.role != "solution"
+    return Guess("text") if may_be_messages and have_words(shown.texts, _MESSAGE_WORDS) else None
+
+
+def _titles(shown: _Shown) -> Guess | None:
+    """Short texts that seldom repeat. As a category, a new one would match nothing."""
+    texts, name = shown.texts, shown.cells.attribute.name
+    if shown.role != "problem" or name in shown.cells.raw.labelled:
+        return None
+    are_titles = (
+        len(texts) >= _LEAST_TITLES and shown.distinct_share > 2 / 3 and have_words(texts, _TITLE_WORDS)
+    )
+    are_subjects = len(texts) >= _LEAST_SUBJECTS and have_words(texts, _SUBJECT_WORDS)
+    if not (are_titles or are_subjects):
+        return None
+    remark = f"{name} looks like short texts, so it is matched by its words. "
+    return Guess("text", is_guess=True, remark=remark + how_to_change(name, "category"))
 
 
 def _are_vectors(collections: list[Any]) -> bool:
@@ -84,9 +182,8 @@ def _are_vectors(collections: list[Any]) -> bool:
         except (ValueError, TypeError, ArithmeticError):
             return False
         if max(map(abs, vector)) >= LONG:
-            members = orjson.loads(items) if isinstance(items, str) else items
-            long = [member for member, number in zip(members, vector, strict=True) if abs(number) >= LONG]
-            if not all(isinstance(member, float | np.floating) for member in long):
+            long = [item for item, number in zip(members(items), vector, strict=True) if abs(number) >= LONG]
+            if any(str(item).lstrip("-").isdigit() for item in long):
                 return False
         lengths.add(len(vector))
     return len(lengths) == 1

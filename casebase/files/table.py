@@ -17,15 +17,26 @@ class Column:
 
     With ``levels``, ``values`` holds whole-number positions in that list of parsed values, where None
     is the missing value. Without, the attribute is a number and ``values`` is float64 with NaN for missing.
+
+    Where the type was inferred, ``is_guess`` says that more values might show another, and ``remark`` is what to
+    tell the user of a close call.
     """
 
     attribute: Attribute
     values: np.ndarray
     levels: list[Any] | None = None
+    is_guess: bool = False
+    remark: str = ""
 
     def factors(self) -> Factors:
         """The column in the form with levels, whichever it has."""
         return by_size(self.values) if self.levels is None else Factors(self.values, self.levels)
+
+    def given(self) -> np.ndarray:
+        """For each row, whether it has a value."""
+        if self.levels is None:
+            return ~np.isnan(self.values)
+        return np.array([level is not None for level in self.levels], bool)[self.values]
 
     def take(self, rows: slice | np.ndarray) -> "Column":
         """Some of the ``rows``, by slice or position. Unused levels are dropped if there are more levels than rows."""

@@ -6,17 +6,32 @@ from collections.abc import Iterator
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from xml.etree import ElementTree
 
-from casebase.errors import InputError, require
+from casebase.errors import InputError, counted, require
 from casebase.files import grid
 from casebase.files.limits import MAX_EMPTY_CELLS, check_expansion
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
+from casebase.progress import notices
 
 # The address in a cell's opening tag. A cell that closes at once holds a style, and no value.
 _FILLED_CELL = re.compile(rb" r=[\"']([A-Z]{1,7}+)([0-9]{1,10}+)[^<>]*+(?<!/)>(?!</)")
+_ERROR_CELL = re.compile(rb"<(?:\w+:)?c (?=[^<>]*\bt=[\"']e[\"'])[^<>]*?\br=[\"']([A-Z]{1,7}[0-9]{1,10})")
+_NAMED_AS_NOTES = re.compile(
+    r"(?i)notes?|read ?me|info|about|legend|instructions?|cover|(data )?dictionary|codebook"
+)
+_CELLS_NAMED = 5
+
+
+class _Extent(NamedTuple):
+    """The last column and row of a sheet that hold a value, the number of values, and the cells with errors."""
+
+    last_column: str = "A"
+    last_row: int = 0
+    filled: int = 0
+    errors: tuple[str, ...] = ()
 
 
 def read_workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterator[Raw]:
@@ -25,24 +40,42 @@ def read_workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterat
     _check_unpacked_size(path)
 
     @cache
+    def extent(name: str) -> _Extent:
+        return _checked_extent(path, name)
+
+    @cache
     def sheet(name: str) -> Any:
-        _check_used_range(path, name)
+        extent(name)
         return book.get_sheet_by_name(name, load_merged_cells=False)
 
     try:
         book = calamine.CalamineWorkbook.from_path(path)
         shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
         filled = [] if options.sheet else [name for name in shown if sheet(name).height]
-        name = options.choose("sheet", filled or shown, book.sheet_names)
+        tables = [
+            n for n in filled if min(sheet(n).height, sheet(n).width) > 1 and not _NAMED_AS_NOTES.fullmatch(n)
+        ]
+        name = options.choose("sheet", tables or filled or shown, book.sheet_names)
         rows = sheet(name).to_python(skip_empty_area=False)
     except (calamine.CalamineError, ElementTree.ParseError) as error:
         raise InputError(f"cannot read the workbook: {error}") from None
+    if len(filled) > 1:
+        notices.warning(f"Took the sheet {name}, since the others look like notes. --sheet chooses another.")
+    _tell_of_errors(extent(name).errors)
     lines = (
         (number, [cell if type(cell) is str else _cell_text(cell) for cell in row])
         for number, row in enumerate(rows, 1)
         if row.count("") < len(row)
     )
-    return grid.to_raw(lines, options.header_line, ".", batch)
+    return grid.to_raw(lines, options, ".", batch)
+
+
+def _tell_of_errors(cells: tuple[str, ...]) -> None:
+    if cells:
+        named = ", ".join(cells[:_CELLS_NAMED]) + (", ..." if len(cells) > _CELLS_NAMED else "")
+        notices.warning(
+            f"Read no value from {counted(len(cells), 'cell')} with an error such as #DIV/0!: {named}."
+        )
 
 
 def _cell_text(cell: Any) -> str:
@@ -60,14 +93,15 @@ def _check_unpacked_size(path: Path) -> None:
         check_expansion(path.stat().st_size, unpacked, "the workbook", "Save the sheet as CSV")
 
 
-def _check_used_range(path: Path, name: str) -> None:
+def _checked_extent(path: Path, name: str) -> _Extent:
     """calamine makes room for every cell up to the last row and column, and ends the process if it cannot."""
     with zipfile.ZipFile(path) as archive:
         member = _sheet_member(archive, name)
         if member is None:
-            return
+            return _Extent()
         with archive.open(member) as xml:
-            last_column, last_row, filled = _extent(xml)
+            extent = _extent(xml)
+    last_column, last_row, filled, _ = extent
     width = 0
     for letter in last_column:
         width = 26 * width + ord(letter) - ord("A") + 1
@@ -76,6 +110,7 @@ def _check_used_range(path: Path, name: str) -> None:
             f"sheet {name} reaches to row {last_row} and column {last_column}, which leaves more empty cells "
             f"than the limit of {MAX_EMPTY_CELLS:,}. Delete the stray cells far from the table"
         )
+    return extent
 
 
 def _sheet_member(archive: zipfile.ZipFile, name: str) -> str | None:
@@ -99,11 +134,9 @@ def _sheet_member(archive: zipfile.ZipFile, name: str) -> str | None:
     return None
 
 
-def _extent(xml: IO[bytes]) -> tuple[str, int, int]:
-    """The last column and row that hold a value, and the number of values.
-
-    The range that a sheet declares will not do: it may be absent, or count cells that only have a style.
-    """
+def _extent(xml: IO[bytes]) -> _Extent:
+    """The range that a sheet declares will not do: it may be absent, or count cells that only have a style."""
+    errors: list[bytes] = []
     columns, last_row, filled = {b"A"}, 0, 0
     rest = b""
     while block := xml.read(1 << 18):
@@ -113,4 +146,7 @@ def _extent(xml: IO[bytes]) -> tuple[str, int, int]:
         columns |= {column for column, _ in addresses}
         last_row = max([last_row, *map(int, {row for _, row in addresses})])
         filled += len(addresses)
-    return max(columns, key=lambda letters: (len(letters), letters)).decode(), last_row, filled
+        if b'"e"' in head or b"'e'" in head:
+            errors += _ERROR_CELL.findall(head)
+    last_column = max(columns, key=lambda letters: (len(letters), letters)).decode()
+    return _Extent(last_column, last_row, filled, tuple(cell.decode() for cell in errors))

@@ -22,21 +22,36 @@ from casebase.schema.values import jsonable
 Records = Iterable[Mapping[str, Any]]
 
 
+def writable_format(path: Path) -> str:
+    """The format that the suffix of ``path`` names. One that cannot be written is an error."""
+    name = format_of(path)
+    if name is None or name not in FORMATS.values() or (is_zipped(path) and name in ("parquet", "xlsx")):
+        raise InputError(f"{path}: {unknown('format', ''.join(path.suffixes), FORMATS)}")
+    if name == "xlsx":
+        require("xlsxwriter", "excel")
+    return name
+
+
 def write_table(path: Path, schema: Schema, records: Records) -> None:
     """The file appears whole or not at all. ``records`` hold values in their JSON form."""
-    name = format_of(path)
-    if name is None or (is_zipped(path) and name in ("parquet", "xlsx")):
-        raise InputError(f"{path}: {unknown('format', ''.join(path.suffixes), FORMATS)}")
+    if writable_format(path) == "parquet":
+        with replacing(path) as file:
+            file.writelines(with_polars(parquet_bytes, schema, list(records)))
+    else:
+        write_rows(path, schema.names, records)
+
+
+def write_rows(path: Path, names: list[str], records: Records) -> None:
+    """`write_table`, for columns with these ``names``, in a format that needs no types: any but Parquet."""
+    name = writable_format(path)
     with replacing(path) as target:
         file: Any = gzip.GzipFile("", "wb", 6, target) if is_zipped(path) else target
         if name in ("csv", "tsv"):
-            _delimited(file, schema, records, "," if name == "csv" else "\t")
+            _delimited(file, names, records, "," if name == "csv" else "\t")
         elif name in ("json", "jsonl"):
-            _json(file, schema, records, lines=name == "jsonl")
-        elif name == "parquet":
-            file.writelines(with_polars(parquet_bytes, schema, list(records)))
+            _json(file, names, records, lines=name == "jsonl")
         else:
-            _workbook(file, schema, records)
+            _workbook(file, names, records)
         if file is not target:
             file.close()
 
@@ -47,18 +62,23 @@ def _cell(value: Any) -> Any:
     return orjson.dumps(value).decode() if isinstance(value, list) else value
 
 
-def _delimited(file: BinaryIO, schema: Schema, records: Records, separator: str) -> None:
+def _delimited(file: BinaryIO, names: list[str], records: Records, separator: str) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     # All text is quoted: a spreadsheet that splits on semicolons must not find a formula inside a cell.
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    names = schema.names
     writer.writerow(map(escape, names))
-    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
+    for row, record in enumerate(records, 1):
+        cells = [_cell(record.get(name)) for name in names]
+        for name, cell in zip(names, cells, strict=True):
+            if type(cell) is str and "\0" in cell:
+                raise InputError(
+                    f"row {row}, column {name}: a text file cannot hold a NUL; export to JSON", name
+                )
+        writer.writerow(cells)
     text.detach()
 
 
-def _json(file: BinaryIO, schema: Schema, records: Records, lines: bool) -> None:
-    names = schema.names
+def _json(file: BinaryIO, names: list[str], records: Records, lines: bool) -> None:
     rows = (orjson.dumps({name: record.get(name) for name in names}, default=jsonable) for record in records)
     if lines:
         file.writelines(row + b"\n" for row in rows)
@@ -75,11 +95,10 @@ def _outgrows_a_cell(value: Any) -> bool:
     return type(value) is float and float(f"{value:.16g}") != value
 
 
-def _workbook(file: BinaryIO, schema: Schema, records: Records) -> None:
+def _workbook(file: BinaryIO, names: list[str], records: Records) -> None:
     settings = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with require("xlsxwriter", "excel").Workbook(file, settings) as book:
         sheet = book.add_worksheet("cases")
-        names = schema.names
         for column, name in enumerate(names):
             sheet.write_string(0, column, escape(name))
         for row, record in enumerate(records, 1):

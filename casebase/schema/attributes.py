@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 from attrs import field, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
+from casebase.schema.records import MAX_NESTING, as_group, fields_of, stem_of
 from casebase.schema.types import TYPES
 from casebase.schema.types.base import NUMBERS, AttributeType
-from casebase.schema.values import caseless, spelling
+from casebase.schema.types.labels import as_text
+from casebase.schema.units import split_unit, unit_key
+from casebase.schema.values import MISSING_WORDS, caseless, spelling
 
 MAX_ATTRIBUTES = 2_000
 ROLES = ("problem", "solution", "ignored")
@@ -28,6 +32,8 @@ class Attribute:
         type: The name of an `AttributeType`. With "auto", the first value stored decides.
         role: "problem", "solution", or "ignored": stored and filtered on, but not compared.
         settings: Its other keys from the model file, such as ``weight`` and ``measure``.
+        unit: What a number may be written with, such as ``m2``.
+        is_key: Whether its value names a case, so that no two cases may share one.
 
     >>> Attribute("born", "date").parse("4 March 2024")
     datetime.date(2024, 3, 4)
@@ -37,6 +43,8 @@ class Attribute:
     type: str = "auto"
     role: str = "problem"
     settings: Mapping[str, Any] = field(factory=dict, hash=False)
+    unit: str = field(default="", kw_only=True)
+    is_key: bool = field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if not self.name.strip() or self.name == HISTORY_KEY:
@@ -44,6 +52,10 @@ class Attribute:
         TYPES.find(self.type, f"attributes.{self.name}.type")
         if self.role not in ROLES:
             raise ModelError(f"attributes.{self.name}.role: {unknown('role', self.role, ROLES)}", self.name)
+        if not isinstance(self.unit, str) or (self.unit and self.type not in ("number", "auto")):
+            raise ModelError(f"attributes.{self.name}.unit: expected a text, on a number", self.name)
+        if not isinstance(self.is_key, bool) or (self.is_key and self.role == "solution"):
+            raise ModelError(f"attributes.{self.name}.key: expected true or false, on no solution", self.name)
 
     @cached_property
     def kind(self) -> AttributeType:
@@ -99,13 +111,21 @@ class Attribute:
         3750
         """
         try:
-            return self.kind.parse(value)
+            return self.kind.parse(self._without_unit(value) if self.unit else value)
         except InputError as error:
             raise InputError(f"{self.name}: {error}", self.name) from None
         except (ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
             raise InputError(
                 f"{self.name}: expected {self.kind.expected}, got {shown(value)}", self.name
             ) from None
+
+    def _without_unit(self, value: Any) -> Any:
+        if not isinstance(value, str | timedelta):
+            return value
+        number, unit = split_unit(as_text(value).strip())
+        if unit and unit_key(unit) != unit_key(self.unit):
+            raise InputError(f"expected a number in {self.unit}, got {shown(value)}; convert it first")
+        return number
 
 
 def _as_tuple(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
@@ -133,6 +153,9 @@ class Schema:
             if caseless(attribute.name) in self._positions:
                 raise InputError(f"two attributes are named {attribute.name!r}", attribute.name)
             self._positions[attribute.name] = self._positions[caseless(attribute.name)] = position
+        keys = [attribute.name for attribute in self.attributes if attribute.is_key]
+        if len(keys) > 1:
+            raise ModelError(f"{keys[0]} and {keys[1]} are both the key; there can be only one", keys[1])
 
     def __iter__(self) -> Iterator[Attribute]:
         return iter(self.attributes)
@@ -174,6 +197,11 @@ class Schema:
     def solution(self) -> list[Attribute]:
         """The attributes that a query is to predict. There may be none."""
         return [attribute for attribute in self.attributes if attribute.role == "solution"]
+
+    @cached_property
+    def key(self) -> Attribute | None:
+        """The attribute whose value names a case, if there is one."""
+        return next((attribute for attribute in self.attributes if attribute.is_key), None)
 
     @cached_property
     def problem_positions(self) -> list[int]:
@@ -228,12 +256,13 @@ class Schema:
             if value is not None and role in (None, self[name].role)
         }
 
-    def parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Check ``values``, by name. The result has the schema's spelling of names, and None for a missing value."""
-        if not hasattr(values, "items"):  # a mapping, or a row of a pandas frame
-            raise InputError(f"expected a mapping of attribute names to values, got {shown(values)}")
+    def parse(self, values: Any) -> dict[str, Any]:
+        """Check ``values``, by name. The result has the schema's spelling of names, and None for a missing value.
+
+        They may come in any form that `flattened` takes.
+        """
         parsed, numbers = {}, self.numbers
-        for name, value in values.items():
+        for name, value in self.flattened(values).items():
             # Most values of most queries are plain numbers under their exact names.
             if not (name in numbers and type(value) in _PLAIN_NUMBERS and -1e18 < value < 1e18):
                 attribute = self.attributes[self.position(name)]
@@ -242,3 +271,54 @@ class Schema:
                 raise InputError(f"{name} is given twice", name)
             parsed[name] = value
         return parsed
+
+    def flattened(self, record: Any) -> dict[Any, Any]:
+        """The values of a ``record``, such as a dict or a dataclass, unchecked, under the names that attributes have.
+
+        What is nested gets dotted names, and numbered names are members of the set that has their stem.
+
+        >>> Schema([Attribute("sign", "set")]).flattened({"sign_1": "drip", "sign_2": "rust", "pump": {"age": 3}})
+        {'pump.age': 3, 'sign': ['drip', 'rust']}
+        """
+        if type(record) is dict and record.keys() <= self._typed_names:
+            return record
+        flat: dict[Any, Any] = {}
+        sets: dict[str, list[Any]] = {}
+        for name, value in self._leaves(fields_of(record), "", 1):
+            whole = self.set_for(name)
+            if whole is not None:
+                member = Attribute(name, "category").parse(value)
+                if member is not None and caseless(member) not in MISSING_WORDS:
+                    sets.setdefault(whole.name, []).append(member)
+            elif name in flat:
+                raise InputError(f"{name} is given twice", name)
+            else:
+                flat[name] = value
+        for name, found in sets.items():
+            flat[name] = [*(self[name].parse(flat.get(name)) or ()), *found]
+        return flat
+
+    def set_for(self, name: str) -> Attribute | None:
+        """The set of which a column with this numbered ``name`` gives a member, unless an attribute has the name."""
+        stem = None if name in self else stem_of(name)
+        return self[stem] if stem and stem in self and self[stem].type == "set" else None
+
+    @cached_property
+    def _typed_names(self) -> frozenset[str]:
+        return frozenset(attribute.name for attribute in self.attributes if not attribute.is_open)
+
+    def _leaves(self, fields: Mapping[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+        for key, value in fields.items():
+            name = f"{prefix}{key}"
+            group = None if name in self and not self[name].is_open else as_group(value)
+            if group is None:
+                if value is not None or name in self or not self.has_group(name):
+                    yield name, value
+            elif depth == MAX_NESTING:
+                raise InputError(f"{name} is nested more than {MAX_NESTING} levels deep", name)
+            else:
+                yield from self._leaves(group, name + ".", depth + 1)
+
+    def has_group(self, name: str) -> bool:
+        """Whether some attributes come from an object that is nested under this ``name``."""
+        return any(known.startswith(caseless(name) + ".") for known in self._positions)

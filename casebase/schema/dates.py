@@ -4,6 +4,7 @@ import re
 from datetime import UTC, date, datetime, timedelta
 
 from casebase.errors import InputError
+from casebase.schema.values import with_plain_digits
 
 # Dates are compared as whole microseconds, which float64 holds exactly.
 DAY = 86_400_000_000.0
@@ -14,6 +15,13 @@ _SPELLED = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}([-/.]|\.? ){_PART}(?:[-/.]|[.,]? ){_PART}"
     r"(?:,?[ t](\d{1,2}):(\d\d)(?::(\d\d))? ?([ap]m)?)?"
 )
+# As mail, C, Java and JavaScript write a moment: the month by name, a time, and perhaps a zone.
+_STAMP = re.compile(
+    r"(?=.*\b\d{4}\b)((?:[a-z]{3},? )?(?:[a-z]{3} +\d\d?|\d\d? [a-z]{3})(?: \d{4})? \d\d:\d\d:\d\d)"
+    r"(?: (?:gmt|utc)?([-+]\d{4})| ((?![ap]m)[a-z]{1,5}))?( \d{4})?(?: \(.*\))?"
+)
+_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+_IN_UTC = re.compile(r"(?<=\d) ?(?:UTC|GMT)\Z")
 _DATE_HINT = re.compile(r"\d.*[-/. ].*[-/. ].*\d|[A-Za-z]{3,9}\.? \d.* \d")
 
 
@@ -27,10 +35,14 @@ def parse_date(text: str, day_first: bool | None = None) -> date:
     >>> parse_date("March 4, 2024") == parse_date("04.03.2024") == parse_date("3/4/2024", day_first=False)
     True
     """
-    text = text.strip()
+    text = _plainly(text.strip())
     try:
-        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+        if len(text) <= 10:
+            return date.fromisoformat(text)
+        return datetime.fromisoformat(_IN_UTC.sub("Z", text) if text[-1] in "CT" else text)
     except ValueError:
+        if stamp := _STAMP.fullmatch(text.lower()):
+            return _from_stamp(*stamp.groups(""))
         match = _SPELLED.fullmatch(text.lower())
         if match is None:
             raise
@@ -54,9 +66,21 @@ def parse_date(text: str, day_first: bool | None = None) -> date:
     return datetime(*parts, hours, int(minute), int(seconds or 0))
 
 
+def _plainly(text: str) -> str:
+    return text if text.isascii() else _EAST_ASIAN.sub(r"\1-\2-\3", with_plain_digits(text))
+
+
+def _from_stamp(start: str, offset: str, zone: str, year: str) -> datetime:
+    """A zone's name counts if it is UTC or North American. Any other may mean several, so it is passed over."""
+    from email.utils import parsedate_to_datetime
+
+    day, _, time = start.rpartition(" ")
+    return parsedate_to_datetime(f"{day}{year} {time} {offset or zone}")
+
+
 def looks_like_date(text: str, day_first: bool | None = None) -> bool:
     """Whether a ``text`` of unknown type is a date, be it an ambiguous one. Digits alone, as in 20240331, are not."""
-    if len(text) >= 50 or not _DATE_HINT.search(text):
+    if len(text) >= 80 or not _DATE_HINT.search(_plainly(text)):
         return False
     try:
         parse_date(text, day_first)

@@ -1,6 +1,7 @@
 """The model file. This layer reads the attributes; the layers above check their own sections."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "cons
 TUNED = "tuned"
 WITHOUT_STRAYS = "leaves out stray values, which would flatten the rest; tune may replace it"
 FOR_TEXT = "keeps the other attributes from burying this text; tune may replace it"
+# The comment on a type that too few values have shown. It names the type, so that an edit makes that the user's.
+GUESSED = "guessed as {} from few values; guessed again as cases arrive, until you delete this comment"
 _HEADING = """\
 # The model of a CoverCBR case base. Edits take effect at the next query.
 # An attribute may have: type, role (problem, solution or ignored), weight, measure, missing.
@@ -64,8 +67,9 @@ class Model:
         attributes = []
         for name, table in tables.get("attributes", {}).items():
             settings = dict(_require_table(f"attributes.{name}", table))
-            kind, role = settings.pop("type", "auto"), settings.pop("role", "problem")
-            attributes.append(Attribute(name, kind, role, settings))
+            unit, is_key = settings.pop("unit", ""), settings.pop("key", False)
+            kind, role = settings.pop("type", "auto"), settings.pop("role", _usual_role(table))
+            attributes.append(Attribute(name, kind, role, settings, unit=unit, is_key=is_key))
         object.__setattr__(self, "_tables", tables)
         object.__setattr__(self, "schema", Schema(attributes))
 
@@ -80,6 +84,21 @@ class Model:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         except UnicodeError:
             raise ModelError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+    @cached_property
+    def guessed(self) -> frozenset[str]:
+        """The attributes whose type is still a guess, and on which no setting of the user's relies."""
+        if GUESSED.rpartition("}")[2] not in self.text:
+            return frozenset()
+        import tomlkit
+
+        tables: Any = tomlkit.parse(self.text).get("attributes", {})
+        return frozenset(
+            attribute.name
+            for attribute in self.schema
+            if attribute.settings.keys() <= {"weight", "missing"}
+            and _comment(tables[attribute.name], "type") == GUESSED.format(attribute.type)
+        )
 
     def section(self, name: str) -> dict[str, Any]:
         """The keys of the top-level table with this ``name``, such as "retrieve". It is empty if there is none."""
@@ -98,19 +117,46 @@ class Model:
         edit(document)
         return Model(tomlkit.dumps(document))
 
-    def with_attributes(self, attributes: Iterable[Attribute]) -> "Model":
-        """A model that has these ``attributes``: each is added, or gets its type and role. Settings are not copied."""
+    def with_attributes(self, attributes: Iterable[Attribute], guessed: Collection[str] = ()) -> "Model":
+        """A model that has these ``attributes``: each is added, or changed to be so. Their settings are not copied.
+
+        The types of those named in ``guessed`` are marked as a guess, and the types of the others are not.
+        """
         schema = self.schema
-        changed = [a for a in attributes if a.name not in schema or schema[a.name] != a]
+        changed = [
+            a
+            for a in attributes
+            if a.name not in schema or schema[a.name] != a or (a.name in guessed) != (a.name in self.guessed)
+        ]
 
         def edit(document: Any) -> None:
             for attribute in changed:
-                table = table_at(document, "attributes", attribute.name)
-                table["type"] = attribute.type
-                if attribute.role != table.get("role", "problem"):
+                find = section_at if attribute.name in guessed else table_at
+                table = find(document, "attributes", attribute.name)
+                set_type(table, attribute.type, attribute.name in guessed)
+                for key, value in (("unit", attribute.unit), ("key", attribute.is_key)):
+                    if value:
+                        table[key] = value
+                    else:
+                        table.pop(key, None)
+                if attribute.role != table.get("role", _usual_role(table)):
                     table["role"] = attribute.role
 
         return self.edited(edit) if changed else self
+
+
+def set_type(table: Any, name: str, is_guess: bool = False) -> None:
+    """Give the tomlkit ``table`` of an attribute the type with this ``name``, and say whether it ``is_guess``."""
+    was_guess = _comment(table, "type").startswith(GUESSED.partition("{")[0])
+    table["type"] = name
+    if is_guess:
+        table["type"].comment(GUESSED.format(name))
+    elif was_guess:
+        table["type"].trivia.comment = table["type"].trivia.comment_ws = ""
+
+
+def _usual_role(table: Mapping[str, Any]) -> str:
+    return "ignored" if table.get("key") else "problem"
 
 
 def table_at(document: Any, *path: str) -> Any:
@@ -147,10 +193,14 @@ def section_at(document: Any, *path: str) -> Any:
 
 def is_tuned(table: Any, key: str) -> bool:
     """Whether CoverCBR chose the value of this key of a tomlkit table, so that tuning may replace it."""
+    return _comment(table, key) in (TUNED, WITHOUT_STRAYS, FOR_TEXT)
+
+
+def _comment(table: Any, key: str) -> str:
+    if key not in table:
+        return ""
     item = table.item(key) if hasattr(table, "item") else table[key]
-    if not hasattr(item, "trivia"):  # tomlkit keeps a comment there
-        return False
-    return item.trivia.comment.lstrip("# ").strip() in (TUNED, WITHOUT_STRAYS, FOR_TEXT)
+    return item.trivia.comment.lstrip("# ").strip() if hasattr(item, "trivia") else ""
 
 
 def _require_table(where: str, table: Any) -> Mapping[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from casebase.schema.values import caseless
 
+SENTENCE_WORDS = 5  # at this many words on average, texts are sentences
 _ASCII_WORD = re.compile(r"\w+", re.ASCII)
 _PUNCTUATION = re.compile(r"[\s!?;'\"\u2018’“”。、¿¡]|[.,:](?!\d)")
 # These put no spaces between words. Korean does, but joins its particles to them.
@@ -34,6 +35,16 @@ def words_of(text: str) -> list[str]:
         pairs = list(map(str.__add__, letters, letters[1:]))
         words += pairs + ideographs.findall(unspaced) if pairs else letters
     return words
+
+
+def have_words(texts: list[str], least: int) -> bool:
+    """Whether the ``texts`` have at ``least`` this many words on average."""
+    if sum(len(text.split()) for text in texts) >= least * len(texts):
+        return True
+    # Where a script has no spaces, `words_of` gives about three pieces for each word.
+    sample = texts[:100]
+    pieces = sum(len(words_of(text)) for text in sample if not text.isascii())
+    return pieces >= 3 * least * len(sample)
 
 
 def grams_of(text: str, size: int) -> list[str]:

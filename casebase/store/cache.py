@@ -53,6 +53,10 @@ class Cache:
         """Keep the arrays in place of any others of this name."""
         self._held[name] = digest(stamp), {key: array.copy() for key, array in arrays.items()}
 
+    def take_from(self, other: "Cache") -> None:
+        """Keep all that an ``other`` cache holds in memory."""
+        self._held |= other._held
+
 
 class Overlay(Cache):
     """Held in memory, over another cache ``beneath`` that it reads and never writes."""

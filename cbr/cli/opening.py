@@ -1,5 +1,6 @@
 """Open what a command's options name: a case base, a reasoner, a cluster. The library is imported only then."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from casebase.errors import InputError, require
+from casebase.errors import InputError, require, shown
+from casebase.schema.values import caseless
 
 if TYPE_CHECKING:
     from casebase.base import CaseBase
@@ -41,6 +43,19 @@ def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: b
             f"--{next(iter(roles))} is for a data file; for a case base, edit {path / 'model.toml'}"
         )
     return open_stored(path)
+
+
+def case_id_in(cases: "CaseBase", named: str) -> int:
+    """The id of the case that an argument has ``named``: by its id, by its key, or as KEY=VALUE."""
+    key = cases.schema.key
+    if re.fullmatch(r"[-+]?[0-9]{1,30}", named.strip()):
+        if key is None or cases.contents().table_of(int(named)):
+            return int(named)
+        raise InputError(f"no case has the id {named}. For the key, write {key.name}={named}")
+    if key is None:
+        raise InputError(f"expected a case's id, got {shown(named)}. The model has no key to find it by")
+    name, mark, value = named.partition("=")
+    return cases.by_key(value if mark and caseless(name) == caseless(key.name) else named).id
 
 
 def reasoner_on(cases: "CaseBase", choices: dict[str, Any] | None = None) -> "Reasoner":

@@ -93,7 +93,8 @@ base = click.argument("base", type=PATH)
 values = click.argument(
     "values", nargs=-1, metavar="[ATTR=VALUE]...", callback=_as_pairs(pairs), shell_complete=_attribute_names
 )
-case_id = click.argument("case_id", metavar="ID", type=int)
+case = click.argument("case", metavar="CASE")
+cases = click.argument("named", nargs=-1, metavar="[CASE]...")
 case_ids = click.argument("ids", nargs=-1, type=int, metavar="[ID]...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 where = click.option(
@@ -110,6 +111,9 @@ replace = click.option(
     "--replace/--no-replace",
     default=None,
     help="Retire every identical case with another solution, or none.",
+)
+new_columns = click.option(
+    "--new-columns", is_flag=True, help="Make attributes of names that the model lacks."
 )
 k = click.option(
     "-k",
@@ -145,7 +149,7 @@ roles = as_one_dict(
 )
 reading = as_one_dict(
     "read",
-    ("types", "missing", "encoding", "separator", "decimal", "day_first", "header_line", "sheet"),
+    ("types", "missing", "encoding", "separator", "decimal", "day_first", "header", "header_line", "sheet"),
     click.option(
         "--type",
         "types",
@@ -159,6 +163,7 @@ reading = as_one_dict(
     click.option("--separator", metavar="CHAR", help="The character between cells."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--day-first/--month-first", default=None, help="The order in dates such as 01/02/2024."),
+    click.option("--header/--no-header", default=None, help="Whether the file has column names."),
     click.option("--header-line", type=int, metavar="N", help="The line with the column names."),
     click.option("--sheet", metavar="NAME", help="The worksheet, or the table of a TinyDB file."),
 )
@@ -189,6 +194,14 @@ problems = stacked(
     base,
     values,
     click.option("--from", "source", type=PATH, metavar="FILE", help="A file with a problem in each row."),
+    click.option(
+        "-o",
+        "--output",
+        type=PATH,
+        metavar="OUT",
+        help="Write the rows of --from with their answers to this file.",
+    ),
+    click.option("--force", is_flag=True, help="Replace OUT if it exists."),
     query,
     retriever,
     as_json,
@@ -198,12 +211,15 @@ problems = stacked(
 )
 
 
-def require_one_source(values: dict[str, str], source: Path | None, cluster: str | None) -> None:
-    """Refuse `problems` options that give no problem, give it both ways, or send just one to a cluster."""
+def require_one_source(
+    values: dict[str, str], source: Path | None, cluster: str | None, output: Path | None
+) -> None:
+    """Refuse `problems` options that give no problem, give it both ways, or treat just one as a file."""
     if bool(values) == bool(source):
         raise InputError("give one problem as ATTR=VALUE, or a file of problems with --from")
-    if cluster and not source:
-        raise InputError("--cluster is for a file of problems; give one with --from")
+    if (cluster or output) and not source:
+        option = "--cluster" if cluster else "--output"
+        raise InputError(f"{option} is for a file of problems; give one with --from")
 
 
 def for_queries(read: dict[str, Any]) -> dict[str, Any]:

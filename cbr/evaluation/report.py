@@ -7,6 +7,7 @@ import numpy as np
 from attrs import asdict, field, frozen
 
 from casebase.columns.matrix import Columns, Problems
+from casebase.display import html_table
 from casebase.errors import InputError
 from cbr.evaluation.ranking import Ranking, ranking_of
 from cbr.likeness import Likeness, is_free_text
@@ -75,7 +76,7 @@ Scores = ClassScores | NumberScores | TextScores
 _MERITS = {ClassScores: "accuracy", NumberScores: "mae", TextScores: "likeness"}
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, repr=False)
 class Report:
     """How well some problems were answered.
 
@@ -106,6 +107,29 @@ class Report:
     seconds: float
     curve: list[dict[str, float]] = field(factory=list)
     ranking: Ranking | None = None
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{name}: {value}" for name, value in self._figures().items())
+        return f"Report({self.method}, {self.retriever}, {figures})"
+
+    def _repr_html_(self) -> str:
+        figures = self._figures()
+        tables = [html_table(figures, [list(figures.values())], f"{self.method}, {self.retriever}")]
+        for name, scores in self.scores.items():
+            if isinstance(scores, ClassScores) and scores.classes:
+                rows = [[label, *each.values()] for label, each in scores.classes.items()]
+                tables.append(html_table([name, *next(iter(scores.classes.values()))], rows))
+        return "".join(tables)
+
+    def _figures(self) -> dict[str, str]:
+        figures = {"tested": f"{self.tested:,}"} | {name: str(scores) for name, scores in self.scores.items()}
+        if self.confidence is not None:
+            figures["mean confidence"] = f"{self.confidence:.1%}"
+        if self.unanswered:
+            figures["unanswered"] = f"{self.unanswered:,}"
+        if self.ranking and not self.scores:
+            figures["MRR"] = f"{self.ranking.mrr:.3f}"
+        return figures
 
     @property
     def main(self) -> Any:

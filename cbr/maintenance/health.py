@@ -64,7 +64,7 @@ def check(cases: CaseBase) -> list[Finding]:
     except InputError as error:
         return [*findings, Finding("error", "model", str(error))]
     ids = columns.ids()
-    findings += _repeats(columns, ids)
+    findings += [*_repeats(columns, ids), *_shared_keys(columns, ids)]
     for part in configuration.similarity.parts:
         strays = list(_strays(columns, ids, part.attribute, flattening=part.measure == Linear()))
         findings += [
@@ -83,6 +83,15 @@ def check(cases: CaseBase) -> list[Finding]:
 
 def _warning(kind: str, message: str, ids: np.ndarray) -> Finding:
     return Finding("warning", kind, f"{counted(len(ids))}: {message}", tuple(ids[:_LISTED].tolist()))
+
+
+def _shared_keys(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:
+    """An edit by hand, of the cases or of the model, is not checked as it is made."""
+    if key := columns.schema.key:
+        ids = ids[~np.isnan(columns.values[ids, columns.schema.position(key.name)])]
+        groups = equal_groups(columns, ids, [key])
+        if len(sharing := ids[np.bincount(groups)[groups] > 1]):
+            yield _warning("key", f"the same {key.name} as another case, though that is the key", sharing)
 
 
 def _repeats(columns: Columns, ids: np.ndarray) -> Iterator[Finding]:

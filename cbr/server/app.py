@@ -242,6 +242,10 @@ def _add_reads(app: FastAPI, service: Service) -> None:
     def read_a_case(id: CaseId) -> Response:
         return json_response(profile(service.reasoner, id).to_json())
 
+    @app.get("/api/keys/{key:path}", openapi_extra=described(answer="Record", refusals=[404, 422]))
+    def read_a_case_by_its_key(key: str) -> Response:
+        return json_response(profile(service.reasoner, service.cases.by_key(key).id).to_json())
+
     @app.get("/api/rejections", openapi_extra=described(refusals=[422]))
     def list_rejections(limit: _Limit = 20, offset: _Offset = 0) -> Response:
         return json_response(service.rejections(limit, offset))

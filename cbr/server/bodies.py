@@ -93,6 +93,10 @@ class _Retaining(_Weighing):
     replace: bool | None = None
 
 
+class _Widening(_Retaining):
+    new_columns: bool | None = None
+
+
 class Values(Body):
     """A case's values, which the library checks against the attributes.
 
@@ -116,7 +120,7 @@ class Values(Body):
 class NewValues(Values):
     """The values of a case to retain."""
 
-    choices: ClassVar[type[Body]] = _Retaining
+    choices: ClassVar[type[Body]] = _Widening
 
 
 class _Options(Body):

@@ -73,7 +73,7 @@ class Service:
         assembly = self._using(retriever)
         if len(problems) * options.get("k", assembly.configuration.settings.usual_k) > MAX_BATCH_MATCHES:
             raise InputError(f"problems × k is above the limit of {MAX_BATCH_MATCHES:,}", "problems")
-        source = Partitioned(assembly, problems, **options)
+        source = Partitioned(assembly, problems, strict=True, **options)
         if solving:
             return {"results": [proposal.to_json() for proposal in source.proposals()]}
         return {"results": list(map(matches_json, source.matches()))}
@@ -192,6 +192,10 @@ class Service:
                     "hint": attribute.kind.hint,
                     "weight": weights.get(column),
                 }
+                if attribute.unit:
+                    entry |= {"unit": attribute.unit, "hint": attribute.unit}
+                if attribute.is_key:
+                    entry["key"] = True
                 if attribute.kind.categorical:
                     codes = np.flatnonzero(columns.counts(column))[:_SUGGESTIONS]
                     entry["values"] = [columns.value(column, code) for code in codes]

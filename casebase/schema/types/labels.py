@@ -2,8 +2,11 @@
 
 import numbers
 import re
-from datetime import date
+from datetime import date, time, timedelta
+from enum import Enum
+from pathlib import PurePath
 from typing import Any, ClassVar
+from uuid import UUID
 
 from casebase.errors import InputError
 from casebase.schema.types.base import LABELS, AttributeType
@@ -12,6 +15,8 @@ from casebase.schema.values import MAX_TEXT, caseless, is_missing, spelling
 WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
 _TRUE, _FALSE = ("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0")
+_WRITTEN_OUT = (numbers.Number, date, time, UUID, PurePath)
+_OF_PANDAS = ("Period", "Interval")
 
 
 class Label(AttributeType):
@@ -80,7 +85,7 @@ class Code(Label):
 class Boolean(Label):
     """True or false, however that is spelled."""
 
-    name, expected, categorical = "boolean", "true or false", True
+    name, expected, categorical = "boolean", "true or false, or yes or no", True
     keeps_words = False
     stored = (bool,)
     json_schema = {"type": ["boolean", "null"]}
@@ -108,7 +113,9 @@ class Auto(Label):
 
 
 def as_text(value: Any) -> str:
-    """``value``, a text, number or date, as a text that can be stored. Raises ValueError or TypeError."""
+    """``value``, such as a number or a date, as a text that can be stored. Raises ValueError or TypeError."""
+    if isinstance(value, Enum):
+        value = value.value if isinstance(value.value, str) else value.name
     if isinstance(value, str):
         if len(value) > MAX_TEXT:
             raise ValueError
@@ -118,6 +125,8 @@ def as_text(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    if isinstance(value, numbers.Number | date):
+    if isinstance(value, timedelta):
+        return f"{as_text(value.total_seconds())} s"
+    if isinstance(value, _WRITTEN_OUT) or type(value).__name__ in _OF_PANDAS:
         return str(value)
     raise TypeError

@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 import struct
 from array import array
 from collections.abc import Iterable, Mapping
@@ -14,6 +15,13 @@ from casebase.schema.types.base import AttributeType
 from casebase.schema.types.labels import as_text
 from casebase.schema.types.numbers import as_number
 from casebase.schema.values import MAX_MAGNITUDE, WHOLE_NUMBERS, caseless, python_value
+
+SEPARATORS = ";|,"  # the first of these that a text has parts its members
+_BRACKETS = ("[]", "{}", "()")
+# A member as Python or a person writes it between brackets, and the comma after it.
+_LISTED = re.compile(
+    r"""\s*+(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^][{}(),;:'"]++))\s*+(?:[,;]|\Z)"""
+)
 
 
 class Set(AttributeType):
@@ -93,12 +101,35 @@ def _plain_floats(value: Any) -> tuple[float, ...]:
 
 
 def members(value: Any) -> list[Any]:
-    """The members of ``value``: a collection, or a text that lists them with ; or , between."""
+    """The members of ``value``: a collection, or a text that lists them.
+
+    >>> members("drip; rust") == members("drip,rust") == members("['drip', 'rust']") == ["drip", "rust"]
+    True
+    """
     if isinstance(value, str):
         text = value.strip()
-        if text.startswith("["):
-            raise ValueError  # it was meant for JSON, and `AttributeType.parse` could not read it
-        return [part.strip() for part in text.split(";" if ";" in text else ",") if part.strip()]
+        if text.startswith("[") or (is_bracketed(text) and text.count(text[0]) == 1):
+            return _between_brackets(text)
+        separator = next((mark for mark in SEPARATORS if mark in text), ",")
+        return [part.strip() for part in text.split(separator) if part.strip()]
     if isinstance(value, Mapping | bytes) or not isinstance(value, Iterable):
         raise TypeError
     return [python_value(item) for item in value]
+
+
+def is_bracketed(text: str) -> bool:
+    """Whether a ``text`` starts with a bracket, and ends with its partner."""
+    return text[:1] + text[-1:] in _BRACKETS
+
+
+def _between_brackets(text: str) -> list[str]:
+    if not is_bracketed(text):
+        raise ValueError
+    inner, position, found = text[1:-1].strip(), 0, []
+    while position < len(inner):
+        match = _LISTED.match(inner, position)
+        if match is None:
+            raise ValueError
+        found.append(re.sub(r"\\(['\"\\])", r"\1", match[1] or match[2] or match[3] or "").strip())
+        position = match.end()
+    return [member for member in found if member]

@@ -10,7 +10,7 @@ from casebase.errors import InputError, shown
 from casebase.schema import dates
 from casebase.schema.types.base import NUMBERS, AttributeType
 from casebase.schema.types.labels import WHOLE, as_text
-from casebase.schema.values import MAX_MAGNITUDE, WHOLE_NUMBERS
+from casebase.schema.values import MAX_MAGNITUDE, WHOLE_NUMBERS, with_plain_digits
 
 _DIGITS = re.compile(r"([-+]?[0-9]{1,200})(?:\.0*)?")
 
@@ -67,7 +67,7 @@ def as_number(value: Any) -> int | float:
     if isinstance(value, str):
         if "_" in value:  # Python reads 1_000; people do not mean that
             raise ValueError
-        value = _read_number(value.strip().replace("−", "-"))
+        value = _read_number(with_plain_digits(value.strip()))
     elif isinstance(value, bool) or not isinstance(value, numbers.Number):
         raise TypeError
     if not abs(value) <= MAX_MAGNITUDE:

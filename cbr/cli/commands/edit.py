@@ -6,18 +6,20 @@ import click
 
 from casebase.errors import InputError
 from cbr.cli import options, views
-from cbr.cli.opening import open_stored
+from cbr.cli.opening import case_id_in, open_stored
 from cbr.cli.output import done
 
 
 @click.command()
 @options.base
-@options.case_id
+@options.case
 @options.values
 @options.case_weight
 @options.as_json
-def edit(base: Path, case_id: int, values: dict[str, str], weight: float | None, as_json: bool) -> None:
+def edit(base: Path, case: str, values: dict[str, str], weight: float | None, as_json: bool) -> None:
     """Change a case's values, or its weight. ATTR= deletes a value.
+
+    CASE is an id, or a key such as T-101 or ticket=101.
 
     \b
     Example:
@@ -28,10 +30,11 @@ def edit(base: Path, case_id: int, values: dict[str, str], weight: float | None,
     if not values and weight is None:
         raise InputError("give the values to change, as ATTR=VALUE, or a --weight")
     cases = open_stored(base)
+    case_id = case_id_in(cases, case)
     if weight is None:
         cases.update(case_id, values)
     else:
         cases.update(case_id, values, weight=weight)
-    case = cases[case_id]
+    edited = cases[case_id]
     weighed = "" if weight is None else f". Its weight is {weight:g}."
-    done(as_json, record(case), f"Case {case_id}: {views.named(case)}{weighed}")
+    done(as_json, record(edited), f"Case {case_id}: {views.named(edited)}{weighed}")

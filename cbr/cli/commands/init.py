@@ -16,6 +16,9 @@ from cbr.cli.output import done, say, table
 @click.argument("file", type=options.PATH, required=False)
 @options.roles
 @click.option(
+    "--key", metavar="COL", help="The column whose value names a case, and that no two cases share."
+)
+@click.option(
     "--embed", multiple=True, metavar="COL", help="Match this text by its meaning, with a downloaded model."
 )
 @click.option(
@@ -27,6 +30,7 @@ def init(
     base: Path,
     file: Path | None,
     roles: dict[str, Any],
+    key: str | None,
     embed: tuple[str, ...],
     embed_model: str | None,
     as_json: bool,
@@ -52,9 +56,13 @@ def init(
     roles["model"] = model = with_embedded(model, embed, embed_model) if embed else model
     # A mistake in the model, or an embedding model that cannot be had, should not leave a folder behind.
     load_models(Configuration(model, Choices()).similarity)
-    with CaseBase.create(base, file, **roles, **read) as cases:
+    with CaseBase.create(base, file, key=key, **roles, **read) as cases:
         reasoner_on(cases).assembly.learn()
         attributes = [{"name": a.name, "type": a.type, "role": a.role} for a in cases.schema]
+        rows = [
+            [a.name, f"{a.type} ({a.unit})" if a.unit else a.type, "key" if a.is_key else a.role]
+            for a in cases.schema
+        ]
         done(
             as_json,
             {"cases": len(cases), "attributes": attributes},
@@ -62,4 +70,4 @@ def init(
         )
     if attributes and not as_json:
         say()
-        table(["attribute", "type", "role"], (list(attribute.values()) for attribute in attributes))
+        table(["attribute", "type", "role"], rows)

@@ -6,29 +6,32 @@ import click
 
 from casebase.errors import InputError, counted
 from cbr.cli import options
-from cbr.cli.opening import open_stored
+from cbr.cli.opening import case_id_in, open_stored
 from cbr.cli.output import done
 
 
 @click.command()
 @options.base
-@options.case_ids
+@options.cases
 @options.where
 @click.option(
     "--purge", is_flag=True, help="Erase them from every file, retired ones too. This cannot be undone."
 )
 @options.as_json
-def remove(base: Path, ids: tuple[int, ...], where: tuple[str, ...], purge: bool, as_json: bool) -> None:
-    """Retire cases, by id or by filter.
+def remove(base: Path, named: tuple[str, ...], where: tuple[str, ...], purge: bool, as_json: bool) -> None:
+    """Retire cases, by id, by key or by filter.
+
+    CASE is an id, or a key such as T-101 or ticket=101.
 
     \b
     Example:
       cbr remove penguins.cbr 12 13
     """
-    if bool(ids) == bool(where):
+    if bool(named) == bool(where):
         raise InputError("give either ids or --where")
     cases = open_stored(base)
     with cases.transaction():
+        ids = [case_id_in(cases, each) for each in named]
         removed = cases.remove(ids or cases.ids(where, with_retired=purge), purge=purge)
     if purge:
         text = f"Erased {counted(len(removed))}."

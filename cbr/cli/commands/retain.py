@@ -14,9 +14,15 @@ from cbr.cli.output import done
 @options.values
 @options.case_weight
 @options.replace
+@options.new_columns
 @options.as_json
 def retain(
-    base: Path, values: dict[str, str], weight: float | None, replace: bool | None, as_json: bool
+    base: Path,
+    values: dict[str, str],
+    weight: float | None,
+    replace: bool | None,
+    new_columns: bool,
+    as_json: bool,
 ) -> None:
     """Store a solved case, or confirm a stored one again.
 
@@ -29,7 +35,7 @@ def retain(
     from cbr.reasoner import retain_and_report
 
     case_id, retention = retain_and_report(
-        reasoner_on(open_stored(base)), values, replace=replace, weight=weight
+        reasoner_on(open_stored(base)), values, replace=replace, weight=weight, new_columns=new_columns
     )
     text = views.retained(case_id, retention) if case_id else "Not retained: the case base already solves it."
     done(as_json, {"id": case_id, "retention": retention and retention.to_json()}, text)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from cbr.cli import options, views
+from cbr.cli.answer_files import write_answers
 from cbr.cli.opening import dask_client, open_any, reasoner_on
 from cbr.cli.output import emit_all, say
 
@@ -16,6 +17,8 @@ def retrieve(
     base: Path,
     values: dict[str, str],
     source: Path | None,
+    output: Path | None,
+    force: bool,
     query: dict[str, Any],
     choices: dict[str, Any],
     as_json: bool,
@@ -32,13 +35,15 @@ def retrieve(
     from cbr.matches import matches_json
     from cbr.uncompared import tell_of_typed
 
-    options.require_one_source(values, source, cluster)
+    options.require_one_source(values, source, cluster, output)
     reasoner = reasoner_on(open_any(base, roles, read), choices)
     with dask_client(cluster) as client:
+        batch = {"client": client, "read": options.for_queries(read), **query}
+        if source and output:
+            write_answers(reasoner, source, output, solving=False, force=force, as_json=as_json, **batch)
+            return
         found = (
-            reasoner.iter_retrieve(source, client=client, read=options.for_queries(read), **query)
-            if source
-            else iter([reasoner.retrieve(values, **query)])
+            reasoner.iter_retrieve(source, **batch) if source else iter([reasoner.retrieve(values, **query)])
         )
         tell_of_typed(reasoner.cases, values)
         if as_json:

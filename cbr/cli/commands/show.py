@@ -7,21 +7,21 @@ import click
 
 from casebase.errors import counted
 from cbr.cli import options, views
-from cbr.cli.opening import open_any, reasoner_on
+from cbr.cli.opening import case_id_in, open_any, reasoner_on
 from cbr.cli.output import cell, emit, listed, say
 
 
 @click.command()
 @options.base
-@options.case_id
+@options.case
 @click.option("-k", type=int, default=5, show_default=True, help="How many neighbours to show.")
 @options.as_json
 @options.roles
 @options.reading
-def show(
-    base: Path, case_id: int, k: int, as_json: bool, roles: dict[str, Any], read: dict[str, Any]
-) -> None:
+def show(base: Path, case: str, k: int, as_json: bool, roles: dict[str, Any], read: dict[str, Any]) -> None:
     """Show a case, its history, its neighbours and what it helps to solve.
+
+    CASE is an id, or a key such as T-101 or ticket=101.
 
     \b
     Example:
@@ -30,6 +30,7 @@ def show(
     from cbr.maintenance.browse import profile
 
     cases = open_any(base, roles, read)
+    case_id = case_id_in(cases, case)
     found = profile(reasoner_on(cases), case_id, k)
     if as_json:
         emit(found.to_json())

@@ -7,6 +7,7 @@ import click
 
 from casebase.errors import InputError
 from cbr.cli import options, views
+from cbr.cli.answer_files import write_answers
 from cbr.cli.opening import dask_client, open_any, reasoner_on
 from cbr.cli.output import emit_all, listed, plain, say
 
@@ -23,6 +24,8 @@ def solve(
     base: Path,
     values: dict[str, str],
     source: Path | None,
+    output: Path | None,
+    force: bool,
     query: dict[str, Any],
     choices: dict[str, Any],
     as_json: bool,
@@ -37,23 +40,26 @@ def solve(
     \b
     Example:
       cbr solve penguins.cbr bill_length_mm=46 flipper_length_mm=195 --review
+      cbr solve penguins.cbr --from new.csv -o answers.xlsx
     """
     from cbr.uncompared import tell_of_typed
 
-    options.require_one_source(values, source, cluster)
+    options.require_one_source(values, source, cluster, output)
     if replace is not None and not review:
         raise InputError("--replace and --no-replace are for use with --review")
     cases = open_any(base, roles, read, writing=review)
     if not cases.schema.solution:
         raise InputError("there is no solution attribute; name one with --solution, or use cbr retrieve")
-    if review and as_json:
-        raise InputError("--review asks questions, so it cannot print JSON")
+    if review and (as_json or output):
+        raise InputError("--review asks questions, so it cannot print JSON or write a file")
     reasoner = reasoner_on(cases, choices)
     with dask_client(cluster) as client:
+        batch = {"client": client, "read": options.for_queries(read), **query}
+        if source and output:
+            write_answers(reasoner, source, output, solving=True, force=force, as_json=as_json, **batch)
+            return
         proposals = (
-            reasoner.iter_solve(source, client=client, read=options.for_queries(read), **query)
-            if source
-            else iter([reasoner.solve(values, **query)])
+            reasoner.iter_solve(source, **batch) if source else iter([reasoner.solve(values, **query)])
         )
         tell_of_typed(cases, values, retaining=review)
         if as_json:

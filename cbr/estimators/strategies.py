@@ -1,6 +1,7 @@
 """The strategies as scikit-learn classifiers. Each takes its strategy's parameters, and ``categorical``."""
 
 import inspect
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -10,6 +11,8 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from cbr.estimators.chances import led_by
+from cbr.estimators.reasoners import CbrClassifier
 from retrievers.strategies.bpc.classifier import BasePoints
 from retrievers.strategies.classifier import Classifier, Verdicts
 from retrievers.strategies.cloud.classifier import CloudRules
@@ -17,6 +20,20 @@ from retrievers.strategies.piecewise.classifier import Piecewise
 from retrievers.strategies.route import CoverRoute
 from retrievers.strategies.sr.classifier import SetRules
 from retrievers.training import Names, Training
+
+
+class _Judge:
+    """The cases of a fit, and a reasoner on them. That is made only when it is first asked."""
+
+    def __init__(self, numbers: np.ndarray, labels: np.ndarray, coded: list[int]) -> None:
+        self._numbers, self._labels = numbers, labels
+        self._types = {
+            f"x{place}": "code" if place in coded else "number" for place in range(numbers.shape[1])
+        }
+
+    @cached_property
+    def classifier(self) -> CbrClassifier:
+        return CbrClassifier(types=self._types).fit(self._numbers, self._labels)
 
 
 class StrategyClassifier(ClassifierMixin, BaseEstimator):
@@ -53,7 +70,9 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
                 X[:, self._coded]
             )
         self.model_ = self._new_model()
-        self.model_.fit(Training.of(self._numbers(X), labels, np.isin(range(X.shape[1]), self._coded)))
+        numbers = self._numbers(X)
+        self.model_.fit(Training.of(numbers, labels, np.isin(range(X.shape[1]), self._coded)))
+        self._judge = _Judge(numbers, labels, self._coded)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -61,16 +80,29 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
         labels = self._verdicts(X).labels
         return self.classes_[labels]
 
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """[row of ``X``, class] the chances, as the most similar cases tell them. A strategy has none of its own.
+
+        The class of `predict` comes first. Where the cases favour others, it is level with those.
+        """
+        numbers = self._checked(X)
+        answers = self.model_.classify(numbers).labels % len(self.classes_)
+        return led_by(self._judge.classifier.predict_proba(numbers), answers)
+
     def abstains(self, X: Any) -> np.ndarray:
         """For each row of ``X``, whether the strategy declines to stand by what `predict` gives."""
         return self._verdicts(X).abstained
 
     def _verdicts(self, X: Any) -> Verdicts:
+        numbers = self._checked(X)
+        return self.model_.classify(numbers)
+
+    def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(
             self, X, reset=False, dtype=None if self._coded else float, ensure_all_finite="allow-nan"
         )
-        return self.model_.classify(self._numbers(X))
+        return self._numbers(X)
 
     def _numbers(self, X: np.ndarray) -> np.ndarray:
         if self._coded:

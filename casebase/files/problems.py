@@ -1,0 +1,145 @@
+"""Read a table of problems, and keep its own columns so that the answers can stand beside them."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from attrs import evolve
+
+from casebase.errors import InputError, shown
+from casebase.files.cells import Cells, PackedTexts, factorize
+from casebase.files.options import ReadOptions
+from casebase.files.raw import Raw
+from casebase.files.read import Source, read_as, typed
+from casebase.files.table import Column, SourceTable
+from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.types.labels import as_text
+from casebase.schema.values import caseless, is_missing, python_value
+
+_NEAR = 0.8
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+# A text that is the same once it has been a number. As text, a negative one would need an apostrophe in CSV.
+_SURE_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}|(?=.{3,16}\Z)(?:(?:0|[1-9]\d*)\.\d*[1-9]|-(?:0|[1-9]\d*)\.\d+)")
+
+
+class OwnColumns(NamedTuple):
+    """A source's columns as it has them, with the names of those that the model lacks."""
+
+    cells: dict[str, Cells | Column]
+    unknown: list[str]
+
+    def detached(self) -> "OwnColumns":
+        """A copy that a later change to the source's frame does not reach."""
+        return self._replace(cells={name: _copied(cells) for name, cells in self.cells.items()})
+
+    def values(self) -> dict[str, list[Any]]:
+        """Each column as Python values, with None for a missing one."""
+        return {name: _values(cells) for name, cells in self.cells.items()}
+
+
+class Stretch(NamedTuple):
+    """Some rows of a source: the ``table`` of their problems, and their ``own`` columns."""
+
+    table: SourceTable
+    own: OwnColumns
+
+
+def read_problems(source: Source, schema: Schema, rows: int, options: ReadOptions) -> Iterator[Stretch]:
+    """Read a ``source``, about so many ``rows`` at a time if it is a file.
+
+    Columns that ``schema`` lacks are not read as problems. One that is nearly an attribute's name is refused.
+    """
+    if isinstance(source, SourceTable):
+        return iter([Stretch(source, OwnColumns({c.attribute.name: c for c in source.columns}, []))])
+    return read_as(source, partial(_stretch, schema=schema), options, rows)
+
+
+def _stretch(raw: Raw, options: ReadOptions, schema: Schema) -> Stretch:
+    own: dict[str, Cells | Column] = dict(zip(raw.names, raw.columns, strict=True))
+    if len(own) < len(raw.names):
+        twice = next(name for name in own if raw.names.count(name) > 1)
+        raise InputError(f"two columns are named {twice!r}", twice)
+    known = {name: schema[name] if name in schema else schema.set_for(name) for name in raw.names}
+    unknown = [name for name, attribute in known.items() if attribute is None and schema.problem]
+    if unknown:
+        _refuse_slips(unknown, schema, {attribute.name for attribute in known.values() if attribute})
+    names = [name for name, attribute in known.items() if attribute and attribute.role != "solution"]
+    table = typed(evolve(raw, names=names, columns=[own[name] for name in names]), options, schema)
+    by_name = {column.attribute.name: column for column in table.columns}
+    for name in names:
+        if name in schema and _is_clearer_when_parsed(schema[name]):
+            own[name] = by_name[schema[name].name]
+    return Stretch(table, OwnColumns(own, unknown))
+
+
+def _is_clearer_when_parsed(attribute: Attribute) -> bool:
+    return attribute.type == "date" or (attribute.is_number and not attribute.unit)
+
+
+def _refuse_slips(unknown: list[str], schema: Schema, given: set[str]) -> None:
+    lacking = [name for name in schema.problem_names if name not in given]
+    for name in unknown:
+        nearness, meant = max(((_nearness(name, other), other) for other in lacking), default=(0, ""))
+        if nearness >= _NEAR:
+            raise InputError(
+                f"unknown attribute {shown(name)}; did you mean {meant!r}? Mend the column's name, or give it a "
+                "quite different one to pass it through",
+                name,
+            )
+    if len(lacking) == len(schema.problem_names):
+        schema.position(unknown[0])
+
+
+def _nearness(name: str, other: str) -> float:
+    """From 0 to 1. A name that only lacks or adds a short ending, such as a unit, is near."""
+    from rapidfuzz import fuzz
+
+    shorter, longer = sorted((_NOT_A_LETTER.sub("", caseless(each))[:100] for each in (name, other)), key=len)
+    if len(shorter) >= 3 and longer.startswith(shorter) and len(longer) - len(shorter) <= 3:
+        return 1
+    if sorted(shorter) == sorted(longer):  # letters or words have changed places
+        return 1
+    return fuzz.ratio(shorter, longer) / 100
+
+
+def _copied(cells: Cells | Column) -> Cells | Column:
+    if isinstance(cells, Column):
+        return evolve(cells, values=cells.values.copy())
+    return cells.copy() if hasattr(cells, "copy") else cells
+
+
+def _values(cells: Cells | Column) -> list[Any]:
+    if isinstance(cells, Column):
+        return cells.tolist()
+    codes, levels = factorize(cells)
+    if isinstance(cells, PackedTexts):
+        are_numbers = all(_SURE_NUMBER.fullmatch(text) for text in levels if text)
+        levels = [(_number(text) if are_numbers else text) if text else None for text in levels]
+    else:
+        levels = list(map(_plain, levels))
+    return [levels[code] for code in codes.tolist()]
+
+
+def _number(text: str) -> int | float:
+    return float(text) if "." in text else int(text)
+
+
+def _plain(cell: Any) -> Any:
+    """A cell of a frame or of a dict, in a type that every format can hold."""
+    value = python_value(cell)
+    if is_missing(value):
+        return None
+    if type(value) in (str, float, bool) or (type(value) is int and abs(value) < 2**63):
+        return value
+    if isinstance(value, date):
+        return value.to_pydatetime(warn=False) if hasattr(value, "to_pydatetime") else value
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return [item if type(item) in (str, int, float) else str(item) for item in map(python_value, items)]
+    try:
+        return as_text(value)
+    except TypeError:
+        return str(value)

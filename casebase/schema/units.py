@@ -1,0 +1,58 @@
+"""Numbers that are written with a unit, such as ``74 bhp`` or ``USD 12``."""
+
+import re
+import unicodedata
+
+from casebase.schema.values import MISSING_WORDS
+
+_CURRENCY_CODES = "usd eur gbp jpy cny rmb inr chf cad aud sek nok dkk pln czk brl idr rs rp kr zł"
+# Any other word is taken for a unit only if several numbers share it.
+_WELL_KNOWN = frozenset(
+    f"""mm cm m km in inch ft feet yd mi mile cm2 m2 km2 ft2 sqm sqft ha acre cm3 m3 cc ccm ml l litre liter gal
+    mg g kg t lb oz ms s sec second min minute h hr hour day week month year yr
+    w mW kw MW wh kwh v mV kv mA mah hp bhp ps nm rpm hz khz MHz ghz db pa kpa MPa bar psi kcal °c °f ° %
+    kb mb gb tb mph kmh km/h m/s mpg kmpl km/l km/kg pc pcs 元 円 万 岁 歳 {_CURRENCY_CODES}""".split()
+)
+_NUMBER = r"[-+−(]?[.,]?\d(?:[\d.,'’]|\s(?=\d))*+(?:[eE][-+]?\d+)?\)?"
+_UNIT = r"(?:sq\.? ?)?(?:[^\W\d_]|[°%])[\w/°]{0,11}\.?"
+_UNIT_LAST = re.compile(rf"({_NUMBER})\s*({_UNIT})", re.IGNORECASE)
+_UNIT_FIRST = re.compile(rf"((?:{_CURRENCY_CODES.replace(' ', '|')})\.?)\s*({_NUMBER})", re.IGNORECASE)
+_MILLI_OR_MEGA = re.compile(r"[mM](?:W|Wh|V|A|Hz|Pa|J)")
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """The number in a ``text`` and its unit, both as they are written. Any other text comes back with no unit.
+
+    >>> split_unit("1.200,5 m²"), split_unit("USD 12"), split_unit("room 12")
+    (('1.200,5', 'm²'), ('12', 'USD'), ('room 12', ''))
+    """
+    if found := _UNIT_LAST.fullmatch(text):
+        return found[1], found[2]
+    if found := _UNIT_FIRST.fullmatch(text):
+        return found[2], found[1]
+    return text, ""
+
+
+def unit_key(unit: str) -> str:
+    """The form that the spellings of one ``unit`` share.
+
+    >>> unit_key("m²") == unit_key("M2"), unit_key("Years") == unit_key("year"), unit_key("mW") == unit_key("MW")
+    (True, True, False)
+    """
+    unit = unicodedata.normalize("NFKC", unit).replace(".", "").replace(" ", "")
+    if _MILLI_OR_MEGA.fullmatch(unit):
+        return unit
+    unit = unit.lower()
+    is_plural = unit.endswith("s") and len(unit) > 2 and "/" not in unit
+    return unit[:-1] if is_plural else unit
+
+
+def is_well_known(unit: str) -> bool:
+    """Whether a ``unit`` is one of those that need no further sign of being one."""
+    return unit_key(unit) in _WELL_KNOWN
+
+
+def is_blank_amount(text: str, unit: str) -> bool:
+    """Whether a ``text`` is the ``unit`` with no number, as a program writes a gap: ``null bhp``."""
+    number, _, rest = text.rpartition(" ")
+    return number.lower() in MISSING_WORDS and unit_key(rest) == unit_key(unit)

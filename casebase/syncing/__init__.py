@@ -1,0 +1,1 @@
+"""Keep a case base in step with a source whose rows have keys."""
