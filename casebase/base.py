@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 from casebase import creation, exporting, lookup, rejecting, undoing
 from casebase.case import Case, History, HistoryKeywords
@@ -39,7 +39,6 @@ from casebase.undoing import Retention
 __all__ = ["CaseBase", "PathName", "cases_of"]
 
 PathName = str | PathLike[str]
-T = TypeVar("T")
 
 
 class CaseBase:
@@ -250,7 +249,7 @@ class CaseBase:
         """Read the files again, trusting nothing. Damage raises `DamagedStoreError`; lesser matters are returned."""
         return self.store.verify()
 
-    def reading(self, prepare: Callable[[Mirror], T], *, stay: bool = False) -> AbstractContextManager[T]:
+    def reading[T](self, prepare: Callable[[Mirror], T], *, stay: bool = False) -> AbstractContextManager[T]:
         """A block in which the current cases' columns stay as they are. Every query runs in one.
 
         Args:
@@ -478,7 +477,7 @@ class CaseBase:
         exporting.back_up(self.store.committed(), Path(path), self.path)
 
     @checks_keywords
-    def fork(self, *, reread: bool = False) -> "CaseBase":
+    def fork(self, *, reread: bool = False) -> CaseBase:
         """A copy in memory, with the same ids, to try things on.
 
         It takes over this base's columns. With ``reread`` it parses every case instead, which checks them all.

@@ -33,7 +33,7 @@ def _names(names: Any) -> tuple[str, ...]:
 def _is_time(value: Any) -> bool:
     try:
         datetime.fromisoformat(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 
@@ -164,7 +164,7 @@ class History:
         """The evidence for the case: its weight times its observations."""
         return float(self.weight * self.observations)
 
-    def checked(self) -> "History":
+    def checked(self) -> History:
         """This history with its values in their stored form. Raises if one could not be read back."""
         check_weight(self.weight)
         for name in _FIELDS:
@@ -182,7 +182,7 @@ class History:
         )
 
     @classmethod
-    def from_json(cls, data: Any) -> "History":
+    def from_json(cls, data: Any) -> History:
         """The inverse of `to_json`. Keys of ``data`` that are not fields are passed over, as are unusable counts."""
         given = {key: value for key, value in data.items() if key in _FIELDS}
         for name, is_usable in _COUNT_TESTS.items():
@@ -232,7 +232,7 @@ class Case(Mapping[str, Any]):
     _history: Any = None
 
     @classmethod
-    def from_document(cls, case_id: int, document: Mapping[str, Any] | bytes, schema: Schema) -> "Case":
+    def from_document(cls, case_id: int, document: Mapping[str, Any] | bytes, schema: Schema) -> Case:
         """Read a stored case. A value that no longer fits its attribute is an error.
 
         Args:
@@ -244,7 +244,7 @@ class Case(Mapping[str, Any]):
         history = values.pop(HISTORY_KEY, None)
         # A document that has just the schema's names, in its plain types, is ready as it is.
         if list(values) != schema.names or not all(
-            map(contains, schema.stored_types, map(type, values.values()))
+            map(contains, schema.stored_types, map(type, values.values()), strict=False)
         ):
             try:
                 values = {

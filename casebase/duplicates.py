@@ -23,7 +23,7 @@ class Duplicate(str):
     keeper: int
 
     @classmethod
-    def of(cls, keeper: int, text: str) -> "Duplicate":
+    def of(cls, keeper: int, text: str) -> Duplicate:
         """The reason ``text``, for a duplicate of the case ``keeper``."""
         reason = cls(text)
         reason.keeper = keeper

@@ -85,7 +85,7 @@ def shown(value: object) -> str:
     """Quote a user's value for a message, cut short when long."""
     try:
         text = repr(value)
-    except (ValueError, RecursionError):  # thousands of digits, or of levels
+    except ValueError, RecursionError:  # thousands of digits, or of levels
         return f"a huge {type(value).__name__}"
     return text if len(text) <= 60 else text[:57] + "..."
 

@@ -11,11 +11,9 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 from casebase.errors import CbrError
-
-Item = TypeVar("Item")
 
 _FIRST_PROCESS = os.getpid()
 _FORKED_WITHOUT_EXEC = 0x40  # among the flags that Linux keeps for a process
@@ -58,7 +56,7 @@ def _is_forked() -> bool:
     return bool(int(fields[6]) & _FORKED_WITHOUT_EXEC)
 
 
-def with_polars(produce: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
+def with_polars[Item](produce: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
     """Yield from ``produce(*arguments)``, which runs in a fresh interpreter if polars may hang in this one.
 
     The function, its arguments, its items and its errors must all pickle.
@@ -66,7 +64,7 @@ def with_polars(produce: Callable[..., Iterator[Item]], *arguments: Any) -> Iter
     return _in_helper(produce, arguments) if polars_may_hang() else produce(*arguments)
 
 
-def _in_helper(produce: Callable[..., Iterator[Item]], arguments: tuple[Any, ...]) -> Iterator[Item]:
+def _in_helper[Item](produce: Callable[..., Iterator[Item]], arguments: tuple[Any, ...]) -> Iterator[Item]:
     request = pickle.dumps((produce, arguments))
     # Not multiprocessing, which forbids a pool's workers to have children.
     command = [sys.executable, "-c", _HELPER, *map(str, sys.path)]
@@ -78,7 +76,7 @@ def _in_helper(produce: Callable[..., Iterator[Item]], arguments: tuple[Any, ...
                 if isinstance(reply, Exception):
                     raise reply
                 yield reply
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        except BrokenPipeError, EOFError, pickle.UnpicklingError:
             raise CbrError("the process that runs polars for this forked one ended early") from None
         finally:
             helper.kill()  # the caller may stop before the last item

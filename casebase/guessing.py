@@ -49,7 +49,7 @@ def held_values(mirror: Mirror, names: Iterable[str]) -> Held:
 
 
 def read_guessing_again(
-    raw: "Raw", options: "ReadOptions", schema: Schema, held: Held
+    raw: Raw, options: ReadOptions, schema: Schema, held: Held
 ) -> tuple[SourceTable, list[Column]]:
     """The ``raw`` cells, typed, and for each guessed attribute among them a column of all its values so far.
 
@@ -66,9 +66,7 @@ def read_guessing_again(
     return typed(raw, options, now), list(whole.values())
 
 
-def _all_values(
-    attribute: Attribute, held: list[Any], cells: Any, raw: "Raw", options: "ReadOptions"
-) -> Column:
+def _all_values(attribute: Attribute, held: list[Any], cells: Any, raw: Raw, options: ReadOptions) -> Column:
     from casebase.files.cells import factorize
     from casebase.files.read import typed
     from casebase.files.roles import with_roles

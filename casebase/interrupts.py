@@ -4,9 +4,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import TYPE_CHECKING, Any
 
 
 class _WatchedExit:
@@ -16,7 +14,7 @@ class _WatchedExit:
     keeps the traceback, and so the block, alive. But the statement does let go of the method that it looked up.
     """
 
-    def __get__(self, block: "Block[Any] | None", kind: type["Block[Any]"]) -> Any:
+    def __get__(self, block: Block[Any] | None, kind: type[Block[Any]]) -> Any:
         if block is None:
             return kind._leave
         leave = partial(kind._leave, block)
@@ -25,7 +23,7 @@ class _WatchedExit:
         return leave
 
 
-class Block(Generic[T]):
+class Block[T]:
     """A context manager whose `release` runs wherever an interrupt lands. Each is used once."""
 
     _entered = False
@@ -66,7 +64,7 @@ class Block(Generic[T]):
         __exit__ = _WatchedExit()
 
 
-class Derived(Generic[T]):
+class Derived[T]:
     """Holds something that is built from the cases and then updated in place, such as columns or an index.
 
     The value is taken out while it changes, and put back only when the change is whole. After an interrupt or

@@ -2,19 +2,18 @@
 
 import functools
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
-from typing import Any, TypeVar, Unpack, cast, get_args, get_origin
+from typing import Any, Unpack, cast, get_args, get_origin
 
 from casebase.errors import InputError, unknown
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class UnknownKeywordError(InputError, TypeError):
     """A call has a keyword that it does not take. It is still the TypeError that Python would raise."""
 
 
-def checks_keywords(target: F) -> F:
+def checks_keywords[F: Callable[..., Any]](target: F) -> F:
     """Decorate ``target``, a public function or class. Its ``**keywords`` must be an unpacked ``TypedDict``.
 
     >>> @checks_keywords
@@ -43,7 +42,9 @@ def checks_keywords(target: F) -> F:
 
 def _keywords_of(function: Callable[..., Any]) -> list[str]:
     names = []
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in inspect.signature(
+        function, annotation_format=Format.FORWARDREF
+    ).parameters.items():
         if get_origin(parameter.annotation) is Unpack:
             (typed_dict,) = get_args(parameter.annotation)
             names += typed_dict.__annotations__

@@ -3,12 +3,10 @@
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-class Later(Generic[T]):
+class Later[T]:
     """Calling it gives the result of ``work``, which is done once, at the first call from any thread."""
 
     def __init__(self, work: Callable[[], T]) -> None:
@@ -25,7 +23,7 @@ class Later(Generic[T]):
         return self._result
 
 
-class LaterList(Sequence[T]):
+class LaterList[T](Sequence[T]):
     """A sequence of this ``length``, in which ``item`` makes each from its position when it is read."""
 
     def __init__(self, length: int, item: Callable[[int], T]) -> None:
@@ -62,7 +60,7 @@ class Backlog:
     def __reduce__(self) -> Any:
         return Backlog, ()  # a copy of the owner owes nothing
 
-    def put_off(self, work: Callable[[], T]) -> Later[T]:
+    def put_off[T](self, work: Callable[[], T]) -> Later[T]:
         """``work``, to be done when it is called, or at the next `finish`."""
         later = Later(work)
         self._waiting.add(later)

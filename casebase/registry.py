@@ -2,15 +2,13 @@
 
 import pkgutil
 from collections.abc import Iterable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from casebase.errors import ModelError, unknown
 from casebase.settings import configure
 
-T = TypeVar("T")
 
-
-class Registry(Generic[T]):
+class Registry[T]:
     """Things of one kind, by name.
 
     Args:

@@ -34,7 +34,7 @@ class Rejection:
     sources: tuple[int, ...] = ()
 
     @classmethod
-    def from_document(cls, rejection_id: int, data: bytes) -> "Rejection":
+    def from_document(cls, rejection_id: int, data: bytes) -> Rejection:
         """Read the JSON, ``data``, that is stored under ``rejection_id``. Its values stay as JSON has them."""
         document = orjson.loads(data)
 
@@ -51,7 +51,7 @@ class Rejection:
             sources=tuple(case_id for case_id in part("sources", []) if type(case_id) is int),
         )
 
-    def parsed(self, schema: Schema) -> "Rejection":
+    def parsed(self, schema: Schema) -> Rejection:
         """This rejection with its values in the types of ``schema``. Raises if one does not fit."""
         return evolve(self, problem=schema.parse(self.problem), solution=schema.parse(self.solution))
 

@@ -4,15 +4,16 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 from casebase.errors import ModelError, shown, unknown
 
-T = TypeVar("T")
 Validator = Callable[[Any, Any, Any], None]
 
 
-def configure(factory: Callable[..., T], table: Mapping[str, Any], where: str, also: Iterable[str] = ()) -> T:
+def configure[T](
+    factory: Callable[..., T], table: Mapping[str, Any], where: str, also: Iterable[str] = ()
+) -> T:
     """Call ``factory`` with a table's keys.
 
     For messages, ``where`` is the table's dotted name and ``also`` lists keys that the caller has taken out.

@@ -18,7 +18,7 @@ def stamp_of(plug_in: object) -> str | None:
     try:
         held = pickle.dumps(plug_in)
         source = _source_of(cast(Any, type(plug_in)))
-    except (pickle.PicklingError, AttributeError, TypeError, ValueError, OSError):
+    except pickle.PicklingError, AttributeError, TypeError, ValueError, OSError:
         return None
     return xxhash.xxh3_128_hexdigest(held + source)
 

@@ -137,7 +137,7 @@ def _noted(contents: Contents) -> tuple[int, list[_Step]]:
     try:
         document = orjson.loads(contents.notes.entry(UNDO_KEY).data)
         return document["change"], [_Step(*step) for step in document["steps"]]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return 0, []
 
 

@@ -35,11 +35,11 @@ class Assembly:
         self.cases, self.choices, self._is_trial = cases, choices, is_trial
         self._configuration = Configuration(cases.model, choices)
 
-    def on(self, cases: CaseBase) -> "Assembly":
+    def on(self, cases: CaseBase) -> Assembly:
         """The same choices for a trial on other ``cases``."""
         return Assembly(cases, self.choices, is_trial=True)
 
-    def using(self, retriever: str) -> "Assembly":
+    def using(self, retriever: str) -> Assembly:
         """The same cases and choices, but with the ``retriever`` of this name as the model sets it up."""
         return Assembly(
             self.cases, evolve(self.choices, retriever=retriever, parameters=None), self._is_trial

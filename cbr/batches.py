@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from retrievers.queries import Hits, joined
 if TYPE_CHECKING:
     from casebase.files.problems import OwnColumns
 
-T = TypeVar("T")
 # Matches in one partition, which bounds its working memory: as arrays, and as objects or on a cluster.
 _ARRAY_MATCHES, _OBJECT_MATCHES = 250_000, 20_000
 _MOST_RANKS = 1000  # in a table
@@ -36,7 +35,7 @@ _MOST_RANKS = 1000  # in a table
 class _Origin(NamedTuple):
     """Where a partition lies in a stretch of so many ``rows`` that was read at once."""
 
-    own: "OwnColumns"
+    own: OwnColumns
     rows: int
     start: int
     stop: int
@@ -108,7 +107,7 @@ class Partitioned:
             rows = slice(origin.start, origin.stop)
             yield beside({name: values[rows] for name, values in own.items()}, gained)
 
-    def _partitions(
+    def _partitions[T](
         self, work: Callable[[Assembly, SourceTable, Options], T], matches: int
     ) -> Iterator[tuple[T, _Origin]]:
         source, options = self._source, self._options
@@ -151,7 +150,7 @@ class Partitioned:
                 yield table.take(slice(start, stop)), _Origin(own, table.rows, start, stop)
 
 
-def run(
+def run[T](
     assembly: Assembly, task: Callable[..., T], arguments: Iterable[tuple[Any, ...]], client: Any
 ) -> Iterator[T]:
     """``task(assembly, *each)`` for each of ``arguments``, in order: here, or on a Dask ``client``."""

@@ -62,7 +62,7 @@ def _delivered(cargo: _Cargo) -> _Cargo:
     return cargo
 
 
-def _on_worker(cargo: _Cargo, task: Callable[..., Any], arguments: "_Sealed") -> Any:
+def _on_worker(cargo: _Cargo, task: Callable[..., Any], arguments: _Sealed) -> Any:
     return task(cargo.assembly(), *arguments.values)
 
 

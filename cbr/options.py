@@ -28,7 +28,7 @@ class Options(NamedTuple):
     min_similarity: float | None = None
     diversity: float | None = None
 
-    def lasting(self) -> "Options":
+    def lasting(self) -> Options:
         """A copy that can be read again later, whatever the caller goes on to do with the originals."""
         weights, where = self.weights, self.where
         if weights is None and where is None:

@@ -119,7 +119,7 @@ class Proposal(_WordedLater):
     @classmethod
     def worded_later(
         cls, wording: Wording, solutions: Sequence[Any], confidence: Sequence[float], novel: Sequence[bool]
-    ) -> list["Proposal"]:
+    ) -> list[Proposal]:
         """One for each of the ``solutions``, with its ``confidence`` and whether it is ``novel``.
 
         The ``wording`` gives each other field when that is first read.
@@ -134,7 +134,7 @@ class Proposal(_WordedLater):
         given |= {"_wording": repeat(wording), "_unread": repeat(_WORDED_LATER)}
         for name, values in given.items():
             # One slot of all proposals at a time, with no loop in Python.
-            deque(map(getattr(cls, name).__set__, proposals, values), maxlen=0)
+            deque(map(getattr(cls, name).__set__, proposals, values, strict=False), maxlen=0)
         return proposals
 
     def __repr__(self) -> str:

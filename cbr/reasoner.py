@@ -61,7 +61,7 @@ class Reasoner:
         *,
         reuse: str | Reuser | Callable[[Problem, list[Match]], Reused] | None = None,
         revise: Reviser | Callable[[Proposal], Verdict] | None = None,
-        retain: "str | Retainer[Reasoner] | Callable[[Revision, Reasoner], int | None] | None" = None,
+        retain: str | Retainer[Reasoner] | Callable[[Revision, Reasoner], int | None] | None = None,
         parameters: Mapping[str, Any] | None = None,
         measures: Mapping[str, Any] | None = None,
         weights: Weights = None,

@@ -1,7 +1,7 @@
 """Retain, the fourth R: which confirmed cases are kept."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from attrs import field, fields_dict, frozen
 
@@ -15,13 +15,11 @@ from cbr.judging import Answerer
 from cbr.keeping import Cycle, identical, keep, keep_rejection
 from cbr.proposal import Revision
 
-R_contra = TypeVar("R_contra", contravariant=True)
 
-
-class Retainer(Protocol[R_contra]):
+class Retainer[R](Protocol):
     """Decides which confirmed cases are kept. `KeepAll` is the default one."""
 
-    def retain(self, confirmed: Revision, reasoner: R_contra) -> int | None:
+    def retain(self, confirmed: Revision, reasoner: R) -> int | None:
         """Store ``confirmed`` in the cases of the `Reasoner`, ``reasoner``, through `keep`, and return its id.
 
         Or return None to let it go.

@@ -70,7 +70,7 @@ class Proposals(list[Proposal]):
     """A list of the ``proposals`` for a table of problems. It remembers their ``schema``, and their ``own`` columns."""
 
     def __init__(
-        self, proposals: Iterable[Proposal], schema: Schema, own: Sequence[tuple[int, "OwnColumns"]]
+        self, proposals: Iterable[Proposal], schema: Schema, own: Sequence[tuple[int, OwnColumns]]
     ) -> None:
         super().__init__(proposals)
         self._solved, self._schema, self._own = self.copy(), schema, own

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from casebase.columns.mirror import Mirror
 from casebase.store.cache import Cache
@@ -15,7 +15,6 @@ from retrievers.queries import Hits
 from retrievers.similarity import Similarity
 from retrievers.synced import SyncedRetriever
 
-T = TypeVar("T")
 RELEARN_SHARE = 4  # what was learned is dropped when this fraction of the cases has changed
 _MAX_LEARNED = 8
 
@@ -80,7 +79,7 @@ class Workspace:
         if is_stale or synced.space is not self.space:
             self._start_learning()
 
-    def learned(self, owner: object, learn: Callable[["Workspace"], T]) -> T:
+    def learned[T](self, owner: object, learn: Callable[[Workspace], T]) -> T:
         """What ``learn`` gives, kept for any equal ``owner`` until many of the cases have changed."""
         for known, result in self._learned:
             if known is owner or known == owner:

@@ -38,7 +38,7 @@ class Features:
         self.ranks = Ranks(self._columns, np.zeros(0, np.int64) if ranked is None else ranked)
 
     @classmethod
-    def alphabetical(cls, space: Space) -> "Features":
+    def alphabetical(cls, space: Space) -> Features:
         """The features of ``space`` with categories and classes numbered alike whatever the order of the rows."""
         columns, plain = space.columns, cls(space)
         sizes = np.zeros(len(columns.coded), np.int64)

@@ -23,7 +23,7 @@ from retrievers.queries import Evidence, Hits, Queries
 from retrievers.space import Space
 
 _POLL = 0.0002
-_loans: weakref.WeakValueDictionary[int, "_Loan"] = weakref.WeakValueDictionary()  # by the id of the object
+_loans: weakref.WeakValueDictionary[int, _Loan] = weakref.WeakValueDictionary()  # by the id of the object
 
 
 class _Loan:
@@ -55,7 +55,7 @@ class _Visit(Block["_Visit"]):
     def __init__(self, loan: _Loan) -> None:
         self._loan = loan
 
-    def begin(self) -> "_Visit":
+    def begin(self) -> _Visit:
         return self
 
     def release(self) -> None:

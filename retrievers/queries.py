@@ -49,7 +49,7 @@ class Queries(NamedTuple):
         """The number of problems."""
         return len(self.problems.values)
 
-    def take(self, rows: Any) -> "Queries":
+    def take(self, rows: Any) -> Queries:
         """The queries in these ``rows``: a slice, or an array of positions."""
         skipped = None if self.skipped is None else self.skipped[rows]
         bands = self.bands and Bands(self.bands.column, self.bands.limits[rows])
@@ -71,17 +71,17 @@ class Hits(NamedTuple):
     local: np.ndarray | None = None
     abstained: np.ndarray | None = None
 
-    def take(self, rows: Any) -> "Hits":
+    def take(self, rows: Any) -> Hits:
         """The hits of the queries in these ``rows``."""
         return Hits(*(array if array is None else array[rows] for array in self))  # type: ignore[arg-type]
 
-    def reordered(self, places: np.ndarray) -> "Hits":
+    def reordered(self, places: np.ndarray) -> Hits:
         """For each query, the matches at the places in its row of ``places``."""
         chosen = np.arange(len(places))[:, None], places
         local = None if self.local is None else self.local[chosen]
         return Hits(self.ids[chosen], self.similarities[chosen], local, self.abstained)
 
-    def put(self, rows: Any, other: "Hits") -> None:
+    def put(self, rows: Any, other: Hits) -> None:
         """Overwrite these ``rows`` with ``other``, in each array that both have."""
         for mine, theirs in zip(self, other, strict=True):
             if mine is not None and theirs is not None:

@@ -44,7 +44,7 @@ class Similarity:
         aggregation: str = "mean",
         measures: Mapping[str, Any] | None = None,
         weights: Mapping[str, float] | None = None,
-    ) -> "Similarity":
+    ) -> Similarity:
         """Read the model's attributes. ``measures`` and ``weights`` replace those that they name."""
         AGGREGATIONS.find(aggregation, "retrieve.aggregation")
         given = {

@@ -142,7 +142,7 @@ class Space:
         effort = self.boxes.effort(queries, led) * len(self.similarity.parts)
         return min(queries.size, max(_LEAST_QUERIES, 2 ** int(np.log2(_EFFORT / effort))))
 
-    def subset(self, ids: np.ndarray) -> "Space":
+    def subset(self, ids: np.ndarray) -> Space:
         """A space of only these ``ids`` that keeps this one's ranges, so that its scores stay the same."""
         space = Space(self.columns.subset(ids), self.similarity)
         space._boxes = BoxIndex(space.columns, self.similarity, ranges=self.ranges())

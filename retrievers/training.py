@@ -38,7 +38,7 @@ class Training:
     targets: np.ndarray | None = None
 
     @classmethod
-    def of(cls, values: Any, labels: Any, categorical: Any = False, **rest: Any) -> "Training":
+    def of(cls, values: Any, labels: Any, categorical: Any = False, **rest: Any) -> Training:
         """Make one from plain arrays, with ids from 1 and equal weights.
 
         Args:
@@ -54,7 +54,7 @@ class Training:
             np.arange(1, rows + 1), matrix, kinds, np.asarray(labels, np.int64), np.ones(columns), **rest
         )
 
-    def folds(self, limit: int = 3000) -> list[tuple["Training", "Training"]]:
+    def folds(self, limit: int = 3000) -> list[tuple[Training, Training]]:
         """Split up to ``limit`` cases into pairs of cases to fit and cases to test, for choosing a parameter.
 
         With fewer than 12 cases there are no pairs.
@@ -67,7 +67,7 @@ class Training:
             folds = folds[:1]
         return [(self.take(np.delete(rows, fold)), self.take(rows[fold])) for fold in folds]
 
-    def canonical(self) -> "Training":
+    def canonical(self) -> Training:
         """The same cases in an order that looks random, and depends only on their values and solutions.
 
         >>> values, labels = np.array([[1.5], [2.5], [4.0]]), np.array([0, 0, 1])
@@ -85,7 +85,7 @@ class Training:
                 hashes *= _MIXER
         return self.take(np.argsort(hashes, kind="stable"))
 
-    def take(self, rows: np.ndarray) -> "Training":
+    def take(self, rows: np.ndarray) -> Training:
         """The cases at these ``rows``, which are positions and not ids."""
         targets = None if self.targets is None else self.targets[rows]
         return evolve(

@@ -1,8 +1,4 @@
-import inspect
-from functools import partialmethod
-
 import pytest
-from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 import cbr
@@ -12,9 +8,6 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-if "mix_stderr" in inspect.signature(CliRunner).parameters:  # click 8.1 mixes standard error into the output
-    CliRunner.__init__ = partialmethod(CliRunner.__init__, mix_stderr=False)
 
 
 @pytest.fixture

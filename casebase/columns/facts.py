@@ -103,5 +103,5 @@ def _from_documents(fact: Attribute, ids: np.ndarray, contents: Contents) -> Col
 def _value(fact: Attribute, stored: Any) -> Any:
     try:
         return fact.parse(getattr(History.from_json(stored), fact.name))
-    except (InputError, AttributeError, TypeError):  # spoilt by an editor: missing, as in `Columns.confirmed`
+    except InputError, AttributeError, TypeError:  # spoilt by an editor: missing, as in `Columns.confirmed`
         return None

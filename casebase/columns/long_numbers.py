@@ -32,7 +32,7 @@ class Shifted(Ledger):
     """A column whose cells are its numbers less one ``origin``. The one pair is that origin, and 0."""
 
     @classmethod
-    def around(cls, origin: float) -> "Shifted":
+    def around(cls, origin: float) -> Shifted:
         """A column that counts from this number."""
         shifted = cls()
         shifted._append(int(origin), 0)

@@ -123,7 +123,7 @@ class Columns:
         """For each of ``ids``, whether a person gave its solution, rather than accepted it."""
         return (self.values[ids, self.confirmed] > 0) & ~self.accepted[ids]
 
-    def subset(self, ids: np.ndarray) -> "Columns":
+    def subset(self, ids: np.ndarray) -> Columns:
         """A view in which only the cases with these ``ids`` exist, for evaluation."""
         view = copy.copy(self)
         view.feed = Feed()

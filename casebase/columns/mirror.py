@@ -150,7 +150,7 @@ class Mirror:
 def _confirmed(history: Any) -> float:
     try:
         return dates.to_number(datetime.fromisoformat(history["confirmed"])) if history else np.nan
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return np.nan
 
 

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from casebase.admission import require_a_model
 from casebase.columns.mirror import Imported, Mirror
@@ -12,7 +11,6 @@ from casebase.interrupts import Block, Derived
 from casebase.store.contents import Contents
 from casebase.store.memory import Store
 
-T = TypeVar("T")
 MAX_MIRRORS = 4
 _POLL = 0.0002
 # Seconds to wait for readers before making another mirror: about what making one costs.
@@ -51,7 +49,7 @@ class Mirrors:
         self._lock = threading.RLock()
         reset_after_fork(self)
 
-    def reading(self, prepare: Callable[[Mirror], T], *, stay: bool = False) -> Block[T]:
+    def reading[T](self, prepare: Callable[[Mirror], T], *, stay: bool = False) -> Block[T]:
         """A block in which a current mirror stays as it is. Its value is ``prepare(mirror)``.
 
         With ``stay``, a thread that is inside such a block already keeps to that mirror, current or not.
@@ -78,7 +76,7 @@ class Mirrors:
             for seat in self._seats
         ]
 
-    def _enter(self, reading: "_Reading[T]", stay: bool) -> Mirror:
+    def _enter[T](self, reading: _Reading[T], stay: bool) -> Mirror:
         contents, started, thread = self._store.current(), time.monotonic(), threading.get_ident()
         while True:
             with self._lock:
@@ -132,7 +130,7 @@ class Mirrors:
         seat.mirror.update(caught_up)
 
 
-class _Reading(Block[T]):
+class _Reading[T](Block[T]):
     def __init__(self, mirrors: Mirrors, prepare: Callable[[Mirror], T], stay: bool) -> None:
         self._mirrors, self._prepare, self._stay = mirrors, prepare, stay
         self.seat: _Seat | None = None

@@ -17,6 +17,6 @@ class Problems(NamedTuple):
     values: np.ndarray
     unseen: Mapping[int, list[Any]] = {}
 
-    def take(self, rows: Any) -> "Problems":
+    def take(self, rows: Any) -> Problems:
         """Some of the queries. ``rows`` is a slice, a mask or positions."""
         return Problems(self.values[rows], self.unseen)

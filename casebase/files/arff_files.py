@@ -43,5 +43,5 @@ def _check_size(lines: list[str]) -> None:
 def _described(error: Exception) -> str:
     try:
         return str(error)[:200]
-    except (TypeError, ValueError):  # the library formats its message with the file's text in it
+    except TypeError, ValueError:  # the library formats its message with the file's text in it
         return f"line {getattr(error, 'line', '?')} does not fit the attributes"

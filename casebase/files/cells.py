@@ -105,5 +105,5 @@ def _of_objects(cells: list[Any]) -> Factors:
             return None, None
         return (type(cell), cell) if isinstance(cell, str | int | float) else row
 
-    codes, keys = by_appearance(map(key_of, range(len(cells)), cells))
+    codes, keys = by_appearance(map(key_of, range(len(cells)), cells, strict=True))
     return Factors(codes, [cells[key] if isinstance(key, int) else key[1] for key in keys])

@@ -42,12 +42,12 @@ class DistinctCells:
             self.refuse(len(texts), f"a number has thousands of digits; {NUMBER_LIMIT}")
         return texts
 
-    def without(self, words: Collection[str]) -> "DistinctCells":
+    def without(self, words: Collection[str]) -> DistinctCells:
         """The same column, in which these caseless ``words`` are missing values."""
         pairs = zip(self.levels, self.texts(), strict=True)
         return evolve(self, levels=[None if caseless(text) in words else level for level, text in pairs])
 
-    def written_out(self) -> "DistinctCells":
+    def written_out(self) -> DistinctCells:
         """The same column with text for its UUIDs, times, durations and the like. What has no text form stays."""
         odd = {kind for kind in set(map(type, self.levels)) if _is_odd(kind)}
         if not odd:
@@ -63,7 +63,7 @@ class DistinctCells:
         """The name of a class among the levels that no built-in type takes."""
         return next((kind.__name__ for kind in set(map(type, self.levels)) if _is_odd(kind)), None)
 
-    def typed(self, type_name: str) -> "DistinctCells":
+    def typed(self, type_name: str) -> DistinctCells:
         """The same cells, to be parsed as this type."""
         return evolve(self, attribute=evolve(self.attribute, type=type_name))
 

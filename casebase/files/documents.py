@@ -84,7 +84,7 @@ def _parse(text: str, first_line: int = 1) -> Any:
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise InputError(f"line {line}, column {error.colno}: not valid JSON ({error.msg})") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         position, excess = _find_excess(text)
         line = first_line + text.count("\n", 0, position)
         raise InputError(f"line {line}: {excess}") from None

@@ -31,7 +31,7 @@ class OwnColumns(NamedTuple):
     cells: dict[str, Cells | Column]
     unknown: list[str]
 
-    def detached(self) -> "OwnColumns":
+    def detached(self) -> OwnColumns:
         """A copy that a later change to the source's frame does not reach."""
         return self._replace(cells={name: _copied(cells) for name, cells in self.cells.items()})
 

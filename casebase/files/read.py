@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack
 
 from attrs import evolve
 
@@ -23,7 +23,6 @@ from casebase.schema.records import as_mapping
 from casebase.schema.values import caseless
 
 Source = Any  # a path, a pandas or polars frame, or dicts
-T = TypeVar("T")
 _NO_SCHEMA = Schema()
 
 
@@ -55,7 +54,7 @@ def read_batches(
         yield from (table.take(slice(start, start + rows)) for start in range(0, table.rows, rows))
 
 
-def read_as(
+def read_as[T](
     source: Source, make: Callable[[Raw, ReadOptions], T], options: ReadOptions, rows: int | None = None
 ) -> Iterator[T]:
     """What ``make`` makes of a source's cells: of a file's ``rows`` at a time, and of any other source's whole.
@@ -75,7 +74,7 @@ def is_a_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _from_file(
+def _from_file[T](
     path: Source, make: Callable[[Raw, ReadOptions], T], options: ReadOptions, rows: int | None
 ) -> Iterator[T]:
     try:

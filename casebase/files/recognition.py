@@ -82,7 +82,7 @@ def _bracketed_lists(shown: _Shown) -> Guess | None:
     try:
         for text in shown.texts:
             Set().parse(text)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
     return Guess("set")
 
@@ -179,7 +179,7 @@ def _are_vectors(collections: list[Any]) -> bool:
             return False
         try:
             vector = Vector().parse(items)
-        except (ValueError, TypeError, ArithmeticError):
+        except ValueError, TypeError, ArithmeticError:
             return False
         if max(map(abs, vector)) >= LONG:
             long = [item for item, number in zip(members(items), vector, strict=True) if abs(number) >= LONG]

@@ -38,7 +38,7 @@ class Column:
             return ~np.isnan(self.values)
         return np.array([level is not None for level in self.levels], bool)[self.values]
 
-    def take(self, rows: slice | np.ndarray) -> "Column":
+    def take(self, rows: slice | np.ndarray) -> Column:
         """Some of the ``rows``, by slice or position. Unused levels are dropped if there are more levels than rows."""
         values = self.values[rows]
         if self.levels is None or len(self.levels) <= len(values):
@@ -68,12 +68,12 @@ class SourceTable:
     columns: tuple[Column, ...]
     rows: int
 
-    def take(self, rows: slice | np.ndarray) -> "SourceTable":
+    def take(self, rows: slice | np.ndarray) -> SourceTable:
         """Some of the rows, by slice or position."""
         count = len(range(self.rows)[rows] if isinstance(rows, slice) else rows)
         return SourceTable(tuple(column.take(rows) for column in self.columns), count)
 
-    def without(self, names: Iterable[str]) -> "SourceTable":
+    def without(self, names: Iterable[str]) -> SourceTable:
         """The same rows, without the columns that have these ``names``."""
         dropped = set(names)
         return SourceTable(

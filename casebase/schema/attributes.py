@@ -114,7 +114,7 @@ class Attribute:
             return self.kind.parse(self._without_unit(value) if self.unit else value)
         except InputError as error:
             raise InputError(f"{self.name}: {error}", self.name) from None
-        except (ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
+        except ValueError, TypeError, KeyError, ArithmeticError, RecursionError:
             raise InputError(
                 f"{self.name}: expected {self.kind.expected}, got {shown(value)}", self.name
             ) from None

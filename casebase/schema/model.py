@@ -74,7 +74,7 @@ class Model:
         object.__setattr__(self, "schema", Schema(attributes))
 
     @classmethod
-    def read(cls, path: str | PathLike[str], known: "Model | None" = None) -> "Model":
+    def read(cls, path: str | PathLike[str], known: Model | None = None) -> Model:
         """The model in the file at ``path``. If ``known`` has the same text, it is returned instead."""
         try:
             with Path(path).open(encoding="utf-8-sig") as file:
@@ -104,7 +104,7 @@ class Model:
         """The keys of the top-level table with this ``name``, such as "retrieve". It is empty if there is none."""
         return dict(self._tables.get(name, {}))
 
-    def edited(self, edit: Callable[[Any], None]) -> "Model":
+    def edited(self, edit: Callable[[Any], None]) -> Model:
         """A model changed by ``edit``, which gets a tomlkit document. Comments and layout are kept.
 
         >>> model = Model({"retrieve": {"k": 5}})
@@ -117,7 +117,7 @@ class Model:
         edit(document)
         return Model(tomlkit.dumps(document))
 
-    def with_attributes(self, attributes: Iterable[Attribute], guessed: Collection[str] = ()) -> "Model":
+    def with_attributes(self, attributes: Iterable[Attribute], guessed: Collection[str] = ()) -> Model:
         """A model that has these ``attributes``: each is added, or changed to be so. Their settings are not copied.
 
         The types of those named in ``guessed`` are marked as a guess, and the types of the others are not.

@@ -32,7 +32,7 @@ def words_of(text: str) -> list[str]:
             words.append(spaced)
             continue
         letters = characters.findall(unspaced)
-        pairs = list(map(str.__add__, letters, letters[1:]))
+        pairs = list(map(str.__add__, letters, letters[1:], strict=False))
         words += pairs + ideographs.findall(unspaced) if pairs else letters
     return words
 

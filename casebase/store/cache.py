@@ -53,7 +53,7 @@ class Cache:
         """Keep the arrays in place of any others of this name."""
         self._held[name] = digest(stamp), {key: array.copy() for key, array in arrays.items()}
 
-    def take_from(self, other: "Cache") -> None:
+    def take_from(self, other: Cache) -> None:
         """Keep all that an ``other`` cache holds in memory."""
         self._held |= other._held
 
@@ -88,7 +88,7 @@ class FolderCache(Cache):
                 if header["stamp"] != digest([_VERSION, stamp]):
                     return None
                 arrays = {key: _read(file, checksum, *kind) for key, kind in header["arrays"].items()}
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        except OSError, ValueError, KeyError, TypeError, AttributeError:
             return None
         return arrays if checksum.digest() == expected else None
 

@@ -88,7 +88,7 @@ class Contents(NamedTuple):
             model=model,
         )
 
-    def changed(self, changes: Changes) -> "Contents":
+    def changed(self, changes: Changes) -> Contents:
         """These contents after further changes. The dict becomes part of the result."""
         if not changes:
             return self
@@ -97,11 +97,11 @@ class Contents(NamedTuple):
         layers = stacked(changes, self.layers)
         return self._replace(layers=layers, size=size, highest_id=max(self.highest_id, max(changes)))
 
-    def noted(self, changes: Changes) -> "Contents":
+    def noted(self, changes: Changes) -> Contents:
         """These contents after ``changes`` to their notes."""
         return self._replace(notes=self.notes.changed(changes)) if changes else self
 
-    def changes_since(self, other: "Contents") -> Changes | None:
+    def changes_since(self, other: Contents) -> Changes | None:
         """What would turn ``other`` into this, found without a pass over all cases. None if snapshots differ."""
         if other.snapshot is not self.snapshot:
             return None

@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     data: bytes = b""
 
     @classmethod
-    def of(cls, table: int, document: object) -> "Entry":
+    def of(cls, table: int, document: object) -> Entry:
         """The entry for a dict of parsed values."""
         # orjson over-allocates its result; the copy keeps a large import's memory near its size on disk.
         return cls(table, bytes(memoryview(json_bytes(document))))

@@ -38,7 +38,7 @@ class Position(NamedTuple):
     linked: bool = False  # whether those vouch for all the earlier ones
     checksum: str = ""  # of the last record
 
-    def after(self, line: bytes, record: Record | None) -> "Position":
+    def after(self, line: bytes, record: Record | None) -> Position:
         """The position after one more line, which is a record or blank."""
         digest = self.digest.copy()
         digest.update(line)

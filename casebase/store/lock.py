@@ -46,7 +46,7 @@ else:
 WAIT = 600.0  # seconds that a writer waits for its turn
 _QUIET = 1.0  # seconds before it says so
 _POLL = 0.001
-_holders: dict[tuple[int, int], "FolderLock"] = {}  # in this process, by the folder's device and inode
+_holders: dict[tuple[int, int], FolderLock] = {}  # in this process, by the folder's device and inode
 
 
 class Waiting:

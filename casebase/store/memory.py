@@ -57,7 +57,7 @@ class Store:
         """The latest committed contents. It never waits for a writer."""
         return self._contents
 
-    def transaction(self, wait: float = WAIT) -> Block["Transaction"]:
+    def transaction(self, wait: float = WAIT) -> Block[Transaction]:
         """Make the block's writes one atomic, durable change. An inner block joins the outer one.
 
         It gives up after waiting ``wait`` seconds for another writer.
@@ -99,7 +99,7 @@ class Store:
     def let_others_in(self) -> None:
         """Undo `lock_out_others`, however far it came."""
 
-    def commit(self, transaction: "Transaction") -> Contents | None:
+    def commit(self, transaction: Transaction) -> Contents | None:
         """Make the draft the committed contents. Returns those, unless they could not be read back."""
         transaction.end_change()
         start, draft = transaction.start, transaction.draft
@@ -168,7 +168,7 @@ class Transaction(Block["Transaction"]):
         self._issued = issued + 1
         return self._issued
 
-    def begin(self) -> "Transaction":
+    def begin(self) -> Transaction:
         """Wait for other writers, then start the draft from what they committed."""
         store, waiting = self._store, Waiting(self._wait)
         if store.open_transaction is not None and store.open_transaction.thread == threading.get_ident():

@@ -27,13 +27,13 @@ class Notes(NamedTuple):
         """The documents of one table, in order."""
         return {key: entry for key, entry in sorted(merged(self.layers).items()) if entry.table == table}
 
-    def changed(self, changes: Changes) -> "Notes":
+    def changed(self, changes: Changes) -> Notes:
         """These notes after further changes. The dict becomes part of the result."""
         if not changes:
             return self
         return Notes(stacked(changes, self.layers), max(self.highest_id, max(changes)))
 
-    def changes_since(self, other: "Notes") -> Changes:
+    def changes_since(self, other: Notes) -> Changes:
         """What would turn ``other`` into these."""
         candidates = difference(self.layers, other.layers, self.entry)
         return {key: entry for key, entry in candidates.items() if entry != other.entry(key)}
@@ -48,7 +48,7 @@ class Notes(NamedTuple):
         return text
 
     @classmethod
-    def from_lines(cls, text: bytes, highest_id: int) -> "Notes":
+    def from_lines(cls, text: bytes, highest_id: int) -> Notes:
         """The inverse of `to_lines`. No document is parsed."""
         found, table = {}, GONE
         for line in text.splitlines():

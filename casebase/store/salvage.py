@@ -109,7 +109,7 @@ def _readable_documents(data: bytes, problems: list[str]) -> edits.Found:
             try:
                 document, _ = json.JSONDecoder().raw_decode(piece)
                 found.append((int(match[2]), Entry(table, orjson.dumps(document))))
-            except (ValueError, TypeError, RecursionError):
+            except ValueError, TypeError, RecursionError:
                 problems.append(f"{'rejection' if table == REJECTIONS else 'case'} {match[2]} is unreadable")
     return found
 

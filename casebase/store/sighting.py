@@ -33,11 +33,11 @@ class Watches(NamedTuple):
     model: Watch
 
     @classmethod
-    def on(cls, folder: Path) -> "Watches":
+    def on(cls, folder: Path) -> Watches:
         """As they are now."""
         return cls(*(Watch(f"{folder}/{name}") for name in (names.SNAPSHOT, names.JOURNAL, names.MODEL)))
 
-    def renewed(self) -> "Watches":
+    def renewed(self) -> Watches:
         """As they are now. A file that is still the same keeps its watch."""
         return Watches(*[watch if watch.unchanged() else Watch(watch.path) for watch in self])
 
@@ -84,7 +84,7 @@ def look(folder: Path, before: Sighting | None = None) -> Sighting:
         watches = before.watches.renewed() if before else Watches.on(folder)
         try:
             seen = _read(folder, watches, before)
-        except (CbrError, OSError):
+        except CbrError, OSError:
             if watches.unchanged():
                 raise
         else:

@@ -39,7 +39,7 @@ class Meta:
     checksum: str = ""  # of all bytes before the meta table; a mismatch shows an edit by another program
 
     @classmethod
-    def from_table(cls, table: Any, path: Path) -> "Meta":
+    def from_table(cls, table: Any, path: Path) -> Meta:
         """Check and read that table. A newer format is refused."""
         try:
             (document,) = table.values()
@@ -53,7 +53,7 @@ class Meta:
                 raise ValueError
             if not 0 <= meta.highest_rejection <= MAX_ID:
                 raise ValueError
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except AttributeError, KeyError, TypeError, ValueError:
             raise damaged(path, "its meta table is missing or malformed") from None
         return meta
 

@@ -13,7 +13,7 @@ Status = tuple[int, int, int, int] | None
 def _status(path: str) -> Status:
     try:
         status = os.stat(path)  # noqa: PTH116 - runs before every query, and Path.stat costs twice as much
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError:  # reading the file will say why
         return 0, 0, 0, 0

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def write_answers(
-    reasoner: "Reasoner",
+    reasoner: Reasoner,
     source: Path,
     output: Path,
     *,

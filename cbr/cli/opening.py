@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cbr.reasoner import Reasoner
 
 
-def open_stored(path: Path) -> "CaseBase":
+def open_stored(path: Path) -> CaseBase:
     """Open a folder for the rest of the command."""
     from casebase.base import CaseBase
 
@@ -27,7 +27,7 @@ def open_stored(path: Path) -> "CaseBase":
     return click.get_current_context().with_resource(CaseBase.open(path))
 
 
-def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: bool = False) -> "CaseBase":
+def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: bool = False) -> CaseBase:
     """Open a folder or, unless the command is ``writing``, a data file.
 
     ``roles`` and ``read`` are the option groups `options.roles` and `options.reading`, which describe such a file.
@@ -45,7 +45,7 @@ def open_any(path: Path, roles: dict[str, Any], read: dict[str, Any], writing: b
     return open_stored(path)
 
 
-def case_id_in(cases: "CaseBase", named: str) -> int:
+def case_id_in(cases: CaseBase, named: str) -> int:
     """The id of the case that an argument has ``named``: by its id, by its key, or as KEY=VALUE."""
     key = cases.schema.key
     if re.fullmatch(r"[-+]?[0-9]{1,30}", named.strip()):
@@ -58,7 +58,7 @@ def case_id_in(cases: "CaseBase", named: str) -> int:
     return cases.by_key(value if mark and caseless(name) == caseless(key.name) else named).id
 
 
-def reasoner_on(cases: "CaseBase", choices: dict[str, Any] | None = None) -> "Reasoner":
+def reasoner_on(cases: CaseBase, choices: dict[str, Any] | None = None) -> Reasoner:
     """A reasoner on ``cases``, with the command's ``choices`` as its keywords."""
     from cbr.reasoner import Reasoner
 

@@ -59,7 +59,7 @@ def _attribute_names(context: click.Context, _: click.Parameter, typed: str) -> 
     try:
         path = Path(context.params["base"]) / "model.toml"
         model = parse_toml(path.read_text(encoding="utf-8-sig"), "the model file")
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return []
     return [f"{name}=" for name in model.get("attributes", ()) if name.startswith(typed)]
 

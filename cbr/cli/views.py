@@ -22,9 +22,9 @@ def named(values: Mapping[str, Any] | None) -> str:
 
 
 def show_matches(
-    schema: "Schema",
+    schema: Schema,
     problem: Mapping[str, Any],
-    matches: Sequence["Match"],
+    matches: Sequence[Match],
     shares: Mapping[int, float] | None = None,
 ) -> None:
     """Cases side by side, each value with its similarity to the problem's. ``shares`` of the vote are by id."""
@@ -42,7 +42,7 @@ def show_matches(
     table_in_parts(["", "problem", *(f"case {match.id}" for match in matches)], rows, repeated=2)
 
 
-def _scored(match: "Match", name: str) -> str:
+def _scored(match: Match, name: str) -> str:
     score = f" ({match.local[name]:.2f})" if name in match.local else ""
     return cell(match.case[name]) + score
 
@@ -54,7 +54,7 @@ def _percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def verdict(proposal: "Proposal") -> str:
+def verdict(proposal: Proposal) -> str:
     """A proposal's solution on one line, with how far to trust it."""
     if proposal.solution is None:
         return "No solution."
@@ -66,7 +66,7 @@ def verdict(proposal: "Proposal") -> str:
     return named(proposal.solution) + (f"  ({', '.join(notes)})" if notes else "")
 
 
-def _rivals(proposal: "Proposal") -> list[str]:
+def _rivals(proposal: Proposal) -> list[str]:
     """Each alternative but the answer: the values in which it differs, and its chance."""
     answer, rivals = proposal.solution or {}, []
     for solution, chance in proposal.alternatives:
@@ -77,7 +77,7 @@ def _rivals(proposal: "Proposal") -> list[str]:
     return rivals
 
 
-def _shares(proposal: "Proposal") -> dict[int, float]:
+def _shares(proposal: Proposal) -> dict[int, float]:
     """By id, each voter's share of the vote. A user's reuser may give none, or mean something else by the keys."""
     voters, shares = proposal.evidence.get("voters"), proposal.evidence.get("shares")
     if isinstance(voters, list) and isinstance(shares, list):
@@ -85,7 +85,7 @@ def _shares(proposal: "Proposal") -> dict[int, float]:
     return {}
 
 
-def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
+def show_proposal(schema: Schema, proposal: Proposal) -> None:
     """Print the verdict, its rivals, the evidence, the matches, and what adaptation changed."""
     say(verdict(proposal))
     if rivals := _rivals(proposal):
@@ -105,7 +105,7 @@ def show_proposal(schema: "Schema", proposal: "Proposal") -> None:
         table(["adjusted", "case", "value", "change", "result", "why"], rows)
 
 
-def retained(case_id: int | None, retention: "Retention | None") -> str:
+def retained(case_id: int | None, retention: Retention | None) -> str:
     """What a retain did, given the id that it returned."""
     if retention is None:
         return "Nothing was retained."
@@ -120,7 +120,7 @@ def retained(case_id: int | None, retention: "Retention | None") -> str:
     return text
 
 
-def show_report(report: "Report") -> None:
+def show_report(report: Report) -> None:
     """Print an evaluation: the totals, each solution attribute's scores, and any learning curve."""
     tested = counted(report.tested, "case" if report.scores else "problem")
     say(f"{report.retriever}, {report.method}: {tested} tested in {report.seconds:.2f} s")
@@ -165,7 +165,7 @@ def show_report(report: "Report") -> None:
         )
 
 
-def show_change(before: "Report | None", after: "Report | None") -> None:
+def show_change(before: Report | None, after: Report | None) -> None:
     """Print the main score before and after a change, if both were measured."""
     if before and after:
         say(f"On {counted(before.tested, 'held-out case')}: {before.main} before, {after.main} after.")

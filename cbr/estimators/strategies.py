@@ -51,7 +51,7 @@ class StrategyClassifier(ClassifierMixin, BaseEstimator):
 
     strategy: type[Classifier]
 
-    def fit(self, X: Any, y: Any) -> "StrategyClassifier":
+    def fit(self, X: Any, y: Any) -> StrategyClassifier:
         """Fit the strategy, and return this classifier.
 
         Args:

@@ -58,7 +58,7 @@ class Ballots(NamedTuple):
     firm: np.ndarray
     decisive: np.ndarray
 
-    def only(self, usable: np.ndarray) -> "Ballots":
+    def only(self, usable: np.ndarray) -> Ballots:
         """With just the voters that ``usable`` marks."""
         counts = {name: getattr(self, name) * usable for name in ("weights", "observed", "exact", "firm")}
         return self._replace(**counts, decisive=self.decisive & counts["observed"].any(axis=1))

@@ -70,7 +70,7 @@ class Blend(ReuseSettings):
             blend = workspace.learned((Blend.under, self), lambda own: self.under(own.model))
             return blend.reuse_many(as_retrieved(workspace, problem, matches))[0]
 
-    def under(self, model: Model) -> "Blend":
+    def under(self, model: Model) -> Blend:
         """These settings with the checks and constraints of ``model``, which hold for any reuser.
 
         A constraint that is given here goes before the model's for that attribute.

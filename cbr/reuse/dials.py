@@ -53,7 +53,7 @@ class Dials(NamedTuple):
         return np.hstack([self[:-1], () if self.relevance is None else self.relevance])
 
     @classmethod
-    def from_array(cls, array: np.ndarray) -> "Dials":
+    def from_array(cls, array: np.ndarray) -> Dials:
         """The inverse of `to_array`, for that ``array``."""
         plain, relevance = np.split(array, [len(cls._fields) - 1])
         return cls._make([*plain.tolist(), relevance if len(relevance) else None])

@@ -71,7 +71,7 @@ class Experience:
         self._sampled: tuple[int, Sample] | None = None
         self._apart: dict[int, Experience] = {}
 
-    def without(self, fold: int) -> "Experience":
+    def without(self, fold: int) -> Experience:
         """The same, with nothing learned from the cases of this ``fold``."""
         if fold not in self._apart:
             self._apart[fold] = Experience(self.space, self.settings, None, fold)

@@ -65,7 +65,7 @@ class PublicUrl:
     prefix: str
 
     @classmethod
-    def parse(cls, url: str) -> "PublicUrl":
+    def parse(cls, url: str) -> PublicUrl:
         """Read an http or https URL with no user, query or fragment."""
         mistake = InputError(
             f"expected a public URL such as https://cases.example.org/penguins/, got {shown(url)}",
@@ -103,7 +103,7 @@ class Access:
         return self.public.prefix if self.public else ""
 
     @classmethod
-    def checked(cls, token: str | None, hosts: Iterable[str], public_url: str | None) -> "Access":
+    def checked(cls, token: str | None, hosts: Iterable[str], public_url: str | None) -> Access:
         """Refuse settings that would let other machines in without a token."""
         token = None if token is None else _usable(token)
         public = None if public_url is None else PublicUrl.parse(public_url)

@@ -23,8 +23,7 @@ _WHAT_K_DOES = (
 )
 
 Json = dict[str, Any]
-# Stops at the first bad item of a long list. Before pydantic 2.8 all of them are reported, which is only slower.
-_FAIL_FAST = Field(fail_fast=True) if hasattr(pydantic, "FailFast") else Field()
+_FAIL_FAST = Field(fail_fast=True)  # stops at the first bad item of a long list
 
 
 def _plain_digits(text: str) -> str:

@@ -52,7 +52,7 @@ class RetainQueue:
             finally:
                 only_the_disk_is_left.set()
 
-        def finished(work: "asyncio.Future[list[Json | Exception]]") -> None:
+        def finished(work: asyncio.Future[list[Json | Exception]]) -> None:
             deliver(group, work.result())
             if waiting:
                 when_gathered(loop, waiting, partial(self._start, loop))

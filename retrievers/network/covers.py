@@ -85,7 +85,7 @@ class Covers:
         self.centres = Sphere(lift, state["values"], content, last_is_class=False)
 
     @classmethod
-    def built(cls, lift: Lift, centres: np.ndarray, squared_radii: np.ndarray, sizes: np.ndarray) -> "Covers":
+    def built(cls, lift: Lift, centres: np.ndarray, squared_radii: np.ndarray, sizes: np.ndarray) -> Covers:
         """The covers that a build made. ``centres`` has each one's class in its last column, and an unused row 0."""
         rows, reach = len(centres), max(squared_radii.max(), 0.25)
         labels = centres[:, -1].astype(np.int64)

@@ -25,7 +25,7 @@ class Lift:
     radius: np.ndarray  # R, as an array of one
 
     @classmethod
-    def fit(cls, training: Training) -> "Lift":
+    def fit(cls, training: Training) -> Lift:
         """Scale each number's range in ``training`` to its weight, and choose a sphere with room to spare."""
         values, categorical = training.values, training.categorical
         known = ~np.isnan(values)

@@ -25,7 +25,7 @@ class Embedding:
     scales: np.ndarray  # [dimension] what the rest is multiplied by
 
     @classmethod
-    def fit(cls, training: Training) -> "Embedding":
+    def fit(cls, training: Training) -> Embedding:
         """Choose the dimensions for ``training``, each scaled by its attribute's weight."""
         levels = int(np.clip(_MAX_DIMENSIONS // max(training.categorical.sum(), 1), 2, _MAX_LEVELS))
         dimensions = []

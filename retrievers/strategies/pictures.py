@@ -1,6 +1,6 @@
 """What the strategies' pictures share. The figure comes from the caller, so matplotlib is not imported."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from attrs import evolve
@@ -10,7 +10,6 @@ from casebase.errors import InputError
 from retrievers.strategies.classifier import Classifier
 from retrievers.training import Names, Training
 
-C = TypeVar("C", bound=Classifier)
 _DRAWN = 3000
 
 
@@ -22,7 +21,7 @@ def sample(training: Training, columns: tuple[int, ...]) -> Training:
     return evolve(cases, values=values, categorical=cases.categorical[chosen], weights=cases.weights[chosen])
 
 
-def refitted(classifier: C, training: Training, pair: tuple[int, ...]) -> C:
+def refitted[C: Classifier](classifier: C, training: Training, pair: tuple[int, ...]) -> C:
     """Fit on the plane. A slice or shadow of the full model would mislead, since its regions overlap there."""
     classifier.fit(sample(training, pair))
     return classifier

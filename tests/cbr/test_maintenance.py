@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from imblearn.under_sampling import RepeatedEditedNearestNeighbours
 from sklearn.datasets import make_classification
+from sklearn.neighbors import NearestNeighbors
 
 import cbr
 from cbr.maintenance.plan import TASKS
@@ -91,18 +91,23 @@ def test_boundary_keeps_the_cases_that_face_the_other_class():
     ]
 
 
-def test_renn_agrees_with_imbalanced_learn():
+def test_renn_agrees_with_editing_by_scikit_learns_neighbours():
     x, y = make_classification(
         600, 4, n_redundant=0, weights=[0.7], flip_y=0.05, class_sep=1.5, random_state=0
     )
-    theirs = RepeatedEditedNearestNeighbours(sampling_strategy="all", n_neighbors=3)
-    theirs.fit_resample(x / np.ptp(x, axis=0), y)
+    scaled, kept, rounds = x / np.ptp(x, axis=0), np.arange(600), 0
+    while True:
+        neighbours = NearestNeighbors(n_neighbors=3).fit(scaled[kept]).kneighbors(return_distance=False)
+        agrees = (y[kept][neighbours] == y[kept, None]).all(axis=1)
+        if agrees.all():
+            break
+        kept, rounds = kept[agrees], rounds + 1
     cases = cbr.CaseBase.in_memory(
         [dict(zip("abcdy", [*row, label], strict=True)) for row, label in zip(x, y, strict=True)],
         solution="y",
     )
     ours = removed(cbr.Reasoner(cases, aggregation="euclidean"), "denoise", "renn", k=3, unanimous=True)
-    assert ours == sorted(set(range(1, 601)) - set(theirs.sample_indices_ + 1)) and theirs.n_iter_ > 1
+    assert ours == sorted(set(range(1, 601)) - set(kept + 1)) and rounds > 1
 
 
 @pytest.mark.parametrize(("task", "method"), [(task, method) for task in TASKS for method in TASKS[task]])

@@ -98,6 +98,6 @@ class AttributeType:
         """The form that a parsed ``value`` shares with those that equal it."""
         return self.to_number(value) if self.family == NUMBERS else self.key(value)
 
-    def as_solution(self) -> "AttributeType":
+    def as_solution(self) -> AttributeType:
         """The type that holds where the attribute is a solution."""
         return self

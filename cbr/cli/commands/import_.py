@@ -90,7 +90,7 @@ def import_(
         _show_differences(synced, key, preview)
 
 
-def _show_differences(synced: "Synced", key: str, preview: bool) -> None:
+def _show_differences(synced: Synced, key: str, preview: bool) -> None:
     """What a person's work has held back, and in a preview also the rest."""
     shown = sorted(
         (each for each in synced.differences if preview or not each.applied), key=lambda d: d.applied

@@ -78,7 +78,7 @@ def solve(
                 _review(reasoner, proposal, replace)
 
 
-def _review(reasoner: "Reasoner", proposal: "Proposal", replace: bool | None) -> None:
+def _review(reasoner: Reasoner, proposal: Proposal, replace: bool | None) -> None:
     """Ask for a verdict on ``proposal``, and retain it."""
     from cbr.reasoner import retain_and_report
 

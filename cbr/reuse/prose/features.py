@@ -65,7 +65,7 @@ class Features:
         self.end = first + 1 + dimensions + len(buckets)
 
     @classmethod
-    def chosen(cls, first: int, dimensions: int, grams: Rows, most: int) -> "Features":
+    def chosen(cls, first: int, dimensions: int, grams: Rows, most: int) -> Features:
         """With at ``most`` this many of the ``grams``, which at least two texts have. The rest is as for the class."""
         spread = np.bincount(grams.features, minlength=BUCKETS)
         buckets = np.flatnonzero(spread > 1)
@@ -74,7 +74,7 @@ class Features:
         return cls(first, dimensions, buckets, rarities.astype(np.float32))
 
     @classmethod
-    def restored(cls, state: Arrays) -> "Features":
+    def restored(cls, state: Arrays) -> Features:
         """The features that had this `state`."""
         first, dimensions = state["shape"].tolist()
         return cls(first, dimensions, state["buckets"], state["rarities"])

@@ -48,7 +48,7 @@ class Account:
         self.queries = self._opened = self._wasted = 0
         self._queries_on_trial = self._opened_on_trial = 0
 
-    def afresh(self, *, after_a_failure: bool) -> "Account":
+    def afresh(self, *, after_a_failure: bool) -> Account:
         """A new account for the same shape. ``after_a_failure`` it takes longer to be due."""
         return Account(self._markup * _BACK_OFF if after_a_failure else self._markup)
 

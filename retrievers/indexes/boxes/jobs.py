@@ -29,12 +29,12 @@ class Job(NamedTuple):
     local: int | None = None
     prune: bool = True
 
-    def take(self, rows: Any) -> "Job":
+    def take(self, rows: Any) -> Job:
         """The job for the queries in these ``rows``."""
         skipped = None if self.skipped is None else self.skipped[rows]
         ceiling = self.ceiling[rows] if isinstance(self.ceiling, np.ndarray) else self.ceiling
         return self._replace(queries=self.queries[rows], skipped=skipped, ceiling=ceiling)
 
-    def with_terms(self, terms: np.ndarray) -> "Job":
+    def with_terms(self, terms: np.ndarray) -> Job:
         """The same job, with these ``terms`` in its formula."""
         return self._replace(formula=self.formula._replace(terms=terms))

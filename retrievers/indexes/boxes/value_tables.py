@@ -26,12 +26,12 @@ class TableSource:
         self._local, self._columns = local, columns
         self._tables: Derived[ValueTables] = Derived()
 
-    def current(self) -> "ValueTables":
+    def current(self) -> ValueTables:
         """The tables for the columns as they are."""
         tables = self._tables.value
         return self._tables.update(self._refreshed) if tables is None or tables.behind else tables
 
-    def _refreshed(self, tables: "ValueTables | None") -> "ValueTables":
+    def _refreshed(self, tables: ValueTables | None) -> ValueTables:
         tables = tables or ValueTables(self._local, self._columns)
         if tables.behind:
             tables.refresh()

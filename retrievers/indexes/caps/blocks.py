@@ -22,12 +22,12 @@ class Blocks(NamedTuple):
     errors: np.ndarray  # [block, lane] how far off the codes may make a cosine; -inf where there is no vector
 
     @classmethod
-    def empty(cls, stages: int) -> "Blocks":
+    def empty(cls, stages: int) -> Blocks:
         """No blocks yet, for vectors of this many ``stages``."""
         codes = np.zeros((0, stages * STAGE + _SPARE_AXES, WIDTH), np.int8)
         return cls(codes, np.zeros((0, stages, WIDTH), np.float32), np.zeros((0, WIDTH), np.float32))
 
-    def with_room(self, count: int) -> "Blocks":
+    def with_room(self, count: int) -> Blocks:
         """These blocks, or a copy with at least this ``count`` of them."""
         return Blocks(
             with_room(self.codes, count), with_room(self.rests, count), with_room(self.errors, count, -np.inf)

@@ -55,7 +55,7 @@ class Covers:
             self._restore(arrays)
 
     @classmethod
-    def built(cls, units_of: Callable[[np.ndarray], np.ndarray], classes: np.ndarray) -> "Covers":
+    def built(cls, units_of: Callable[[np.ndarray], np.ndarray], classes: np.ndarray) -> Covers:
         """Covers of all values, which have these ``classes``. ``units_of`` gives the unit vectors of some."""
         numbers = np.arange(len(classes))
         covers = cls(Frame.fit(units_of(spread(numbers, _SAMPLE))))

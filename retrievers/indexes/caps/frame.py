@@ -28,7 +28,7 @@ class Frame(NamedTuple):
     steps: np.ndarray  # [axis] what one unit of a byte stands for
 
     @classmethod
-    def fit(cls, units: np.ndarray) -> "Frame":
+    def fit(cls, units: np.ndarray) -> Frame:
         """The frame for a sample of vectors, ``units``. Any frame gives the same matches, and this one soonest."""
         with on_one_thread("blas"):
             basis = _widest_subspace(units)

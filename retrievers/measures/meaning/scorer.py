@@ -99,7 +99,9 @@ class TextScorer(VectorScorer):
         }
         by_length = sorted(held, key=len, reverse=True)
         probes = by_length[:: len(by_length) // _PROBES + 1]
-        return bool(probes) and all(map(_agree, self._embedded(probes), map(held.__getitem__, probes)))
+        return bool(probes) and all(
+            map(_agree, self._embedded(probes), map(held.__getitem__, probes), strict=True)
+        )
 
     def _completed(self, texts: list[str], known: list[Any]) -> list[np.ndarray]:
         """A vector for each of the ``texts``: the one ``known`` for it, or a recent one, or a new one."""

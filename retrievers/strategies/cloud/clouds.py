@@ -19,7 +19,7 @@ class Cloud(NamedTuple):
     he: float = 0.0
 
     @classmethod
-    def backward(cls, values: np.ndarray) -> "Cloud":
+    def backward(cls, values: np.ndarray) -> Cloud:
         """Ex = mean, En = sqrt(π/2) mean |x − Ex|, He = sqrt(variance − En²), or 0 if that is negative."""
         mean = float(values.mean())
         en = math.sqrt(math.pi / 2) * float(np.abs(values - mean).mean())
@@ -40,7 +40,7 @@ class Cloud(NamedTuple):
         offset = float(self._width(random, ())) * math.sqrt(-2 * math.log(max(certainty, 1e-300)))
         return self.ex - offset, self.ex + offset
 
-    def crossing(self, other: "Cloud") -> float:
+    def crossing(self, other: Cloud) -> float:
         """The certainty at which the two expected curves cross between their centres."""
         return float(_bell(self.ex - other.ex, self.en + other.en))
 
