@@ -12,7 +12,18 @@ for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PO
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(name, None)
 
-SUITES = ("speed", "shapes", "storage", "papers", "accuracy", "text", "maintenance", "features", "server")
+SUITES = (
+    "speed",
+    "shapes",
+    "storage",
+    "feeds",
+    "papers",
+    "accuracy",
+    "text",
+    "maintenance",
+    "features",
+    "server",
+)
 
 if __name__ == "__main__":
     from benchmarks.common import publish

@@ -216,7 +216,7 @@ def route():
 def mixed():
     frame = _with_noise(_spliced())
     frame = frame.with_columns(
-        subject=frame["text"].shuffle(0), shop=pl.int_range(LARGE).cast(pl.String).str.slice(-3) + "s"
+        subject=frame["text"].shuffle(0), shop="s" + pl.int_range(LARGE).cast(pl.String).str.slice(-3)
     )
     reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(frame, solution="category", ignore="shop"))
     asked = _with_noise(pl.DataFrame({"text": _asked(), "subject": _asked()[::-1]}))[:SINGLES]

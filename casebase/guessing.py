@@ -72,6 +72,8 @@ def _all_values(attribute: Attribute, held: list[Any], cells: Any, raw: Raw, opt
     from casebase.files.roles import with_roles
 
     codes, levels = factorize(cells)
+    if attribute.type == "boolean":  # a retain has parsed its values by now
+        levels = list(map(as_typed, levels))
     values = [*held, *(levels[code] for code in codes.tolist())]
     reopened = Schema([evolve(attribute, type="auto")])
     stated = {name: kind for name, kind in options.types.items() if name in reopened}

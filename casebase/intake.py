@@ -125,7 +125,9 @@ def more_cases(
         notices.warning(
             f"With more of its values in view, {name} now has the type {kind}, not {schema[name].type}."
         )
-    model = _with_types(_with_types(model, guessed_again, told=False), new, may_be_words=True)
+    model = _with_types(
+        _with_types(model, guessed_again, told=False, may_be_words=True), new, may_be_words=True
+    )
     model = _suited(model, table, [column.attribute.name for column in new])
     return with_text_weights(model, table, [column.attribute.name for column in retyped]), table
 

@@ -95,8 +95,9 @@ class Reasoner:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         cases, (choices, learned) = state["cases"], state["assembly"]
-        if not cases.path and cases.store.cache:
-            cases.store.cache.take_from(learned)
+        if not cases.path:
+            with cases.mirror() as mirror:
+                mirror.cache.take_from(learned)
         self.__dict__ |= state | {"assembly": Assembly(cases, choices)}
 
     @checks_keywords

@@ -1,7 +1,7 @@
 """Answers as a table: each problem's own columns, and what was found for it."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from casebase.display import MOST_ROWS, html_table
 from casebase.errors import counted
@@ -9,9 +9,6 @@ from casebase.schema.attributes import Schema
 from casebase.schema.values import caseless, jsonable
 from cbr.matches import Match
 from cbr.proposal import Proposal
-
-if TYPE_CHECKING:
-    from casebase.files.problems import OwnColumns
 
 Columns = dict[str, list[Any]]
 _PREFIX = "cbr_"  # for a column whose name the input has
@@ -69,9 +66,7 @@ def _listed(values: Iterable[Any]) -> str | None:
 class Proposals(list[Proposal]):
     """A list of the ``proposals`` for a table of problems. It remembers their ``schema``, and their ``own`` columns."""
 
-    def __init__(
-        self, proposals: Iterable[Proposal], schema: Schema, own: Sequence[tuple[int, OwnColumns]]
-    ) -> None:
+    def __init__(self, proposals: Iterable[Proposal], schema: Schema, own: Sequence[tuple[int, Any]]) -> None:
         super().__init__(proposals)
         self._solved, self._schema, self._own = self.copy(), schema, own
 

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+from annotationlib import Format
 
 import attrs
 import pytest
@@ -33,7 +34,7 @@ def parameters_of(thing):
     function = thing.__init__ if isinstance(thing, type) else thing
     if inspect.ismethoddescriptor(function) or getattr(thing, "_is_protocol", False):
         return set()
-    return inspect.signature(function).parameters.keys() - {"self"}
+    return inspect.signature(function, annotation_format=Format.STRING).parameters.keys() - {"self"}
 
 
 @pytest.mark.parametrize("thing", list(offered()))

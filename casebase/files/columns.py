@@ -49,7 +49,8 @@ class ColumnReader:
         attribute = cells.attribute
         if attribute.role != "solution" and (kind := cells.unreadable()):
             return _left_out(cells, f"values of the class {kind}")
-        if all(type(level) is int or level is None for level in cells.levels) and any(cells.levels):
+        kinds = {type(level) for level in cells.levels if level is not None}
+        if kinds == {int} and attribute.name in self._raw.labelled:
             return parse_column(cells.typed("code"))
         guess = type_shown(cells)
         try:

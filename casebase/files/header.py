@@ -29,7 +29,7 @@ def find_header(sample: list[Line]) -> int:
     """The position of the header in a ``sample`` of the rows that are not empty. One that may be a case is refused."""
     start = _below_the_titles(sample)
     (line, cells), body = sample[start], [cells for _, cells in sample[start + 1 :]]
-    if doubt := _sign_of_data(cells, body):
+    if doubt := _sign_of_data(cells, [row for row in body if row != cells]):
         raise InputError(
             f"line {line} looks like data, not column names: {doubt}. Pass --no-header if the file has no "
             f"names, or --header-line {line} if these are the names"
@@ -46,7 +46,7 @@ def first_case(sample: list[Line]) -> int:
 
 
 def _below_the_titles(sample: list[Line]) -> int:
-    """Titles and notes fill few of the table's columns, or fewer than a row of names that follows them."""
+    """Titles and notes fill few of the table's columns, or another number of them than a row of names below."""
     filled = [[i for i, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
     width = min(usual_width([cells for _, cells in sample])[0], len(set(chain(*filled))))
     all_but_an_index = list(range(1, width))
@@ -54,7 +54,7 @@ def _below_the_titles(sample: list[Line]) -> int:
     if filled[start] == all_but_an_index:
         return start
     for place in range(start + 1, min(start + 1 + _NOTE_ROWS, len(sample) - 1)):
-        if len(filled[place]) > len(filled[start]):
+        if len(filled[place]) > len(filled[start]) or len(filled[start]) > width == len(filled[place]):
             cells, below = sample[place][1], [cells for _, cells in sample[place + 1 :]]
             is_set_apart = any(b[0] > a[0] + 1 for a, b in pairwise(sample[start : place + 1]))
             are_names = not any(map(is_number, cells)) and (is_set_apart or _heads_numbers(cells, below))

@@ -1,5 +1,6 @@
 """Recognise the type of a column that is not one of numbers. The first recogniser to answer decides."""
 
+import re
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -17,7 +18,8 @@ _TITLE_WORDS, _LEAST_TITLES = 2, 3  # if few repeat
 _SUBJECT_WORDS, _LEAST_SUBJECTS = 3, 50
 _MEMBER_WORDS = 4  # more are a clause of a sentence
 _SAMPLE = 100  # distinct cells that are looked at closely
-_LIST_SAMPLE = 1000
+_LIST_SAMPLE, _FEW = 1000, 5  # in a few cells, no member need recur
+_LABEL = re.compile(r"\w[\w/+.-]*(?: [\w/+.-]+)?")
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _TRUTH_WORDS, _TRUTH_LETTERS = {"true", "false", "yes", "no"}, ({"y", "n"}, {"t", "f"})
 
@@ -137,7 +139,7 @@ def _separated_lists(shown: _Shown) -> Guess | None:
             is_mixed and recurring > 0.5 and not all(len(each) == 2 and _is_number(each) for each in lists)
         )
     else:
-        is_list = recurring > 0.25 or (len(texts) <= 5 and not have_words(parts, 3))
+        is_list = recurring > 0.25 or (len(texts) <= _FEW and all(map(_LABEL.fullmatch, parts)))
     if not is_list or 20 * sum(len(each) > 1 for each in lists) < len(lists):
         return None
     remark = f"{name} looks like lists with {mark} between their members, so it is a set. "

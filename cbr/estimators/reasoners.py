@@ -102,6 +102,10 @@ class CbrEstimator(BaseEstimator):
             return
         types = {**(self.types or {}), self.solution_: self._solution_type}
         cases = CaseBase.in_memory(rows, solution=self.solution_, model=self.model, types=types)
+        # A column of yes and no may have a third word in another fold, which a boolean would refuse.
+        if words := _booleans_from_words(cases, problems, types):
+            types |= dict.fromkeys(words, "category")
+            cases = CaseBase.in_memory(rows, solution=self.solution_, model=self.model, types=types)
         voters: dict[str, Any] = {} if self.k is None else {"k": self.k}
         self.reasoner_: Reasoner = Reasoner(
             cases, self.retriever, reuse=self.reuse, weights=self.weights, measures=self.measures, **voters
@@ -113,6 +117,15 @@ class CbrEstimator(BaseEstimator):
 
     def _answer(self, proposal: Proposal) -> Any:
         return (proposal.solution or {}).get(self.solution_)
+
+
+def _booleans_from_words(cases: CaseBase, problems: Raw, stated: Mapping[str, str]) -> list[str]:
+    booleans = {attribute.name for attribute in cases.schema if attribute.type == "boolean"} - stated.keys()
+    return [
+        name
+        for name, cells in zip(problems.names, problems.columns, strict=True)
+        if name in booleans and any(isinstance(cell, str) for cell in cells)
+    ]
 
 
 def _kept_mixed(X: Any) -> Any:

@@ -27,7 +27,9 @@ def read(tmp_path):
 @pytest.mark.parametrize("cell", ["", "c", '"c"', '"\n"'])
 @pytest.mark.parametrize("rows_before", [0, 3, 80])
 def test_a_row_of_too_many_cells_is_refused_wherever_it_stands(read, separator, cell, rows_before):
-    text = f"a{separator}b\n" * rows_before + separator.join([cell] * 30_000)
+    text = "".join(f"a{row}{separator}b{row}\n" for row in range(rows_before)) + separator.join(
+        [cell] * 30_000
+    )
     with pytest.raises(
         cbr.InputError, match=f"line {rows_before + 1} has more than 20,000 cells.*2,000 columns"
     ):

@@ -9,7 +9,6 @@ import pytest
 import tinydb
 
 import cbr
-from casebase.parcel import Parcel
 from casebase.store import held
 
 PROBLEM = {"bill_length_mm": 46, "island": "Dream"}
@@ -131,7 +130,7 @@ def test_rejections_survive_compaction_backup_fork_and_a_trip_to_a_worker(
     reject(cases)
     expected = cases.rejections()
     cases.backup(tmp_path / "backup")
-    copies = [cases.fork(), pickle.loads(pickle.dumps(Parcel(cases.contents()))).opened()]
+    copies = [cases.fork(), pickle.loads(pickle.dumps(cases.fork()))]
     cases.compact()
     copies += [cbr.CaseBase.open(stored), cbr.CaseBase.open(tmp_path / "backup")]
     for copy in copies:

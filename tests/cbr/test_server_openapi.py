@@ -20,7 +20,10 @@ TYPES = {
 }
 # A call that succeeds for each operation, in an order in which they all do.
 CALLS = [
-    *[("get", f"/api/{name}", None) for name in ("ping", "model", "stats", "check", "cases", "cases/{id}")],
+    *[
+        ("get", f"/api/{name}", None)
+        for name in ("ping", "model", "stats", "check", "cases", "cases/{id}", "keys/{key}")
+    ],
     *[("post", f"/api/{name}", {"problem": PROBLEM, "k": 2}) for name in ("solve", "retrieve", "revise")],
     *[("post", f"/api/{name}/batch", {"problems": [PROBLEM]}) for name in ("solve", "retrieve")],
     ("post", "/api/cases", PROBLEM | {"species": "King"}),
@@ -66,7 +69,7 @@ class Checked:
         self.document = client.get("/openapi.json", headers=BEARER).json()
 
     def send(self, method, path, case_id=1, headers=BEARER, **options):
-        response = self.client.request(method, path.format(id=case_id), headers=headers, **options)
+        response = self.client.request(method, path.format(id=case_id, key="R-1"), headers=headers, **options)
         described = self.document["paths"][path][method]["responses"][str(response.status_code)]
         if "content" in described:
             assert fits(response.json(), described["content"]["application/json"]["schema"], self.document)
@@ -78,6 +81,9 @@ class Checked:
 
 @pytest.fixture
 def checked(stored):
+    with cbr.CaseBase.open(stored) as cases:
+        cases.set_model(cbr.Model(cases.model.text + "\n[attributes.ring]\nkey = true\n"))
+        cases.update(1, {"ring": "R-1"})
     return Checked(client_for(stored, token=TOKEN))
 
 

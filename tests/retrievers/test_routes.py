@@ -15,7 +15,7 @@ from tests.retrievers.test_exactness import AGGREGATIONS, KINDS, World, rare_wor
 def sales(rows, seed=0, shops=800):
     random = np.random.default_rng(seed)
     return pl.DataFrame(random.random((rows, 4)).round(3), ["a", "b", "c", "d"]).with_columns(
-        shop=pl.Series(random.integers(shops, size=rows)).cast(str) + "s",
+        shop="shop" + pl.Series(random.integers(shops, size=rows)).cast(str),
         channel=pl.Series(random.choice(["web", "phone", "desk"], rows)),
     )
 
