@@ -1,6 +1,6 @@
 """A stored case, and what is known of where it came from."""
 
-from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from numbers import Integral, Real
 from operator import contains
@@ -163,6 +163,10 @@ class History:
     def support(self) -> float:
         """The evidence for the case: its weight times its observations."""
         return float(self.weight * self.observations)
+
+    def edited_among(self, names: Sequence[str]) -> Sequence[str]:
+        """The attributes that were edited. Release 0.1.0 did not note which, so for its edits that is all ``names``."""
+        return names if self.edited and not self.edits else self.edits
 
     def checked(self) -> History:
         """This history with its values in their stored form. Raises if one could not be read back."""

@@ -22,6 +22,7 @@ from casebase.progress import chunks
 from casebase.rewriting import rewrite
 from casebase.schema.attributes import HISTORY_KEY
 from casebase.schema.model import Model
+from casebase.schema.records import fields_of
 from casebase.schema.values import jsonable
 from casebase.store.contents import Contents
 from casebase.store.documents import CASES, RETIRED
@@ -83,8 +84,8 @@ class Editor:
 
     def settle_types(self, values: Any, new_columns: bool = False) -> None:
         """`read`, for those of one case's ``values`` that can tell the model something."""
-        model = self._store.current().model
-        schema = model.schema
+        contents = self._store.current()
+        model, schema = contents.model, contents.model.schema
         flat = schema.flattened(values)
         unknown = [name for name in flat if name not in schema]
         if schema.problem and not new_columns:
@@ -92,7 +93,9 @@ class Editor:
         telling = {
             name: value
             for name, value in flat.items()
-            if name in unknown or schema[name].is_open or schema[name].name in model.guessed
+            if name in unknown
+            or schema[name].is_open
+            or (schema[name].name in model.guessed and guessing.may_tell(schema[name], value, contents.size))
         }
         if telling:
             self.read([telling], {}, new_columns or not schema.problem)
@@ -125,6 +128,12 @@ class Editor:
             noted["edited"] = now()
         with self._store.transaction() as transaction:
             ids = existing(transaction.draft, [case_id], CASES)
+            schema = transaction.draft.model.schema
+            for name in fields_of(values):
+                if whole := schema.set_for(str(name)):
+                    raise InputError(
+                        f"{name} is one member of the set {whole.name}; give the whole set", name
+                    )
             parsed = self._admitted(transaction, values, ids)
 
             def change(document: Any) -> None:
@@ -135,8 +144,9 @@ class Editor:
                         del document[name]
                 stored = document.get(HISTORY_KEY, {})
                 stored |= History.from_json(stored).to_json()  # spells out a count that was only implied
-                if edits:
-                    stored["edits"] = list(dict.fromkeys([*stored.get("edits", ()), *edits]))
+                if parsed:  # values that were given again, with no other, are vouched for
+                    earlier = History.from_json(stored).edited_among(schema.names)
+                    stored["edits"] = list(dict.fromkeys([*earlier, *(edits or parsed)]))
                 document[HISTORY_KEY] = _without(stored, history) | noted
 
             self._cases.update(change, doc_ids=ids)

@@ -1,5 +1,6 @@
 """Guess again the types that too few values have shown, as a file of all the values so far would be read."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,13 +12,16 @@ from casebase.columns.mirror import Mirror
 from casebase.errors import InputError
 from casebase.files.table import Column, SourceTable
 from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.values import MISSING_WORDS, caseless, is_missing
 from casebase.store.documents import RETIRED
 
 if TYPE_CHECKING:
     from casebase.files.options import ReadOptions
     from casebase.files.raw import Raw
 
+_ONE_WORD = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 ENOUGH_VALUES = 50  # from here on, a type stays
+_TEXTS = ("category", "text")
 Held = Mapping[str, list[Any]]  # by attribute, the stored values as a person would type them
 
 
@@ -36,16 +40,24 @@ def converter(attribute: Attribute) -> Callable[[Any], Any]:
 def held_values(mirror: Mirror, names: Iterable[str]) -> Held:
     """The values that the cases of a ``mirror``, retired or not, have for the attributes with these ``names``."""
     columns, contents = mirror.columns, mirror.contents
-    ids = columns.ids()
-    held = {}
-    retired = [contents.data_of(case_id) for case_id in contents.ids(RETIRED).tolist()]
-    for name in names:
-        having = ids[~np.isnan(columns.values[ids, columns.schema.position(name)])]
-        key = orjson.dumps(name)
-        documents = [*map(contents.data_of, having.tolist()), *(data for data in retired if key in data)]
-        values = (orjson.loads(data).get(name) for data in documents)
-        held[name] = [as_typed(value) for value in values if value is not None]
-    return held
+    names, ids = list(names), columns.ids()
+    cells = columns.values[np.ix_(ids, list(map(columns.schema.position, names)))]
+    having = [*ids[~np.isnan(cells).all(axis=1)].tolist(), *contents.ids(RETIRED).tolist()]
+    documents = [orjson.loads(contents.data_of(case_id)) for case_id in having]
+    return {
+        name: [as_typed(each[name]) for each in documents if each.get(name) is not None] for name in names
+    }
+
+
+def may_tell(attribute: Attribute, value: Any, cases: int) -> bool:
+    """Whether one more ``value`` may change or settle the guessed type of an ``attribute``, among so many ``cases``."""
+    if is_missing(value):
+        return False
+    if attribute.type == "category":
+        is_usual = isinstance(value, str) and bool(_ONE_WORD.fullmatch(value))
+    else:
+        is_usual = attribute.type == "boolean" and isinstance(value, bool)
+    return not is_usual or cases >= ENOUGH_VALUES - 1
 
 
 def read_guessing_again(
@@ -87,7 +99,18 @@ def _all_values(attribute: Attribute, held: list[Any], cells: Any, raw: Raw, opt
         if stated:
             raise
         column = None
-    if column is None or column.attribute.is_open or column.attribute.role != attribute.role:
+    if column is None or not (stated or _is_harmless(attribute, column.attribute, held)):
         # The type stays, and so judges the new values by itself.
         return Column(attribute, np.zeros(len(values), np.int64), [None], is_guess=True)
     return column
+
+
+def _is_harmless(old: Attribute, new: Attribute, held: list[Any]) -> bool:
+    """Whether the ``held`` values would lose nothing. Text that became a number or a boolean could not come back."""
+    if new.is_open or new.role != old.role or len(held) >= ENOUGH_VALUES:
+        return False
+    if old.type not in _TEXTS or new.type in _TEXTS:
+        return True
+    if new.type == "set":
+        return not any(", " in value for value in held)
+    return all(caseless(value) in MISSING_WORDS - {"none"} for value in held)

@@ -81,7 +81,7 @@ def first_cases(recipe: Recipe) -> tuple[Model, SourceTable]:
         return start.with_attributes(wanted.values()), table
     found = Schema(column.attribute for column in table.columns)
     for name, attribute in wanted.items():
-        is_ignored_group = attribute.role == "ignored" and found.has_group(name)
+        is_ignored_group = attribute.role == "ignored" and found.nested_in(name)
         if name not in found and not is_ignored_group:
             raise InputError(unknown("column", name, found.names), name)
     return _suited(_with_types(start, table.columns), table, found.names), table
@@ -107,8 +107,8 @@ def more_cases(
     if isinstance(source, SourceTable):
         table = source
     else:
-        read = partial(read_guessing_again, schema=schema, held=held)
-        ((table, guessed_again),) = read_as(source, read, ReadOptions(**options))
+        read = partial(read_guessing_again, held=held)
+        ((table, guessed_again),) = read_as(source, read, schema, ReadOptions(**options))
     if schema.problem and not new_columns:
         require_known(schema, (column.attribute.name for column in table.columns))
     table = with_roles(table, schema, options.get("types", ()))
@@ -171,7 +171,7 @@ def _with_types(
     for column in columns:
         attributes.append(column.attribute)
         # A single whole number may be the first of some names, as 911 is of Golf and Polo.
-        is_lone_number = may_be_words and len(column.values) == 1 and _is_whole_number(column)
+        is_lone_number = may_be_words and _is_one_whole_number(column)
         if (column.is_guess or is_lone_number) and len(column.values) < ENOUGH_VALUES:
             guessed.add(column.attribute.name)
         if told and column.remark:
@@ -179,10 +179,11 @@ def _with_types(
     return model.with_attributes(attributes, guessed)
 
 
-def _is_whole_number(column: Column) -> bool:
+def _is_one_whole_number(column: Column) -> bool:
     attribute = column.attribute
     is_plain = attribute.is_number and not attribute.unit and attribute.role != "solution"
-    return is_plain and type(column.tolist()[0]) is int
+    values = column.tolist(slice(ENOUGH_VALUES)) if is_plain else []
+    return len(set(values)) == 1 and type(values[0]) is int
 
 
 def _suited(model: Model, table: SourceTable, new: list[str]) -> Model:

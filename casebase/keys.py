@@ -63,7 +63,10 @@ def require_free(mirror: Mirror, values: list[Any], replaced: Collection[int] = 
     assert key is not None
     for value, case_id in zip(values, holders(mirror, values), strict=True):
         if case_id is not None and case_id not in replaced:
-            raise InputError(f"{named(key, value)} is the key of case {case_id} already", key.name)
+            raise InputError(
+                f"{named(key, value)} is the key of case {case_id} already. Edit that case, or remove it first",
+                key.name,
+            )
 
 
 def named(key: Attribute, value: Any) -> str:

@@ -1,12 +1,10 @@
-"""Add, rename, retype and drop attributes, and merge case bases. Each is one atomic change."""
+"""Add, rename, retype and drop attributes. Each is one atomic change."""
 
 from typing import Any
 
 from attrs import evolve
 
-from casebase import rejecting
 from casebase.base import CaseBase
-from casebase.case import Case, History
 from casebase.errors import InputError
 from casebase.keys import require_unique_keys
 from casebase.keywords import checks_keywords
@@ -137,69 +135,6 @@ def drop_attribute(cases: CaseBase, name: str) -> None:
 
         rewrite(transaction, cases.model.edited(edit), old, old, lambda _: None)
         transaction.stage_erasure()
-
-
-@checks_keywords
-def merge(cases: CaseBase, other: CaseBase) -> list[int]:
-    """Add another base's cases, with their histories, except for duplicates, and its rejections. Returns the new ids.
-
-    Args:
-        cases: The case base to change. It also gets the attributes that it lacks, and for a duplicate the later
-            confirmation and the higher count.
-        other: The case base to copy from, which is only read.
-
-    >>> cases = CaseBase.in_memory([{"fever": 39.5}])
-    >>> merge(cases, CaseBase.in_memory([{"fever": 39.5}, {"fever": 36.8}]))
-    [2]
-    """
-    incoming, rejections, attributes = list(other), other.rejections(), other.schema
-    with cases.transaction() as transaction:
-        schema = cases.schema
-        new = [a for a in attributes if a.name not in schema or schema[a.name].is_open]
-        model = cases.model.with_attributes(evolve(a, settings={}, is_key=False) for a in new)
-        transaction.stage_model(model)
-        schema = model.schema
-
-        def identity(values: Any) -> tuple[Any, ...]:
-            return tuple(a.compared(values.get(a.name)) for a in schema if a.role != "ignored")
-
-        known: dict[tuple[Any, ...], list[Case]] = {}
-        for case in cases:
-            known.setdefault(identity(case), []).append(case)
-        added = []
-        for case in incoming:
-            try:
-                values = schema.parse(case)
-            except InputError as error:
-                raise InputError(f"case {case.id} of the other base, {error}", error.field) from None
-            alike = known.setdefault(identity(values), [])
-            copy = next((held for held in alike if schema.same_answers(values, held)), None)
-            if copy is None:
-                added.append(cases.add(values, evolve(case.history, sources=())))
-                alike.append(cases[added[-1]])
-            elif case.history.confirmed:
-                _merge_confirmations(cases, copy.id, case.history)
-        for rejection in rejections:
-            with cases.mirror() as mirror:
-                try:
-                    rejecting.adopt(transaction, mirror.columns.rejections, rejection)
-                except InputError as error:
-                    raise InputError(
-                        f"rejection {rejection.id} of the other base, {error}", error.field
-                    ) from None
-        return added
-
-
-def _merge_confirmations(cases: CaseBase, case_id: int, theirs: History) -> None:
-    ours = cases[case_id].history
-    latest = max(ours, theirs, key=lambda history: history.confirmed or "")
-    # Not the sum: two branches of one base have both counted what came before they parted.
-    count = max(ours.confirmations, theirs.confirmations)
-    if latest is not ours or count > ours.confirmations:
-        by_correction = latest.last_corrected or (latest.corrected and latest.confirmations == 1)
-        cases.update(
-            case_id, {}, confirmed=latest.confirmed, confirmations=count, last_corrected=by_correction
-        )
 
 
 def _require_free(cases: CaseBase, name: str) -> None:

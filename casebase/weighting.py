@@ -69,6 +69,8 @@ def _best_multiple(text: Column, others: Sequence[Column], solution: Column, unt
         merits.append(np.take_along_axis(agreement, nearest, axis=1).mean(axis=1))
     shortfalls = max(merits, key=np.mean) - np.array(merits)
     is_level = shortfalls.mean(axis=1) <= shortfalls.std(axis=1) / np.sqrt(len(by_text))
+    if not untried:  # so the least that does as well
+        return _MULTIPLES[np.flatnonzero(is_level)[-1]]
     return untried if is_level.all() else _MULTIPLES[is_level.argmax()]
 
 

@@ -189,5 +189,5 @@ def _proposal_columns(
 
 
 def _match_columns(assembly: Assembly, table: SourceTable, options: Options) -> list[tuple[str, list[Any]]]:
-    k = assembly.configuration.settings.k_for(options)
+    k = min(assembly.configuration.settings.k_for(options), max(len(assembly.cases), 1))
     return match_columns(assembly.cases.schema, _matches(assembly, table, options), k)

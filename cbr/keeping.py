@@ -9,14 +9,15 @@ from attrs import field, frozen
 
 from casebase import rejecting
 from casebase.base import CaseBase, cases_of
-from casebase.case import Case, History, check_weight, now, to_json
-from casebase.errors import InputError, UnknownCaseError, shown
+from casebase.case import Case, History, HistoryKeywords, check_weight, now, to_json
+from casebase.errors import InputError, shown
 from casebase.intake import is_open
 from casebase.keywords import checks_keywords
 from casebase.schema.attributes import Schema
 from casebase.store.contents import Contents
 from casebase.store.documents import GONE
 from casebase.undoing import note_retain
+from cbr.keyed import take_over, with_the_key
 from cbr.matches import Problem
 from cbr.proposal import Proposal, Revision
 from cbr.workspace import Workspace
@@ -77,23 +78,22 @@ def keep(confirmed: Revision, reasoner: Cycle) -> int:
             twins = identical(workspace, confirmed.problem, every=bool(replace))
             duplicate = _duplicate(workspace, values) if twins else None
             replaced = _replaced(workspace, confirmed, twins, replace) if twins else []
-        news: dict[str, Any] = {}
-        if keyed := _with_the_key(cases, values):
-            duplicate, news = keyed, _news_for(keyed, cases.schema, values)
-            replaced = [case_id for case_id in replaced if case_id != keyed.id]
+        if keyed := with_the_key(cases, values):
+            duplicate, replaced = keyed, [case_id for case_id in replaced if case_id != keyed.id]
         if duplicate is None:
             case_id = cases.add(values, _history(confirmed, before, 1 if weight is None else weight))
         else:
             case_id, history = duplicate.id, duplicate.history
-            is_overruled = any(name in news for name in duplicate.solution)
-            cases.update(
-                case_id,
-                news,
-                confirmed=now(),
-                confirmations=1 if is_overruled else history.confirmations + 1,
-                last_corrected=confirmed.corrected or is_overruled,
-                weight=history.weight if weight is None else weight,
-            )
+            noted: HistoryKeywords = {
+                "confirmed": now(),
+                "confirmations": history.confirmations + 1,
+                "last_corrected": confirmed.corrected,
+                "weight": history.weight if weight is None else weight,
+            }
+            if keyed:
+                take_over(cases, keyed, confirmed, noted, replace)
+            else:
+                cases.update(case_id, {}, **noted)
         if replaced:
             cases.remove(replaced, reason=f"replaced by case {case_id}")
         note_retain(transaction, before)
@@ -145,32 +145,6 @@ def _duplicate(workspace: Workspace, values: Mapping[str, Any]) -> Case | None:
     return None
 
 
-def _with_the_key(cases: CaseBase, values: Mapping[str, Any]) -> Case | None:
-    key = cases.schema.key
-    if key is None or values.get(key.name) is None:
-        return None
-    try:
-        return cases.by_key(values[key.name])
-    except UnknownCaseError:
-        return None
-
-
-def _news_for(case: Case, schema: Schema, values: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the ``values`` that the ``case`` with their key lacks. Another problem suggests a mistyped key."""
-    news = {
-        name: value
-        for name, value in schema.given(values).items()
-        if not schema[name].same_answer(value, case[name])
-    }
-    for name in news:
-        if schema[name].role == "problem" and case[name] is not None:
-            raise InputError(
-                f"case {case.id} has this key, and another {name}. Edit that case, or give this one its own key",
-                name,
-            )
-    return news
-
-
 def _replaced(workspace: Workspace, confirmed: Revision, twins: list[int], replace: bool | None) -> list[int]:
     """Those of the identical cases, ``twins``, whose place ``confirmed`` takes."""
     if replace is False or (replace is None and len(twins) > 1):
@@ -190,6 +164,8 @@ def _was_a_slip(schema: Schema, case: Case, confirmed: Revision) -> bool:
     """Whether ``confirmed`` corrects an answer that came from ``case``, for which just one retain speaks."""
     proposal, history = confirmed.proposal, case.history
     if not (confirmed.corrected and proposal and proposal.solution):
+        return False
+    if schema.key and case[schema.key.name] is not None:  # it is a case in its own right
         return False
     is_source = any(match.id == case.id for match in proposal.matches)
     # A number may have been blended or rounded on its way into the answer.

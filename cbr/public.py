@@ -14,8 +14,9 @@ from casebase.errors import (
     UndoError,
     UnknownCaseError,
 )
+from casebase.merging import merge
 from casebase.rejection import Rejection
-from casebase.restructure import add_attribute, drop_attribute, merge, rename_attribute, retype_attribute
+from casebase.restructure import add_attribute, drop_attribute, rename_attribute, retype_attribute
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.model import Model
 from casebase.schema.types import register_type

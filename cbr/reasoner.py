@@ -207,9 +207,14 @@ class Reasoner:
         # Any slow catching up happens before other writers are locked out.
         with self.workspace() as workspace:
             policy = self.assembly.configured(workspace.model).retain
-        with self.cases.transaction():
+        with self.cases.transaction() as transaction:
+            before = transaction.draft
             revised = as_revision(self.cases, confirmed, new_columns)
-            return retain(directed(revised, replace, weight), self, policy)
+            settled = transaction.draft
+            case_id = retain(directed(revised, replace, weight), self, policy)
+            if transaction.draft is settled:  # a case that is let go teaches the model nothing
+                transaction.draft = before
+            return case_id
 
     @checks_keywords
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Batch:

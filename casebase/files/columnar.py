@@ -29,7 +29,7 @@ def write_parts(path: Path, parts: Iterable[Part]) -> int:
 
     Only one is in memory at a time. A later one may bring further columns, so they wait on the disk.
     """
-    is_parquet = writable_format(path) == "parquet"
+    kind = writable_format(path)
     names: dict[str, None] = {}
     waiting: list[Path] = []
     rows = 0
@@ -40,12 +40,16 @@ def write_parts(path: Path, parts: Iterable[Part]) -> int:
                 rows += len(next(iter(part.values())))
                 waiting.append(Path(folder, str(len(waiting))))
                 waiting[-1].write_bytes(pickle.dumps(part))
-            if is_parquet:
+            if kind == "parquet":
                 (joined,) = with_polars(_joined_as_parquet, waiting, Path(folder, "all"))
                 with joined.open("rb") as source, replacing(path) as target:
                     shutil.copyfileobj(source, target)
             else:
-                write_rows(path, list(names), (row for each in waiting for row in _records(_loaded(each))))
+                write_rows(
+                    path,
+                    list(names),
+                    (row for each in waiting for row in _records(_loaded(each), kind == "xlsx")),
+                )
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     return rows
@@ -55,8 +59,15 @@ def _loaded(path: Path) -> Part:
     return pickle.loads(path.read_bytes())  # our own, in a folder that only this user can open
 
 
-def _records(part: Part) -> Iterator[dict[str, Any]]:
-    return (dict(zip(part, map(jsonable, row), strict=True)) for row in zip(*part.values(), strict=True))
+def _records(part: Part, with_dates: bool) -> Iterator[dict[str, Any]]:
+    convert = _date_or_json if with_dates else jsonable
+    return (dict(zip(part, map(convert, row), strict=True)) for row in zip(*part.values(), strict=True))
+
+
+def _date_or_json(value: Any) -> Any:
+    """A worksheet has dates from 1900 on, and no zones."""
+    fits = isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None)
+    return value if fits else jsonable(value)
 
 
 def _joined_as_parquet(parts: list[Path], target: Path) -> Iterator[Path]:

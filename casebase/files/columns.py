@@ -1,10 +1,12 @@
 """Give raw cells a type: the one that the schema has, or the one that they show."""
 
+import re
+
 import numpy as np
 from attrs import evolve
 
-from casebase.errors import InputError
-from casebase.files.cells import Cells, factorize
+from casebase.errors import InputError, shown
+from casebase.files.cells import Cells, PackedTexts, factorize, is_text
 from casebase.files.distinct import DistinctCells
 from casebase.files.number_columns import NumberReader
 from casebase.files.options import ReadOptions
@@ -13,7 +15,15 @@ from casebase.files.raw import Raw
 from casebase.files.recognition import how_to_change, is_collection, type_shown
 from casebase.files.table import Column
 from casebase.schema.attributes import Attribute
+from casebase.schema.units import SIGNS
 from casebase.schema.values import caseless
+
+_DOTTED_CODES = re.compile(r"(?i)(^|[\W_])(icd[\W_]?\d*([\W_]code)?|version)$")  # 1.10 is not 1.1 there
+_PLAIN_KEY = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?")
+_ODD_IN_PACKED = re.compile(rb"[^0-9\0]|(?<![0-9])0[0-9]")
+_NO_WHOLE_NUMBER = (
+    "the keys so far are whole numbers, and {} is not. To allow it: cbr attribute retype BASE {} category"
+)
 
 
 class ColumnReader:
@@ -30,7 +40,15 @@ class ColumnReader:
         is_new = attribute.is_open
         if is_new:
             attribute = evolve(attribute, type=stated)
-        is_labelled = attribute.is_open and attribute.name in self._raw.labelled
+        if attribute.is_key and attribute.type in ("auto", "number") and (odd := _first_odd_key(cells)):
+            if attribute.is_number:
+                self._raw.refuse(
+                    odd[0], attribute.name, _NO_WHOLE_NUMBER.format(shown(odd[1]), attribute.name)
+                )
+            return parse_column(
+                DistinctCells(self._raw, evolve(attribute, type="category"), *factorize(cells))
+            )
+        is_labelled = attribute.is_open and self._has_labels(attribute.name, cells)
         may_be_numbers = attribute.is_number or (attribute.is_open and not is_labelled)
         # The user's words for "no value" may be numbers, such as -999, which the quick way would keep.
         if may_be_numbers and not self._missing and (column := self._numbers.read_plain(attribute, cells)):
@@ -44,6 +62,9 @@ class ColumnReader:
         if may_be_numbers and (column := self._numbers.read(distinct, is_new)):
             return _with_remark_on_unit(column) if is_new else column
         return self._recognised(distinct) if attribute.is_open else parse_column(distinct, self._day_first)
+
+    def _has_labels(self, name: str, cells: Cells) -> bool:
+        return name in self._raw.labelled or bool(is_text(cells) and _DOTTED_CODES.search(name))
 
     def _recognised(self, cells: DistinctCells) -> Column:
         attribute = cells.attribute
@@ -62,10 +83,25 @@ class ColumnReader:
         return evolve(column, is_guess=guess.is_guess, remark=guess.remark)
 
 
+def _first_odd_key(cells: Cells) -> tuple[int, str] | None:
+    """The row and text of a key that would not stay apart from all others as a number, such as 0123 or 1.10."""
+    if isinstance(cells, np.ndarray):
+        return None
+    if isinstance(cells, PackedTexts) and not any(
+        not isinstance(part, bytes) or _ODD_IN_PACKED.search(part) for part in cells.parts
+    ):
+        return None
+    codes, levels = factorize(cells)
+    for code, level in enumerate(levels):
+        if isinstance(level, str) and level.strip() and not _PLAIN_KEY.fullmatch(level.strip()):
+            return int(np.argmax(codes == code)), level
+    return None
+
+
 def _with_remark_on_unit(column: Column) -> Column:
     name, unit = column.attribute.name, column.attribute.unit
     remark = f"{name} is read as numbers in {unit}. {how_to_change(name, 'category')}"
-    return evolve(column, remark=remark) if unit else column
+    return evolve(column, remark=remark) if unit and unit not in SIGNS else column
 
 
 def _left_out(cells: DistinctCells, what: str) -> Column:

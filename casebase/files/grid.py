@@ -16,7 +16,10 @@ from casebase.schema.attributes import MAX_ATTRIBUTES
 
 SAMPLE = 50
 _CHUNK_CELLS = 100_000
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand )?totals?|sum|(gesamt)?summe|gesamt|totale|totaal|somme|suma|razem|jumlah|итого|合计|合計|总计):?",
+    re.IGNORECASE,
+)
 
 
 def to_raw(
@@ -35,7 +38,7 @@ def to_raw(
     if not sample:
         raise InputError("the file has no header and no rows")
     if options.header:
-        start = 0 if options.header_line else find_header(sample)
+        start = 0 if options.header_line else find_header(sample, options.known_names)
         header, rows = [unescape(cell.strip()) for cell in sample[start][1]], sample[start + 1 :]
         while not header[-1]:
             header.pop()
@@ -82,7 +85,7 @@ def _columns(header: list[str], body: Iterator[Line], usual_decimal: str | None)
     ]
     lines = np.array(numbers)
     names, kept = [name for name, _ in named], [column for _, column in named]
-    return Raw(names, kept, len(lines), lambda row: f"line {lines[row]}", usual_decimal)
+    return Raw(names, kept, len(lines), lambda row: f"line {lines[row]}", usual_decimal, may_join=any(header))
 
 
 def _refuse_a_second_header(header: list[str], lines: list[Line]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from itertools import chain, pairwise
 
 from casebase.errors import InputError, shown
@@ -25,11 +26,15 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def find_header(sample: list[Line]) -> int:
-    """The position of the header in a ``sample`` of the rows that are not empty. One that may be a case is refused."""
+def find_header(sample: list[Line], known_names: Container[str]) -> int:
+    """The position of the header in a ``sample`` of the rows that are not empty.
+
+    One that may be a case is refused, unless it has one of the ``known_names``.
+    """
     start = _below_the_titles(sample)
     (line, cells), body = sample[start], [cells for _, cells in sample[start + 1 :]]
-    if doubt := _sign_of_data(cells, [row for row in body if row != cells]):
+    doubt = _sign_of_data(cells, [row for row in body if row != cells])
+    if doubt and not any(cell in known_names for cell in cells):
         raise InputError(
             f"line {line} looks like data, not column names: {doubt}. Pass --no-header if the file has no "
             f"names, or --header-line {line} if these are the names"

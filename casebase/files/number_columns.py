@@ -19,9 +19,14 @@ from casebase.schema.attributes import Attribute
 from casebase.schema.types.numbers import Number
 from casebase.schema.values import LONG, MAX_MAGNITUDE
 
+_EITHER_MARK = "could have a decimal mark or a thousands mark. Pass --decimal . or --decimal ,"
 _STARTS_LIKE_NUMBER = re.compile(r"\W*+\d")
 _DECIMAL_COMMA = re.compile(r",(?<=\d,)\d")
 _NOT_THOUSANDS = re.compile(rb"[.,](?![0-9]{3}(?![0-9]))")
+# A program writes one digit before an exponent, or a point. So 102E5 is a part's number.
+_E_CODE = r"(?<![\d.,])\d{2,}+[eE]\d"
+_PACKED_E_CODE = re.compile(_E_CODE.encode())
+_CODE = re.compile(rf"{_E_CODE}+|(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){{3}}\d{{1,3}}")  # or an IP address
 _SAMPLE_ROWS = 2000  # of each column, searched for a decimal comma
 
 
@@ -52,6 +57,8 @@ class NumberReader:
         """
         attribute, codes, known = cells.attribute, cells.codes, cells.attribute.is_number
         texts = plain = numbers.without_missing(cells.texts())
+        if not known and _have_codes(texts):
+            return None
         distinct = numbers.from_plain(texts)
         if distinct is None or not self._point_is_decimal or self._is_point_in_doubt(cells, texts):
             unit, texts = without_unit(cells, texts, is_new)
@@ -95,6 +102,8 @@ class NumberReader:
             return None
         marks = [mark for mark in ".," if any(mark.encode() in part for part in parts)]
         if len(marks) == 2:
+            return None
+        if any((b"E" in part or b"e" in part) and _PACKED_E_CODE.search(part) for part in parts):
             return None
         runs = [np.empty(0)]
         for part in parts:
@@ -147,6 +156,14 @@ class NumberReader:
             return point
         code = codes[np.argmax(differing)]
         mark = self._table_mark
+        if (
+            mark == ","
+            and self._raw.usual_decimal == "."
+            and "." in texts[code]
+            and not numbers.may_be_thousands(texts)
+        ):
+            # Where commas part the cells, the 1,2 of another column may well be a list.
+            cells.refuse(code, f"{texts[code]!r} {_EITHER_MARK}")
         # Brackets around what is owed are a custom of those who write a decimal point.
         has_brackets = any(str(level).endswith(")") for level in cells.levels)
         if (
@@ -156,8 +173,7 @@ class NumberReader:
         ):
             mark = self._raw.usual_decimal
         if mark is None:
-            message = f"{texts[code]!r} could have a decimal mark or a thousands mark"
-            cells.refuse(code, f"{message}. Pass --decimal . or --decimal ,")
+            cells.refuse(code, f"{texts[code]!r} {_EITHER_MARK}")
         return comma if mark == "," else point
 
     @cached_property
@@ -192,6 +208,11 @@ def _strays_among_numbers(words: list[str], values: np.ndarray) -> bool:
     if 10 * len(words) <= count or (len(words) == 1 and count > 1):
         return True
     return len(set(words)) == 1 and len(np.unique(values)) > 10
+
+
+def _have_codes(texts: list[str]) -> bool:
+    """Whether the first of the ``texts`` include codes that would pass for numbers."""
+    return any(map(_CODE.fullmatch, texts[:_SAMPLE_ROWS]))
 
 
 def _are_codes(texts: list[str], distinct: np.ndarray, values: np.ndarray) -> bool:

@@ -15,9 +15,12 @@ from casebase.schema.records import stem_of
 from casebase.schema.units import split_unit
 from casebase.schema.values import MISSING_WORDS, caseless
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS, _LEAST_PAIRS = 2000, 5
 _MOST_REPEATING, _LEAST_SHARED = 0.02, 0.2  # of the rows, and of the values
 _NAMED_AS_MEMBERS = re.compile(r"(?i)(sign|symptom|tag|keyword|ingredient|skill)s?")
+_NAMED_AS_PLACES = re.compile(
+    r"(?i)team|player|step|stage|day|week|round|rank|choice|pos|position|move|parent"
+)
 
 
 def numbered_sets(raw: Raw, schema: Schema, stated: Collection[str]) -> dict[str, list[int]]:
@@ -40,7 +43,8 @@ def numbered_sets(raw: Raw, schema: Schema, stated: Collection[str]) -> dict[str
                 sets[schema[stem].name] = first + free
             continue
         is_settled = any(name in schema or caseless(name) in stated for name in (stem, *names))
-        if not is_settled and len(first + positions) > 1 and _are_members(raw, first + positions, stem):
+        may_join = raw.may_join and len(first + positions) > 1 and not _NAMED_AS_PLACES.fullmatch(stem)
+        if may_join and not is_settled and _are_members(raw, first + positions, stem, schema):
             sets[raw.names[first[0]].strip() if first else str(stem_of(names[0]))] = first + positions
     return sets
 
@@ -64,7 +68,7 @@ def _members(level: str | frozenset[str] | None) -> frozenset[str]:
     return frozenset() if level is None or caseless(level) in MISSING_WORDS else frozenset([level.strip()])
 
 
-def _are_members(raw: Raw, positions: list[int], stem: str) -> bool:
+def _are_members(raw: Raw, positions: list[int], stem: str, schema: Schema) -> bool:
     """Words that move between the columns, and do not stand twice in a row as the answers to a survey do."""
     columns = []
     for position in positions:
@@ -82,11 +86,29 @@ def _are_members(raw: Raw, positions: list[int], stem: str) -> bool:
     values = [word for row in rows for word in row]
     if not values or sum(len(set(row)) < len(row) for row in rows) > _MOST_REPEATING * len(rows):
         return False
-    if set(values) <= {"yes", "no", "y", "n", "true", "false", "x"}:
+    if set(values) <= {"yes", "no", "y", "n", "true", "false", "x"} or _order_matters(raw, rows, schema):
         return False
     columns_with = Counter(word for column in columns for word in set(column))
     shared = sum(columns_with[word] > 1 for word in values) / len(values)
     return shared >= _LEAST_SHARED or bool(_NAMED_AS_MEMBERS.fullmatch(stem))
+
+
+def _order_matters(raw: Raw, rows: list[list[str]], schema: Schema) -> bool:
+    """Whether ``rows`` with the same words agree on the solution far less often in another order than in the same."""
+    solutions = [
+        cells
+        for name, cells in zip(raw.names, raw.columns, strict=True)
+        if name in schema and schema[name].role == "solution"
+    ]
+    latest: dict[frozenset[str], tuple[list[str], str]] = {}
+    agreements: dict[bool, list[bool]] = {True: [], False: []}  # by whether the order was the same
+    for row, solution in zip(rows, map(str, solutions[0] if solutions else ()), strict=False):
+        if earlier := latest.get(frozenset(row)):
+            agreements[earlier[0] == row].append(earlier[1] == solution)
+        latest[frozenset(row)] = row, solution
+    if min(map(len, agreements.values())) < _LEAST_PAIRS:
+        return False
+    return bool(np.mean(agreements[False]) < np.mean(agreements[True]) - 1 / 3)
 
 
 def _is_a_word(text: str) -> bool:

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 import orjson
 
-from casebase.schema.units import split_unit
+from casebase.schema.units import CURRENCY_SIGNS, split_unit
 from casebase.schema.values import MISSING_WORDS, with_plain_digits
 
 _MISSING = MISSING_WORDS | {"-nan", "+nan"}  # as C programs print it
 _USUAL_GAPS = (b"", b"NA", b"N/A", b"NaN", b"nan", b"null", b"?")
-CURRENCY_SIGNS = "$€£¥₹₩₽₺₪฿"
 _CURRENCY_FIRST = re.compile(rf"([-+]?)[{CURRENCY_SIGNS}]\s?")
 _SIGNS_LAST = (*CURRENCY_SIGNS, "%")
 # As accounts write a negative amount: in brackets, or with the minus last.

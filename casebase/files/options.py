@@ -1,6 +1,6 @@
 """What a user can say about a file that the file does not say itself."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypedDict
 
 from attrs import field, frozen
@@ -27,7 +27,8 @@ class ReadKeywords(TypedDict, total=False):
 @checks_keywords
 @frozen(kw_only=True)
 class ReadOptions:
-    """How to read a source. Each field is a command-line option, and a keyword of every method that reads one.
+    """How to read a source. Each field but the last is a command-line option, and a keyword of
+    every method that reads one.
 
     Args:
         encoding: That of a text file.
@@ -39,6 +40,7 @@ class ReadOptions:
         sheet: The sheet of a workbook, or the table of a TinyDB file.
         missing: Further words that mean "no value".
         types: The types of columns that the model leaves open, by name.
+        known_names: The model's names, by which a header is known. The readers fill this in.
     """
 
     encoding: str = "utf-8-sig"
@@ -50,6 +52,7 @@ class ReadOptions:
     sheet: str | None = None
     missing: Sequence[str] = ()
     types: Mapping[str, str] = field(factory=dict)
+    known_names: Container[str] = ()
 
     def __attrs_post_init__(self) -> None:
         if self.header_line and not self.header:

@@ -1,9 +1,9 @@
 """Read a table of problems, and keep its own columns so that the answers can stand beside them."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from attrs import evolve
 
 from casebase.errors import InputError, shown
 from casebase.files.cells import Cells, PackedTexts, factorize
+from casebase.files.frames import is_a_frame
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
 from casebase.files.read import Source, read_as, typed
@@ -54,7 +55,14 @@ def read_problems(source: Source, schema: Schema, rows: int, options: ReadOption
     """
     if isinstance(source, SourceTable):
         return iter([Stretch(source, OwnColumns({c.attribute.name: c for c in source.columns}, []))])
-    return read_as(source, partial(_stretch, schema=schema), options, rows)
+    return read_as(_with_its_index(source, schema), _stretch, schema, options, rows)
+
+
+def _with_its_index(source: Source, schema: Schema) -> Source:
+    """A pandas frame's named index tells its rows apart, so it counts among its own columns."""
+    names = source.index.names if is_a_frame(source) and hasattr(source, "index") else [None]
+    is_own = all(name is not None and name not in schema and name not in source.columns for name in names)
+    return source.reset_index() if is_own else source
 
 
 def _stretch(raw: Raw, options: ReadOptions, schema: Schema) -> Stretch:
@@ -62,17 +70,31 @@ def _stretch(raw: Raw, options: ReadOptions, schema: Schema) -> Stretch:
     if len(own) < len(raw.names):
         twice = next(name for name in own if raw.names.count(name) > 1)
         raise InputError(f"two columns are named {twice!r}", twice)
-    known = {name: schema[name] if name in schema else schema.set_for(name) for name in raw.names}
+    known = {name: _attribute_for(name, schema) for name in raw.names}
     unknown = [name for name, attribute in known.items() if attribute is None and schema.problem]
     if unknown:
         _refuse_slips(unknown, schema, {attribute.name for attribute in known.values() if attribute})
     names = [name for name, attribute in known.items() if attribute and attribute.role != "solution"]
-    table = typed(evolve(raw, names=names, columns=[own[name] for name in names]), options, schema)
+    while True:
+        try:
+            table = typed(evolve(raw, names=names, columns=[own[name] for name in names]), options, schema)
+            break
+        except InputError as error:  # what is not compared need not fit its type
+            misfits = [name for name in names if name in schema and schema[name].name == error.field]
+            if not misfits or schema[misfits[0]].role != "ignored":
+                raise
+            names.remove(misfits[0])
     by_name = {column.attribute.name: column for column in table.columns}
     for name in names:
         if name in schema and _is_clearer_when_parsed(schema[name]):
             own[name] = by_name[schema[name].name]
     return Stretch(table, OwnColumns(own, unknown))
+
+
+def _attribute_for(name: str, schema: Schema) -> Attribute | None:
+    if name in schema:
+        return schema[name]
+    return next((schema[nested] for nested in schema.nested_in(name)), None) or schema.set_for(name)
 
 
 def _is_clearer_when_parsed(attribute: Attribute) -> bool:
@@ -116,8 +138,10 @@ def _values(cells: Cells | Column) -> list[Any]:
         return cells.tolist()
     codes, levels = factorize(cells)
     if isinstance(cells, PackedTexts):
-        are_numbers = all(_SURE_NUMBER.fullmatch(text) for text in levels if text)
-        levels = [(_number(text) if are_numbers else text) if text else None for text in levels]
+        convert = next(
+            (kind for form, kind in _SURE_FORMS if all(map(form.fullmatch, filter(None, levels)))), str
+        )
+        levels = [convert(text) if text else None for text in levels]
     else:
         levels = list(map(_plain, levels))
     return [levels[code] for code in codes.tolist()]
@@ -125,6 +149,21 @@ def _values(cells: Cells | Column) -> list[Any]:
 
 def _number(text: str) -> int | float:
     return float(text) if "." in text else int(text)
+
+
+def _day(text: str) -> date | str:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        return text
+
+
+# How a column of a CSV file or a worksheet is converted, if all its texts have one form. Each writes back the same.
+_SURE_FORMS: list[tuple[re.Pattern[str], Callable[[str], Any]]] = [
+    (_SURE_NUMBER, _number),
+    (re.compile(r"\d{4}-\d\d-\d\d"), _day),
+    (re.compile("True|False"), "True".__eq__),
+]
 
 
 def _plain(cell: Any) -> Any:
@@ -138,8 +177,14 @@ def _plain(cell: Any) -> Any:
         return value.to_pydatetime(warn=False) if hasattr(value, "to_pydatetime") else value
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
-        return [item if type(item) in (str, int, float) else str(item) for item in map(python_value, items)]
+        return [
+            item if type(item) in (str, int, float) else _as_json(item) for item in map(python_value, items)
+        ]
     try:
         return as_text(value)
     except TypeError:
         return str(value)
+
+
+def _as_json(item: Any) -> str:
+    return json.dumps(item, ensure_ascii=False, default=str)

@@ -31,6 +31,7 @@ class Raw:
     # The decimal mark to assume where nothing in the table shows it; None asks the user.
     usual_decimal: str | None = "."
     labelled: frozenset[str] = frozenset()  # the columns that the source itself says are categories
+    may_join: bool = True  # whether numbered columns may turn out to be one set
 
     def refuse(self, row: int, name: str, message: str) -> NoReturn:
         """Raise an error about the cell in this ``row`` of the column ``name``."""

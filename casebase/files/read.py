@@ -1,6 +1,7 @@
 """The one reader behind every command and method that takes a table."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from casebase.files.table import Column, SourceTable
 from casebase.forking import polars_may_hang, with_polars
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.records import as_mapping
-from casebase.schema.values import caseless
+from casebase.schema.values import caseless, is_missing
 
 Source = Any  # a path, a pandas or polars frame, or dicts
 _NO_SCHEMA = Schema()
@@ -45,7 +46,7 @@ def read_batches(
     """Read a source ``rows`` at a time. CSV, JSON Lines and Parquet files are never held whole."""
     chosen = ReadOptions(**options)
     if is_a_path(source):
-        yield from read_as(source, partial(typed, schema=schema), chosen, rows)
+        yield from read_as(source, typed, schema, chosen, rows)
         return
     table = source if isinstance(source, SourceTable) else typed(_in_memory(source), chosen, schema)
     if rows is None or table.rows <= rows:
@@ -55,12 +56,13 @@ def read_batches(
 
 
 def read_as[T](
-    source: Source, make: Callable[[Raw, ReadOptions], T], options: ReadOptions, rows: int | None = None
+    source: Source, make: Callable[..., T], schema: Schema, options: ReadOptions, rows: int | None = None
 ) -> Iterator[T]:
-    """What ``make`` makes of a source's cells: of a file's ``rows`` at a time, and of any other source's whole.
+    """``make(raw, options, schema)`` for a source's cells: a file's ``rows`` at a time, and any other source whole.
 
     ``make`` and its result must pickle.
     """
+    make, options = partial(make, schema=schema), evolve(options, known_names=schema)
     if not is_a_path(source):
         yield make(_in_memory(source), options)
     elif format_of(Path(source)) == "parquet":
@@ -104,6 +106,7 @@ def _in_memory(source: Source) -> Raw:
 
 def typed(raw: Raw, options: ReadOptions, schema: Schema) -> SourceTable:
     """The ``raw`` cells in the types of ``schema``, or else in those that ``options`` state or that they show."""
+    raw = _without_null_objects(raw, schema)
     types = {caseless(name): type_name for name, type_name in options.types.items()}
     stated_sets = [Attribute(name, "set") for name, kind in options.types.items() if kind == "set"]
     known = Schema([*schema, *(attribute for attribute in stated_sets if attribute.name not in schema)])
@@ -121,6 +124,18 @@ def typed(raw: Raw, options: ReadOptions, schema: Schema) -> SourceTable:
     for name, positions in sets.items():
         columns[positions[0]] = _set_column(reader, raw, name, positions, known)
     return SourceTable(tuple(columns[position] for position in sorted(columns)), raw.rows)
+
+
+def _without_null_objects(raw: Raw, schema: Schema) -> Raw:
+    """``raw`` with an empty column for each attribute that is nested in an object which is null in every row."""
+    names, columns = [], []
+    for name, cells in zip(raw.names, raw.columns, strict=True):
+        nested = [] if name in schema else schema.nested_in(name)
+        if not (nested and all(map(is_missing, cells))):
+            nested = [name]
+        names += nested
+        columns += [cells] * len(nested)
+    return evolve(raw, names=names, columns=columns)
 
 
 def _attribute_for(name: str, schema: Schema) -> Attribute:
@@ -142,6 +157,6 @@ def _set_column(reader: ColumnReader, raw: Raw, name: str, positions: list[int],
         return as_one_set(schema[name], parts)
     remark = (
         f"{names[0]} to {names[-1]} look like the members of one list, so they are stored as the set {name}. "
-        f"If their order matters, pass --type {names[0]}=category."
+        f"If their order matters, pass --type {shlex.quote(names[0])}=category."
     )
     return evolve(as_one_set(Attribute(name, "set"), parts), remark=remark)

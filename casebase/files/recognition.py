@@ -1,6 +1,7 @@
 """Recognise the type of a column that is not one of numbers. The first recogniser to answer decides."""
 
 import re
+import shlex
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -65,7 +66,8 @@ def type_shown(cells: DistinctCells) -> Guess:
 
 def how_to_change(name: str, other_type: str) -> str:
     """The end of a remark on the type of the column with this ``name``."""
-    return f"If that is wrong, pass --type {name}={other_type}, or change it later with cbr attribute retype."
+    option = f"--type {shlex.quote(name)}={other_type}"
+    return f"If that is wrong, pass {option}, or change it later with cbr attribute retype."
 
 
 def is_collection(value: Any) -> bool:
@@ -96,7 +98,9 @@ def _truth_values(shown: _Shown) -> Guess | None:
     words = set(map(caseless, shown.texts))
     if words <= {"true", "false"}:
         return Guess("boolean")
-    if shown.role == "solution":
+    # None is a third answer, and NO alone may be Norway.
+    has_none = any(isinstance(level, str) and caseless(level) == "none" for level in shown.cells.levels)
+    if shown.role == "solution" or has_none or shown.texts == ["NO"]:
         return None
     if words in _TRUTH_LETTERS:
         return Guess("boolean")
@@ -134,12 +138,14 @@ def _separated_lists(shown: _Shown) -> Guess | None:
     if mark == "," and any(", " in text or text[-1:].isdigit() for text in texts):
         # So people also write "Austin, TX" and "Smith, Ann", where each part keeps its place.
         places = {(member, place) for each in lists for place, member in enumerate(each)}
-        is_mixed = len(places) > len(cells_with) or len(set(map(len, lists))) > 1
+        is_mixed = len(places) > len(cells_with) or len(set(map(len, lists))) > 2
         is_list = (
             is_mixed and recurring > 0.5 and not all(len(each) == 2 and _is_number(each) for each in lists)
         )
     else:
-        is_list = recurring > 0.25 or (len(texts) <= _FEW and all(map(_LABEL.fullmatch, parts)))
+        is_one_phrase = sum(mark in text for text in texts) == 1 and any(f"{mark} " in text for text in texts)
+        are_labels = len(texts) <= _FEW and all(map(_LABEL.fullmatch, parts)) and not is_one_phrase
+        is_list = recurring > 0.25 or are_labels
     if not is_list or 20 * sum(len(each) > 1 for each in lists) < len(lists):
         return None
     remark = f"{name} looks like lists with {mark} between their members, so it is a set. "

@@ -105,8 +105,10 @@ def _is_row_id(column: Column, is_first: bool, has_company: bool) -> bool:
     if _MEASURE_NAME.search(attribute.name) or rows < _COUNTER_ROWS:
         return False
     if whole is not None:
-        is_named_so = rows >= _LABEL_ROWS and attribute.name.lower().endswith(
-            ("code", "number", "_no", "order")
+        is_named_so = (
+            rows >= _LABEL_ROWS
+            and "lines" not in attribute.name.lower()
+            and attribute.name.lower().endswith(("code", "number", "_no", "order"))
         )
         return len(whole) == rows and (is_named_so or (is_first and _counts_up(whole)))
     serials = [_SERIAL.fullmatch(label) for label in labels]

@@ -5,8 +5,7 @@ from itertools import islice
 
 from casebase.errors import shown
 from casebase.files.distinct import DistinctCells
-from casebase.files.numbers import CURRENCY_SIGNS
-from casebase.schema.units import is_blank_amount, is_well_known, split_unit, unit_key
+from casebase.schema.units import SIGNS, is_blank_amount, is_well_known, split_unit, unit_key
 
 _SAMPLE = 100
 _SHARING = 3  # numbers that must share a word, set apart by a space, before that counts as a unit
@@ -22,6 +21,8 @@ def without_unit(cells: DistinctCells, texts: list[str], may_learn: bool) -> tup
     if not unit:
         return "", texts
     if not (attribute.unit or may_learn):
+        if unit in SIGNS:  # a sign is only how the amounts are dressed
+            return "", texts
         code = next(code for code, text in enumerate(texts) if split_unit(text)[1])
         cells.refuse(
             code,
@@ -38,9 +39,9 @@ def without_unit(cells: DistinctCells, texts: list[str], may_learn: bool) -> tup
 
 
 def require_one_currency(cells: DistinctCells, texts: list[str]) -> None:
-    """Refuse amounts with different signs of a currency."""
+    """Refuse amounts with different signs of a currency, or with those and percent signs."""
     joined = "".join(texts)
-    signs = sorted((sign for sign in CURRENCY_SIGNS if sign in joined), key=joined.index)
+    signs = sorted((sign for sign in SIGNS if sign in joined), key=joined.index)
     if len(signs) > 1:
         code = next(code for code, text in enumerate(texts) if signs[1] in text)
         _refuse_mixed(cells, code, texts[code], signs[0])
@@ -54,7 +55,7 @@ def _unit_shown(cells: DistinctCells, texts: list[str]) -> str:
     pairs = [(text, unit) for text in texts if (unit := split_unit(text)[1])]
     spellings = Counter(unit for _, unit in pairs)
     commonest = spellings.most_common(1)[0][0]
-    if not cells.attribute.is_open:
+    if not cells.attribute.is_open or set(spellings) <= set(SIGNS):
         return commonest
     spaced = Counter(unit_key(unit) for text, unit in pairs if text.endswith(f" {unit}"))
     if not all(_is_surely_a_unit(unit, spaced[unit_key(unit)]) for unit in spellings):

@@ -3,7 +3,9 @@
 import csv
 import gzip
 import io
+import re
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,6 +22,7 @@ from casebase.schema.attributes import Schema
 from casebase.schema.values import jsonable
 
 Records = Iterable[Mapping[str, Any]]
+_TELEPHONE = re.compile(r"\+\d[\d ()/.-]*\d")  # it stays text in a worksheet, and could call no function
 
 
 def writable_format(path: Path) -> str:
@@ -101,13 +104,19 @@ def _workbook(file: BinaryIO, names: list[str], records: Records) -> None:
         sheet = book.add_worksheet("cases")
         for column, name in enumerate(names):
             sheet.write_string(0, column, escape(name))
+        forms: dict[type, Any] = {
+            date: book.add_format({"num_format": "yyyy-mm-dd"}),
+            datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+        }
         for row, record in enumerate(records, 1):
             for column, name in enumerate(names):
-                value = _cell(record.get(name))
+                value = record.get(name)
+                if not (type(value) is str and _TELEPHONE.fullmatch(value)):
+                    value = _cell(value)
                 if _outgrows_a_cell(value):
                     value = repr(value)
                 write = sheet.write_string if isinstance(value, str) else sheet.write
-                if value is not None and write(row, column, value):
+                if value is not None and write(row, column, value, forms.get(type(value))):
                     raise InputError(
                         f"row {row}, column {name}: a worksheet holds 1,048,576 rows and 32,767 characters "
                         "a cell; export to CSV or Parquet"

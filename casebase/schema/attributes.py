@@ -312,13 +312,18 @@ class Schema:
             name = f"{prefix}{key}"
             group = None if name in self and not self[name].is_open else as_group(value)
             if group is None:
-                if value is not None or name in self or not self.has_group(name):
-                    yield name, value
+                nested = self.nested_in(name) if value is None and name not in self else []
+                yield from ((each, value) for each in nested or [name])
             elif depth == MAX_NESTING:
                 raise InputError(f"{name} is nested more than {MAX_NESTING} levels deep", name)
             else:
                 yield from self._leaves(group, name + ".", depth + 1)
 
-    def has_group(self, name: str) -> bool:
-        """Whether some attributes come from an object that is nested under this ``name``."""
-        return any(known.startswith(caseless(name) + ".") for known in self._positions)
+    def nested_in(self, name: str) -> list[str]:
+        """The names of the attributes that come from an object which is nested under this ``name``."""
+        prefix = caseless(name) + "."
+        return [known for known in self._dotted_names if caseless(known).startswith(prefix)]
+
+    @cached_property
+    def _dotted_names(self) -> list[str]:
+        return [name for name in self.names if "." in name]

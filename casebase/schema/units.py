@@ -5,19 +5,24 @@ import unicodedata
 
 from casebase.schema.values import MISSING_WORDS
 
+CURRENCY_SIGNS = "$€£¥₹₩₽₺₪฿"
+SIGNS = (*CURRENCY_SIGNS, "%")
 _CURRENCY_CODES = "usd eur gbp jpy cny rmb inr chf cad aud sek nok dkk pln czk brl idr rs rp kr zł"
 # Any other word is taken for a unit only if several numbers share it.
 _WELL_KNOWN = frozenset(
     f"""mm cm m km in inch ft feet yd mi mile cm2 m2 km2 ft2 sqm sqft ha acre cm3 m3 cc ccm ml l litre liter gal
     mg g kg t lb oz ms s sec second min minute h hr hour day week month year yr
     w mW kw MW wh kwh v mV kv mA mah hp bhp ps nm rpm hz khz MHz ghz db pa kpa MPa bar psi kcal °c °f ° %
-    kb mb gb tb mph kmh km/h m/s mpg kmpl km/l km/kg pc pcs 元 円 万 岁 歳 {_CURRENCY_CODES}""".split()
+    kb mb gb tb Kb Mb Gb Tb M Mg mph kmh km/h m/s mpg kmpl km/l km/kg pc pcs 元 円 万 岁 歳 {_CURRENCY_CODES}""".split()
 )
 _NUMBER = r"[-+−(]?[.,]?\d(?:[\d.,'’]|\s(?=\d))*+(?:[eE][-+]?\d+)?\)?"
-_UNIT = r"(?:sq\.? ?)?(?:[^\W\d_]|[°%])[\w/°]{0,11}\.?"
+_UNIT = r"(?:sq\.? ?)?(?:[^\W\d_]|[°%])[\w/°]{0,11}\.?|" + f"[{CURRENCY_SIGNS}]"
 _UNIT_LAST = re.compile(rf"({_NUMBER})\s*({_UNIT})", re.IGNORECASE)
 _UNIT_FIRST = re.compile(rf"((?:{_CURRENCY_CODES.replace(' ', '|')})\.?)\s*({_NUMBER})", re.IGNORECASE)
-_MILLI_OR_MEGA = re.compile(r"[mM](?:W|Wh|V|A|Hz|Pa|J)")
+_SIGN_FIRST = re.compile(rf"([-+−(]?)([{CURRENCY_SIGNS}])\s*({_NUMBER})")
+_CASE_COUNTS = re.compile(
+    r"[mM](?:W|Wh|V|A|Hz|Pa|J)|[KMGT]b|Mg?"
+)  # milli or mega, bit or byte, metre or molar
 
 
 def split_unit(text: str) -> tuple[str, str]:
@@ -30,6 +35,8 @@ def split_unit(text: str) -> tuple[str, str]:
         return found[1], found[2]
     if found := _UNIT_FIRST.fullmatch(text):
         return found[2], found[1]
+    if found := _SIGN_FIRST.fullmatch(text):
+        return found[1] + found[3], found[2]
     return text, ""
 
 
@@ -40,7 +47,7 @@ def unit_key(unit: str) -> str:
     (True, True, False)
     """
     unit = unicodedata.normalize("NFKC", unit).replace(".", "").replace(" ", "")
-    if _MILLI_OR_MEGA.fullmatch(unit):
+    if _CASE_COUNTS.fullmatch(unit):
         return unit
     unit = unit.lower()
     is_plural = unit.endswith("s") and len(unit) > 2 and "/" not in unit
@@ -49,7 +56,7 @@ def unit_key(unit: str) -> str:
 
 def is_well_known(unit: str) -> bool:
     """Whether a ``unit`` is one of those that need no further sign of being one."""
-    return unit_key(unit) in _WELL_KNOWN
+    return unit in SIGNS or unit_key(unit) in _WELL_KNOWN
 
 
 def is_blank_amount(text: str, unit: str) -> bool:

@@ -157,7 +157,7 @@ class _Sync:
     def _changed(self, data: bytes, history: History, taken: Mapping[str, Any]) -> Entry:
         history = evolve(history, synced=self._now)
         if history.edited or history.edits:
-            edits = [name for name in history.edits if name not in taken]
+            edits = [name for name in history.edited_among(self._schema.names) if name not in taken]
             history = evolve(history, edits=edits, edited=history.edited if edits else None)
         if any(self._schema[name].role == "solution" for name in taken):  # what was confirmed is gone
             history = evolve(history, confirmed=None, confirmations=0, corrected=False, last_corrected=False)
@@ -167,7 +167,5 @@ class _Sync:
 
 def _guarded(schema: Schema, history: History) -> Collection[str]:
     """The attributes whose values a person has given or confirmed."""
-    if history.edited and not history.edits:  # an earlier release did not note which
-        return schema.names
     solution = [attribute.name for attribute in schema.solution] if history.confirmed else []
-    return {*history.edits, *solution}
+    return {*history.edited_among(schema.names), *solution}

@@ -1,6 +1,6 @@
 """The whole reasoner as a scikit-learn classifier and regressor."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +12,16 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from casebase.base import CaseBase
 from casebase.errors import InputError
+from casebase.files.cells import factorize
 from casebase.files.frames import from_frame, is_a_frame, widened
 from casebase.files.raw import Raw
-from casebase.intake import ModelSource
+from casebase.intake import ModelSource, as_model
 from casebase.schema.values import caseless
 from cbr.estimators.chances import completed, led_by
 from cbr.proposal import Proposal
 from cbr.reasoner import Reasoner
+
+_FEW = 20
 
 
 class CbrEstimator(BaseEstimator):
@@ -97,15 +100,14 @@ class CbrEstimator(BaseEstimator):
         rows = evolve(
             problems, names=[*problems.names, self.solution_], columns=[*problems.columns, solutions]
         )
+        rows = evolve(rows, may_join=False)  # each column stays a feature
         if not is_first:
             self.reasoner_.cases.add_many(rows, append=True)
             return
-        types = {**(self.types or {}), self.solution_: self._solution_type}
-        cases = CaseBase.in_memory(rows, solution=self.solution_, model=self.model, types=types)
-        # A column of yes and no may have a third word in another fold, which a boolean would refuse.
-        if words := _booleans_from_words(cases, problems, types):
-            types |= dict.fromkeys(words, "category")
-            cases = CaseBase.in_memory(rows, solution=self.solution_, model=self.model, types=types)
+        start = as_model(self.model or {})
+        types = {name: "category" for name in _few_labels(problems) if name not in start.schema}
+        types |= {**(self.types or {}), self.solution_: self._solution_type}
+        cases = CaseBase.in_memory(rows, solution=self.solution_, model=start, types=types)
         voters: dict[str, Any] = {} if self.k is None else {"k": self.k}
         self.reasoner_: Reasoner = Reasoner(
             cases, self.retriever, reuse=self.reuse, weights=self.weights, measures=self.measures, **voters
@@ -119,13 +121,15 @@ class CbrEstimator(BaseEstimator):
         return (proposal.solution or {}).get(self.solution_)
 
 
-def _booleans_from_words(cases: CaseBase, problems: Raw, stated: Mapping[str, str]) -> list[str]:
-    booleans = {attribute.name for attribute in cases.schema if attribute.type == "boolean"} - stated.keys()
-    return [
-        name
-        for name, cells in zip(problems.names, problems.columns, strict=True)
-        if name in booleans and any(isinstance(cell, str) for cell in cells)
-    ]
+def _few_labels(problems: Raw) -> Iterator[str]:
+    """The columns of a few short texts. As numbers or booleans, they would refuse another word in another fold."""
+    for name, cells in zip(problems.names, problems.columns, strict=True):
+        if not isinstance(cells, np.ndarray):
+            levels = [level for level in factorize(cells).levels if level is not None]
+            if 0 < len(levels) <= _FEW and all(
+                isinstance(level, str) and level.isalnum() and level.isascii() for level in levels
+            ):
+                yield name
 
 
 def _kept_mixed(X: Any) -> Any:

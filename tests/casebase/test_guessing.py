@@ -25,7 +25,7 @@ def taught(cells, name="x", **options):
         (["no", "yes", "maybe"], "category", ["no", "yes", "maybe"]),
         (["911", "Golf"], "category", ["911", "Golf"]),
         (["NA", "1.5"], "number", [None, 1.5]),
-        (["y", "n"], "boolean", [True, False]),
+        (["10", "10", "XP"], "category", ["10", "XP"]),
     ],
 )
 def test_the_type_follows_the_values(cells, kind, stored, caplog):
@@ -82,3 +82,28 @@ def test_a_retired_case_has_a_say():
     cases.remove(1)
     cases.add({"x": "1.5"})
     assert cases.restore() == [1] and cases[1]["x"] == "none of them"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["3 Main", "5 Main", "7 Main", "9 Elm"],
+        ["Y", "N", "U"],
+        ["None", "yes", "no", "maybe"],
+        ["no", "yes", "None"],
+        ["NO", "SE"],
+        ["Paris, TX", "Austin, TX", "Paris, FR", "Lyon, FR", "TX, Paris", "Rome"],
+        ["slow; freezes", "The screen flickers, mostly when I open the lid"],
+    ],
+)
+def test_no_guess_on_the_way_alters_a_text(cells):
+    assert [case["x"] for case in taught(cells)] == cells
+
+
+def test_a_case_that_is_let_go_changes_no_type():
+    cases = taught(["yes"])
+    model = cases.model
+    assert not cbr.Reasoner(cases, retain=lambda *_: None).retain(
+        {"x": "maybe", "n": 3, "y": "a"}, new_columns=True
+    )
+    assert cases.model == model and cases[1]["x"] is True

@@ -51,5 +51,7 @@ def test_update_says_where_values_go():
     ("keywords", "fields"), [(ReadKeywords, ReadOptions), (HistoryKeywords, cbr.History)]
 )
 def test_the_keywords_that_mypy_knows_are_the_fields(keywords, fields):
-    assert list(keywords.__annotations__) == list(attrs.fields_dict(fields))
+    assert list(keywords.__annotations__) == [
+        name for name in attrs.fields_dict(fields) if name != "known_names"
+    ]
     assert not keywords.__required_keys__

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import itertools
 import uuid
 from collections import namedtuple
 from datetime import UTC, date, datetime, timedelta
@@ -167,7 +168,8 @@ def test_numbers_with_a_unit_are_numbers(base, cells, numbers, unit):
 
 
 @pytest.mark.parametrize(
-    "cells", [["30 m2", "40 m2", "900 sq ft"], ["5 mW", "6 mW", "5 MW"], ["$5", "$6", "€7"]]
+    "cells",
+    [["30 m2", "40 m2", "900 sq ft"], ["5 mW", "6 mW", "5 MW"], ["$5", "$6", "€7"], ["5 MB", "6 MB", "7 Mb"]],
 )
 def test_mixed_units_get_a_message(base, cells):
     with pytest.raises(cbr.InputError, match="line 4, column x.*one unit.*--type x=category"):
@@ -495,3 +497,49 @@ def test_a_nul_is_refused_by_an_export_to_csv(tmp_path):
     with pytest.raises(cbr.InputError, match="row 1, column x.*NUL"):
         cbr.CaseBase.in_memory([{"x": "a\0b"}]).export(tmp_path / "a.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_numbered_columns_whose_order_decides_stay_apart():
+    pairs = list(itertools.permutations(["ann", "bo", "cy", "di"], 2))
+    rows = [{"side1": a, "side2": b, "y": a < b} for a, b in pairs for _ in range(2)]
+    assert cbr.CaseBase.in_memory(rows, solution="y").schema.problem_names == ["side1", "side2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("part", ["102E5", "10E2", "1E3"]),
+        ("host", ["192.168.100.200", "192.168.100.201"]),
+        ("icd9", ["250.00", "401.9"]),
+    ],
+)
+def test_codes_that_would_pass_for_numbers_stay_as_typed(base, name, cells):
+    assert values(column(base, cells, name), name) == cells
+
+
+def test_a_list_in_one_column_does_not_make_thousands_of_anothers_decimals(base):
+    with pytest.raises(cbr.InputError, match="column bar.*--decimal"):
+        base('bar,channels,y / 1.013,"1,2",a / 2.250,4,b')
+
+
+def test_a_currency_is_remembered(base):
+    cases = column(base, ["$100", "-$20"])
+    assert values(cases) == [100, -20] and cases.schema.parse({"x": "$150"}) == {"x": 150}
+    with pytest.raises(cbr.InputError, match="one unit"):
+        cases.add_many([{"x": "€900"}])
+
+
+def test_a_header_is_known_by_a_name_that_the_user_gave(base):
+    assert len(base("text,spam / win money,spam / see you,ham", solution="spam")) == 2
+
+
+def test_arff_says_whether_the_day_comes_first(base):
+    text = '@relation r / @attribute on date "dd/MM/yyyy" / @attribute y {a} / @data / 01/02/2024,a'
+    assert values(base(text, "a.arff"), "on") == [date(2024, 2, 1)]
+
+
+def test_a_null_object_is_a_gap_in_each_of_its_values():
+    cases, row = cbr.CaseBase.in_memory([{"engine": {"hp": 50.5}, "km": 7}]), {"engine": None, "km": 9}
+    assert cases.add_many([row]) == [2] and cbr.Reasoner(cases).retrieve_many([row]).ids[0, 0] == 2
+    cases.update(1, {"engine": None})
+    assert cases[1]["engine.hp"] is None

@@ -212,3 +212,58 @@ def test_an_interrupted_sync_is_whole_or_absent(cases, tmp_path):
         if not interrupt:
             break
     assert point > 1000 and "note" in fresh.schema
+
+
+def test_keys_that_numbers_would_confuse_stay_apart():
+    cases = cbr.CaseBase.in_memory([{"n": key, "x": 1.5} for key in ("1.1", "1.2")], key="n")
+    assert cases.sync([{"n": "1.10", "x": 9}]).added == [3]
+    cases = cbr.CaseBase.in_memory([{"n": key, "x": 1.5} for key in ("123", "124")], key="n")
+    for key in ("0123", "123A"):
+        with pytest.raises(cbr.InputError, match="retype BASE n category"):
+            cases.sync([{"n": key, "x": 9}])
+
+
+def test_a_later_edit_leaves_the_guard_of_an_earlier_release(cases):
+    cases.update(1, {}, edited="2026-01-01T00:00:00+00:00")
+    cases.update(1, {"size": 3})
+    assert cases.sync([ticket(1, 3, "net")]).changed == []
+
+
+def test_an_edit_that_changes_nothing_guards_only_what_it_gave(cases):
+    cases.update(1, {"team": "hw"})
+    cases.sync([ticket(1, 7, "net")])
+    assert dict(cases[1]) == ticket(1, 7)
+
+
+def test_accepting_an_old_proposal_does_not_undo_an_edit(cases):
+    reasoner = cbr.Reasoner(cases)
+    accepted = reasoner.revise(reasoner.solve(ticket(1)))
+    cases.update(1, {"team": "expert"})
+    with pytest.raises(cbr.InputError, match="--replace"):
+        reasoner.retain(accepted)
+    assert reasoner.retain(accepted, replace=True) == 1 and cases[1].history.proposed == {"team": "expert"}
+
+
+def test_correcting_one_key_leaves_the_case_of_another(cases):
+    reasoner = cbr.Reasoner(cases)
+    first = reasoner.retain(ticket(10, 50, "a"))
+    reasoner.retain(reasoner.revise(reasoner.solve(ticket(11, 50)), {"team": "b"}))
+    assert first in cases
+    cases.remove(first)
+    with pytest.raises(cbr.InputError, match="restore it"):
+        reasoner.retain({"ticket": "T-10", "team": "c"})
+
+
+def test_a_merge_takes_the_other_sides_correction(cases):
+    other = cases.fork()
+    cbr.Reasoner(other).retain(ticket(1, team="net"))
+    other.add(ticket(7))
+    cases.update(2, {"size": 3})
+    assert cbr.merge(cases, other) == [4] and (cases[1]["team"], cases[2]["size"]) == ("net", 3)
+    assert cases.sync(MONDAY).kept == [1, 2]
+
+
+def test_one_member_does_not_replace_a_set():
+    cases = cbr.CaseBase.in_memory([{"sign_1": "rust", "sign_2": "drip"}])
+    with pytest.raises(cbr.InputError, match="give the whole set"):
+        cases.update(1, {"sign_2": "smoke"})

@@ -68,3 +68,8 @@ def test_a_row_like_no_case_gets_the_usual_answer():
     chances = CbrClassifier().fit(x, [0, 1, 1, 1]).predict_proba(asked)
     assert np.allclose(chances, [[0.25, 0.75]] * 2)
     assert CbrRegressor().fit(x, [1, 2, 4, 90]).predict(asked).tolist() == [3, 3]
+
+
+def test_each_column_stays_a_feature():
+    x = np.array([["ann", "bo"], ["bo", "ann"], ["bo", "cy"], ["cy", "bo"]], object)
+    assert CbrClassifier().fit(x, [0, 1, 0, 1]).predict(x).tolist() == [0, 1, 0, 1]

@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from python_calamine import CalamineWorkbook
 
 import cbr
 from casebase.files.read import read_table
@@ -177,7 +178,7 @@ def test_a_feed_from_the_command_line(run, tmp_path):
     assert "Preview: 1 added, 1 changed, 0 unchanged, 0 retired, 1 kept" in run(
         "import desk.cbr tue.csv --key ticket --preview"
     )
-    assert "there are now 3 cases" in run("import desk.cbr tue.csv --key ticket")
+    assert "that makes 3 cases" in run("import desk.cbr tue.csv --key ticket")
     assert "Case 3:" in run("show desk.cbr ticket=103") and "ticket=103" in run("show desk.cbr 103", 1)
     run("retain desk.cbr size=4 smoke=yes team=fire --new-columns")
     run("solve desk.cbr --from tue.csv -o out.json")
@@ -193,3 +194,16 @@ def test_keys_and_new_columns_over_http(tmp_path):
     assert client.post("/api/cases", json=case).status_code == 422
     assert client.post("/api/cases", json=case | {"_cbr": {"new_columns": True}}).status_code == 201
     assert client.get("/api/keys/A/2").json()["id"] == 2 and client.get("/api/keys/B").status_code == 404
+
+
+def test_a_worksheet_gets_dates_and_telephone_numbers_as_they_were(run, tmp_path):
+    (tmp_path / "ask.csv").write_text("year,seen,phone\n2008,2024-03-01,+49 176 123\n")
+    run("solve penguins.cbr --from ask.csv -o out.xlsx")
+    sheet = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python()[1][:3] == [2008, date(2024, 3, 1), "+49 176 123"]
+
+
+def test_a_named_index_and_a_misfit_that_is_not_compared_pass_through():
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(PENGUINS, solution="species", ignore="year"))
+    asked = pd.DataFrame({"island": ["Dream"], "year": ["soon"]}, pd.Index(["A7"], name="ring"))
+    assert reasoner.solve_many(asked).to_frame().row(0)[:3] == ("A7", "Dream", "soon")

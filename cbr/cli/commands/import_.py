@@ -83,7 +83,7 @@ def import_(
     text = (
         f"Preview: {counts}. Nothing was changed."
         if preview
-        else f"{counts}; there are now {counted(len(cases))}."
+        else f"{counts}; that makes {counted(len(cases))}."
     )
     done(as_json, synced.to_json() | {"cases": len(cases), "applied": not preview}, text)
     if not as_json:

@@ -21,7 +21,7 @@ def merge(base: Path, other: Path, as_json: bool) -> None:
     Example:
       cbr merge penguins.cbr colony.cbr
     """
-    from casebase.restructure import merge as merge_bases
+    from casebase.merging import merge as merge_bases
 
     ids = merge_bases(open_stored(base), open_stored(other))
     done(as_json, {"added": len(ids)}, f"Added {counted(len(ids))}.")
