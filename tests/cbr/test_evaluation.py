@@ -23,7 +23,7 @@ def test_leave_one_out_equals_scikit_learns():
         y, expected
     ).tolist()
     ours = [[scores.classes[label][key] for label in "01"] for key in ("precision", "recall", "f1", "cases")]
-    assert np.allclose(ours, metrics.precision_recall_fscore_support(y, expected))
+    assert np.allclose(ours, metrics.precision_recall_fscore_support(y, expected, average=None))
 
 
 def test_errors_of_a_number_and_an_unseen_class_in_a_test_file():
