@@ -94,8 +94,8 @@ def _reconcile(cases: CaseBase, ours: Case, values: dict[str, Any], theirs: Hist
         key = cases.schema.key
         assert key is not None
         raise InputError(
-            f"the two bases disagree on the case with the key {named(key, ours[key.name])}, which is case {ours.id} here. "
-            "Edit it in one of them to agree, or remove it from one",
+            f"the two bases disagree on the case with the key {named(key, ours[key.name])}, which is case "
+            f"{ours.id} here. Edit it in one of them to agree, or remove it from one",
             key.name,
         )
     if is_theirs:

@@ -111,9 +111,12 @@ class Assembly:
     def answers(self, encoded: Problems, skipped: np.ndarray | None = None) -> Answers:
         """`solve` on arrays, for ``encoded`` problems. ``skipped`` has a case for each to leave out."""
         with self.workspace() as workspace:
-            request = request_for_rows(workspace, encoded, skipped)
-            reuser = self.configured(workspace.model).reuser
-            return reuser.answers(retrieve(request, reuser.wider(request)))
+            return self.answered(request_for_rows(workspace, encoded, skipped))
+
+    def answered(self, request: Request) -> Answers:
+        """`solved`, as arrays, for a ``request`` whose workspace is still lent out."""
+        reuser = self.configured(request.workspace.model).reuser
+        return reuser.answers(retrieve(request, reuser.wider(request)))
 
     def configured(self, model: Model) -> Configuration:
         """The steps under a ``model`` of these cases."""

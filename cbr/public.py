@@ -25,6 +25,9 @@ from casebase.store.copies import accept_older
 from casebase.store.salvage import salvage
 from casebase.syncing.report import Synced
 from casebase.undoing import Retention
+from cbr.consultation import Dialogue
+from cbr.dialogue.contrast import Contrast
+from cbr.dialogue.question import Question, Reply
 from cbr.discovery import discover
 from cbr.evaluation.methods import compare, evaluate
 from cbr.evaluation.ranking import Ranking
@@ -97,9 +100,11 @@ __all__ = [
     "Columns",
     "Constraint",
     "Containment",
+    "Contrast",
     "Cosine",
     "Cyclic",
     "DamagedStoreError",
+    "Dialogue",
     "Differences",
     "EditDistance",
     "Equal",
@@ -130,9 +135,11 @@ __all__ = [
     "Proposal",
     "Proposals",
     "Queries",
+    "Question",
     "Ranking",
     "Reasoner",
     "Rejection",
+    "Reply",
     "Report",
     "Retainer",
     "Retention",

@@ -13,6 +13,9 @@ from casebase.undoing import Retention
 from cbr.assembly import Assembly
 from cbr.batches import Partitioned
 from cbr.configuration import Choices, step
+from cbr.dialogue.asking import SURE, next_turn
+from cbr.dialogue.contrast import Contrast, contrast
+from cbr.dialogue.question import Members, Question
 from cbr.keeping import directed
 from cbr.matches import Batch, Match, Matches, Problem
 from cbr.options import BatchKeywords, Options, RetrieveKeywords, Weights
@@ -215,6 +218,62 @@ class Reasoner:
             if transaction.draft is settled:  # a case that is let go teaches the model nothing
                 transaction.draft = before
             return case_id
+
+    @checks_keywords
+    def questions(
+        self,
+        problem: Problem,
+        n: int = 3,
+        *,
+        members: Members | None = None,
+        sure: float = SURE,
+        k: int | None = None,
+        weights: Weights = None,
+        where: Where = None,
+        min_similarity: float | None = None,
+    ) -> list[Question]:
+        """What to find out next, best first. The list is empty once `solve` is sure enough, or nothing would help.
+
+        ``k``, ``weights``, ``where`` and ``min_similarity`` are as for `solve`.
+
+        Args:
+            problem: What is known, which may be nothing. None stands for "I don't know", and is not asked again.
+            n: The most questions to give.
+            members: For each set, the members that were asked about and are not in the problem: False for no, and
+                None for "I don't know".
+            sure: The confidence at which to stop. Above the default, it also asks what helps only a little.
+
+        >>> rows = [{"fever": fever, "ward": "A", "flu": fever > 38} for fever in (36, 37, 39, 40)]
+        >>> Reasoner(CaseBase.in_memory(rows, solution="flu")).questions({})[0].attribute
+        'fever'
+        """
+        options = Options(k, weights, where, min_similarity)
+        return next_turn(self.assembly, problem, n, options, members, sure).questions
+
+    @checks_keywords
+    def contrast(
+        self,
+        problem: Problem,
+        solution: Any = None,
+        *,
+        k: int | None = None,
+        weights: Weights = None,
+        where: Where = None,
+        min_similarity: float | None = None,
+    ) -> Contrast | None:
+        """The nearest case with another solution, and the fewest changes toward it after which `solve` gives that.
+
+        It is None if there is none, or if `solve` gives the wanted solution as it is. ``problem``, ``k``,
+        ``weights``, ``where`` and ``min_similarity`` are as for `solve`.
+
+        Args:
+            solution: The wanted class, number or range, or a mapping of those by name. By default, any other.
+
+        >>> rows = [{"fever": 39.5, "illness": "flu"}, {"fever": 36.8, "illness": "none"}]
+        >>> Reasoner(CaseBase.in_memory(rows, solution="illness")).contrast({"fever": 39}).changes
+        {'fever': 36.8}
+        """
+        return contrast(self.assembly, problem, solution, Options(k, weights, where, min_similarity))
 
     @checks_keywords
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Batch:

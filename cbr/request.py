@@ -15,6 +15,8 @@ from cbr.uncompared import advice, needless_solutions, tell_once
 from cbr.workspace import Workspace
 from retrievers.queries import Queries
 
+_AS_THE_MODEL_SAYS = Options()
+
 
 class Request(NamedTuple):
     """A batch of problems that share their options."""
@@ -66,10 +68,12 @@ def request_for_table(workspace: Workspace, table: SourceTable, options: Options
     return Request(workspace, options, queries, table.records)
 
 
-def request_for_rows(workspace: Workspace, encoded: Problems, skipped: np.ndarray | None) -> Request:
-    """For problems that are ``encoded`` already, with the model's options. ``skipped`` is as in `Queries`."""
-    queries = workspace.settings.queries(workspace.columns, encoded, Options(), skipped, local=False)
-    return Request(workspace, Options(), queries, lambda: decoded(workspace, encoded))
+def request_for_rows(
+    workspace: Workspace, encoded: Problems, skipped: np.ndarray | None, options: Options = _AS_THE_MODEL_SAYS
+) -> Request:
+    """For problems that are ``encoded`` already, with these ``options``. ``skipped`` is as in `Queries`."""
+    queries = workspace.settings.queries(workspace.columns, encoded, options, skipped, local=False)
+    return Request(workspace, options, queries, lambda: decoded(workspace, encoded))
 
 
 def decoded(workspace: Workspace, encoded: Problems) -> list[Problem]:

@@ -15,10 +15,12 @@ from casebase.schema.types.base import NUMBERS, AttributeType
 from casebase.schema.types.labels import as_text
 from casebase.schema.units import split_unit, unit_key
 from casebase.schema.values import MISSING_WORDS, caseless, spelling
+from casebase.settings import check_number
 
 MAX_ATTRIBUTES = 2_000
 ROLES = ("problem", "solution", "ignored")
 HISTORY_KEY = "_cbr"  # the one key of a stored document that is not an attribute
+_MAX_COST = 1e12
 _PLAIN_NUMBERS = (int, float)
 _MEANINGFUL_CASE = re.compile(r"\d|[a-z][A-Z]")
 
@@ -34,6 +36,9 @@ class Attribute:
         settings: Its other keys from the model file, such as ``weight`` and ``measure``.
         unit: What a number may be written with, such as ``m2``.
         is_key: Whether its value names a case, so that no two cases may share one.
+        question: How a dialogue asks for it.
+        cost: What it takes to find out, beside 1 for the others.
+        is_fixed: Whether it cannot change, so that no contrast changes it.
 
     >>> Attribute("born", "date").parse("4 March 2024")
     datetime.date(2024, 3, 4)
@@ -45,6 +50,10 @@ class Attribute:
     settings: Mapping[str, Any] = field(factory=dict, hash=False)
     unit: str = field(default="", kw_only=True)
     is_key: bool = field(default=False, kw_only=True)
+    # These stay out of the repr, which stamps what is learned from the cases.
+    question: str = field(default="", kw_only=True, repr=False)
+    cost: float = field(default=1, kw_only=True, repr=False)
+    is_fixed: bool = field(default=False, kw_only=True, repr=False)
 
     def __attrs_post_init__(self) -> None:
         if not self.name.strip() or self.name == HISTORY_KEY:
@@ -56,6 +65,11 @@ class Attribute:
             raise ModelError(f"attributes.{self.name}.unit: expected a text, on a number", self.name)
         if not isinstance(self.is_key, bool) or (self.is_key and self.role == "solution"):
             raise ModelError(f"attributes.{self.name}.key: expected true or false, on no solution", self.name)
+        if not isinstance(self.question, str):
+            raise ModelError(f"attributes.{self.name}.question: expected a text", self.name)
+        if not isinstance(self.is_fixed, bool):
+            raise ModelError(f"attributes.{self.name}.fixed: expected true or false", self.name)
+        check_number(f"attributes.{self.name}.cost", self.cost, 0, _MAX_COST)
 
     @cached_property
     def kind(self) -> AttributeType:

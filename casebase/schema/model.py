@@ -14,6 +14,8 @@ from casebase.schema.mappings import to_toml
 from casebase.schema.toml import MAX_LENGTH, parse_toml
 
 SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")
+# The keys of an attribute that are not its measure's, with their fields.
+_OWN_KEYS = {"unit": "unit", "key": "is_key", "question": "question", "cost": "cost", "fixed": "is_fixed"}
 # The comments on a key that tuning wrote, and on those that a new base got. Every other key is the user's.
 TUNED = "tuned"
 WITHOUT_STRAYS = "leaves out stray values, which would flatten the rest; tune may replace it"
@@ -67,9 +69,9 @@ class Model:
         attributes = []
         for name, table in tables.get("attributes", {}).items():
             settings = dict(_require_table(f"attributes.{name}", table))
-            unit, is_key = settings.pop("unit", ""), settings.pop("key", False)
+            own = {name: settings.pop(key) for key, name in _OWN_KEYS.items() if key in settings}
             kind, role = settings.pop("type", "auto"), settings.pop("role", _usual_role(table))
-            attributes.append(Attribute(name, kind, role, settings, unit=unit, is_key=is_key))
+            attributes.append(Attribute(name, kind, role, settings, **own))
         object.__setattr__(self, "_tables", tables)
         object.__setattr__(self, "schema", Schema(attributes))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
+from attrs import evolve
 
 from casebase.arrays import spread
 from casebase.base import CaseBase
@@ -16,6 +17,7 @@ from casebase.settings import check_number
 from casebase.trials import reveal
 from cbr.assembly import Assembly
 from cbr.batches import run
+from cbr.evaluation.dialogues import USUAL_SAMPLE, Asked, what_is_asked
 from cbr.evaluation.holdout import deal, on_copy, solved_ids, without
 from cbr.evaluation.judgements import judged_ranking
 from cbr.evaluation.report import Report, score_answers
@@ -35,6 +37,7 @@ class EvaluationKeywords(TypedDict, total=False):
     folds: int | None
     test: Any
     judgements: Any
+    dialogue: bool
     sample: int | None
     seed: int
     client: Any
@@ -54,7 +57,8 @@ def evaluate(
         options: ``folds`` for ``kfold``, 5 by default, and the ``seed`` that deals them; ``test``, a source of test
             cases, with ``read``, a dict of the options for reading it; ``sample``, the most stored cases to test;
             and ``client``, a Dask client to do the work on. With ``judgements``, a source of problems with their
-            relevant cases, only the ranking is measured, and there is no method.
+            relevant cases, only the ranking is measured, and there is no method. With ``dialogue``, each problem
+            gives only what `Reasoner.questions` asks; that takes ``kfold`` or ``test``, and 1,000 cases by default.
 
     >>> rows = [{"size": size, "kind": "big" if size > 5 else "small"} for size in (1, 2, 3, 7, 8, 9)]
     >>> evaluate(Reasoner(CaseBase.in_memory(rows, solution="kind"), k=1)).accuracy
@@ -70,6 +74,7 @@ def evaluated(
     folds: int | None = None,
     test: Any = None,
     judgements: Any = None,
+    dialogue: bool = False,
     sample: int | None = None,
     seed: int = 0,
     client: Any = None,
@@ -77,15 +82,16 @@ def evaluated(
 ) -> Report:
     """`evaluate`, for an ``assembly`` whose cases nobody else changes."""
     if judgements is not None:
-        if any(each is not None for each in (method, folds, test, sample)):
+        if dialogue or any(each is not None for each in (method, folds, test, sample)):
             raise InputError(
-                "judgements bring their own problems, and take no method, folds, test or sample", "judgements"
+                "judgements bring their own problems, and take no method, folds, test, dialogue or sample",
+                "judgements",
             )
         return judged_ranking(assembly, judgements, read or {})
     started, columns, steps = time.perf_counter(), assembly.cases.columns(), assembly.configuration
     if method is None and test is not None:
         method = "test"
-    method = method or ("loo" if steps.exact and folds is None else "kfold")
+    method = method or ("loo" if steps.exact and folds is None and not dialogue else "kfold")
     if method not in METHODS:
         raise InputError(unknown("method", method, METHODS), "method")
     if (method == "test") != (test is not None):
@@ -98,6 +104,10 @@ def evaluated(
         raise InputError(
             f"{steps.retriever_name} learns from every case, so none can be left out; use kfold", "method"
         )
+    if dialogue and method not in ("kfold", "test"):
+        raise InputError(f"a dialogue is evaluated by kfold or on test cases, and not by {method}", "method")
+    if dialogue and sample is None:
+        sample = USUAL_SAMPLE
     folds = _FOLDS if folds is None else folds
     check_number("folds", folds, 2, 1000, whole=True)
     check_number("sample", 1 if sample is None else sample, 1, whole=True)
@@ -108,6 +118,18 @@ def evaluated(
         parts = [(fold, np.intersect1d(fold, ids)) for fold in deal(columns, solved, folds, seed)]
         ids = np.concatenate([tested for _, tested in parts])
     truth = _test_cases(assembly, test, read or {}) if method == "test" else columns.problems(ids[:sample])
+    if dialogue:
+        if method == "test":
+            truth, parts = truth.take(spread(np.arange(len(truth.values)), sample or 0)), []
+        tasks = [(fold, columns.problems(tested)) for fold, tested in parts if len(tested)] or [(None, truth)]
+        talks, counts = zip(*run(assembly, _talk, tasks, client), strict=True)
+        report = score_answers(
+            columns, truth, together(talks), method, steps.retriever_name, time.perf_counter() - started
+        )
+        asked = np.concatenate(counts)
+        return evolve(
+            report, dialogue=Asked(float(asked.mean()), int(asked.max()), len(columns.schema.problem))
+        )
     if method == "kfold":
         answers = run(assembly, _fold, parts, client)
     elif method == "replay":
@@ -167,6 +189,13 @@ def _test_cases(assembly: Assembly, source: Any, read: Mapping[str, Any]) -> Pro
 
 def _fold(assembly: Assembly, fold: np.ndarray, tested: np.ndarray) -> Answers:
     return without(assembly, fold).answers(assembly.cases.columns().problems(tested))
+
+
+def _talk(assembly: Assembly, fold: np.ndarray | None, whole: Problems) -> tuple[Answers, np.ndarray]:
+    """The answers after a dialogue about each problem, from the cases outside the ``fold``; and its length."""
+    trial = assembly if fold is None else without(assembly, fold)
+    problems, counts = what_is_asked(trial, whole)
+    return trial.answers(problems), counts
 
 
 def _replay(assembly: Assembly, ids: np.ndarray, count: int) -> Iterator[Answers]:

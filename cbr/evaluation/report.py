@@ -9,6 +9,7 @@ from attrs import asdict, field, frozen
 from casebase.columns.matrix import Columns, Problems
 from casebase.display import html_table
 from casebase.errors import InputError
+from cbr.evaluation.dialogues import Asked
 from cbr.evaluation.ranking import Ranking, ranking_of
 from cbr.likeness import Likeness, is_free_text
 from cbr.reuse.answers import Answers
@@ -94,6 +95,7 @@ class Report:
         curve: For a replay, the accuracy, MAE or likeness over each stretch of arrivals.
         ranking: That of the matches, by the judgements if there are any. Otherwise a match is relevant if it has the
             problem's class, and this is None unless the first solution attribute is one.
+        dialogue: How many questions were asked, if the problems were brought out by those.
     """
 
     method: str
@@ -107,6 +109,7 @@ class Report:
     seconds: float
     curve: list[dict[str, float]] = field(factory=list)
     ranking: Ranking | None = None
+    dialogue: Asked | None = None
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}: {value}" for name, value in self._figures().items())
@@ -125,6 +128,8 @@ class Report:
         figures = {"tested": f"{self.tested:,}"} | {name: str(scores) for name, scores in self.scores.items()}
         if self.confidence is not None:
             figures["mean confidence"] = f"{self.confidence:.1%}"
+        if self.dialogue:
+            figures["questions"] = f"{self.dialogue.questions:.1f}"
         if self.unanswered:
             figures["unanswered"] = f"{self.unanswered:,}"
         if self.ranking and not self.scores:

@@ -1,0 +1,65 @@
+"""How likely each case of a pool is to be the kind of problem at hand, given the answers so far."""
+
+import numpy as np
+
+from cbr.dialogue.pool import Pool
+from retrievers.queries import Queries
+from retrievers.space import Space
+
+_SLIP = 0.1  # the chance that an answer says nothing of the case
+_NEAR = 0.12  # the share of the cases within whose distance a number counts as about the same
+_SAMPLE = 1000
+# By a set's column, what is known of some of its members: whether each is in it.
+Known = dict[int, dict[str, bool]]
+
+
+def likelihoods(space: Space, pool: Pool, query: Queries, known: Known) -> np.ndarray:
+    """[case of the ``pool``] the chance of the answers in one ``query``, up to a factor.
+
+    Values are compared by the measures of the ``space``. A set is judged by its ``known`` members alone, since it
+    may have others that have yet to be asked about.
+    """
+    columns, logs = space.columns, np.zeros(len(pool.ids))
+    problem = query.problems.values.copy()
+    problem[:, list(pool.sets)] = np.nan
+    parts = space.similarity.parts
+    weights = {part.column: part.weight for part in parts} | dict(query.weights)
+    given = [
+        place
+        for place, part in enumerate(parts)
+        if weights[part.column] and not np.isnan(problem[0, part.column])
+    ]
+    if given:
+        compared = Queries(query.problems._replace(values=problem), weights=query.weights, local=True)
+        local = space.score(compared, pool.ids[None]).local
+        assert local is not None
+        for place in given:
+            column = parts[place].column
+            has_value = ~np.isnan(columns.values[pool.ids, column])
+            fit = _by_rank if parts[place].attribute.numeric else _above_average
+            if has_value.any():
+                logs[has_value] += _log_ratios(fit(local[0, has_value, place]))
+    for column, members in known.items():
+        for member, is_in in members.items() if weights[column] else ():
+            answers = pool.sets[column].of(member)
+            if (has_value := answers >= 0).any():
+                logs[has_value] += _log_ratios(answers[has_value] == is_in)
+    return np.exp(logs - logs.max())
+
+
+def _by_rank(similarities: np.ndarray) -> np.ndarray:
+    """A bell around the answer that takes in a fixed share of the cases, however skewed their numbers are."""
+    distances = similarities.max() - similarities
+    width = np.quantile(distances[:: len(distances) // _SAMPLE + 1], _NEAR) + 1e-9
+    return np.exp(-0.5 * (distances / width) ** 2)
+
+
+def _above_average(similarities: np.ndarray) -> np.ndarray:
+    """For labels that are equal or not, this is just that."""
+    return np.maximum(similarities - similarities.mean(), 0) ** 2
+
+
+def _log_ratios(fits: np.ndarray) -> np.ndarray:
+    """How much likelier the answer is for each case than for any. A case with no value has the ratio 1."""
+    usual = fits.mean()
+    return np.log(_SLIP + (1 - _SLIP) * fits / usual) if usual > 1e-20 else np.zeros(len(fits))
