@@ -17,6 +17,8 @@ from casebase.files.tabs import requoted
 from casebase.schema.attributes import MAX_ATTRIBUTES
 from casebase.schema.values import MAX_TEXT
 
+_LINED_UP_NUMBERS = re.compile(r"[\d.] {2,}[-\d]")
+
 
 class _TooManyCellsError(InputError):
     """A row is too wide to be split."""
@@ -38,7 +40,9 @@ def read_delimited(path: Path, options: ReadOptions, batch: int | None) -> Itera
 def _separator(sample: list[str]) -> str:
     fits = {mark: _fit(sample, mark) for mark in ",;\t|"}
     best = max(fits, key=fits.__getitem__)
-    return " " if _is_parted_by_spaces(sample, fits[best][0]) else best
+    # Columns that are lined up with spaces may have a tab among them.
+    is_lined_up = best == "\t" and all(_LINED_UP_NUMBERS.search(line) for line in sample[1:] if line.strip())
+    return " " if _is_parted_by_spaces(sample, 0 if is_lined_up else fits[best][0]) else best
 
 
 def _is_parted_by_spaces(sample: list[str], rival_rows: int) -> bool:

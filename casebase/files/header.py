@@ -29,12 +29,13 @@ def is_number(cell: str) -> bool:
 def find_header(sample: list[Line], known_names: Container[str]) -> int:
     """The position of the header in a ``sample`` of the rows that are not empty.
 
-    One that may be a case is refused, unless it has one of the ``known_names``.
+    One that may be a case is refused, unless it has one of the ``known_names`` and few values of the cases.
     """
     start = _below_the_titles(sample)
     (line, cells), body = sample[start], [cells for _, cells in sample[start + 1 :]]
     doubt = _sign_of_data(cells, [row for row in body if row != cells])
-    if doubt and not any(cell in known_names for cell in cells):
+    recurring = sum(cell.strip() in _column(body, position) for position, cell in enumerate(cells))
+    if doubt and (recurring > 1 or not any(cell in known_names for cell in cells)):
         raise InputError(
             f"line {line} looks like data, not column names: {doubt}. Pass --no-header if the file has no "
             f"names, or --header-line {line} if these are the names"

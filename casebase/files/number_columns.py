@@ -17,9 +17,10 @@ from casebase.files.table import Column
 from casebase.files.unit_columns import require_one_currency, without_unit
 from casebase.schema.attributes import Attribute
 from casebase.schema.types.numbers import Number
+from casebase.schema.units import CURRENCY_SIGNS, unit_key
 from casebase.schema.values import LONG, MAX_MAGNITUDE
 
-_EITHER_MARK = "could have a decimal mark or a thousands mark. Pass --decimal . or --decimal ,"
+_WITH_POINTS, _WITHOUT_CENTS = tuple("$£¥₹"), ("rp", "idr")  # currencies
 _STARTS_LIKE_NUMBER = re.compile(r"\W*+\d")
 _DECIMAL_COMMA = re.compile(r",(?<=\d,)\d")
 _NOT_THOUSANDS = re.compile(rb"[.,](?![0-9]{3}(?![0-9]))")
@@ -47,7 +48,8 @@ class NumberReader:
             return self._of_array(attribute, cells)
         values = self._unpacked(cells) if isinstance(cells, PackedTexts) else None
         if values is not None and self._largest(attribute, values) >= 0:
-            return Column(_as_number(attribute), values)
+            has_commas = not attribute.decimal and any(b"," in part for part in cells.parts)
+            return Column(_as_number(evolve(attribute, decimal=",") if has_commas else attribute), values)
         return None
 
     def read(self, cells: DistinctCells, is_new: bool) -> Column | None:
@@ -65,7 +67,11 @@ class NumberReader:
             attribute = evolve(attribute, unit=unit)
             if not known and not any(map(_STARTS_LIKE_NUMBER.match, texts)):
                 return None
-            plain = self._respelled(cells, list(map(numbers.bare, texts)))
+            bare = list(map(numbers.bare, texts))
+            mark = self._mark_of(evolve(cells, attribute=attribute), bare)
+            plain = numbers.respelled(bare, mark)
+            if is_new and plain != bare:  # for later files and typed values, which may not show it
+                attribute = evolve(attribute, decimal=mark)
             distinct = numbers.to_floats(plain)
         values = distinct[codes]
         is_word = np.isnan(distinct) & _are_given(texts)
@@ -141,40 +147,44 @@ class NumberReader:
         are_typed = all(isinstance(level, str | None) for level in cells.levels)
         return not self._decimal and are_typed and numbers.may_be_thousands(texts)
 
-    def _respelled(self, cells: DistinctCells, texts: list[str]) -> list[str]:
-        """The distinct texts as programs write numbers, read with the decimal mark that fits more rows."""
+    def _mark_of(self, cells: DistinctCells, texts: list[str]) -> str:
+        """The decimal mark of the bare, distinct ``texts``: the one that fits more rows, or else `_mark_around`."""
         if self._decimal:
-            return numbers.respelled(texts, self._decimal)
+            return self._decimal
         codes = cells.codes
         point, comma = numbers.respelled(texts, "."), numbers.respelled(texts, ",")
         point_rows, comma_rows = _are_given(point)[codes].sum(), _are_given(comma)[codes].sum()
         if point_rows != comma_rows:
-            return point if point_rows > comma_rows else comma
+            return "." if point_rows > comma_rows else ","
         as_point, as_comma = numbers.to_floats(point), numbers.to_floats(comma)
         differing = ((as_point < as_comma) | (as_point > as_comma))[codes]  # != would hold for NaN
         if not differing.any():
-            return point
+            return "."
         code = codes[np.argmax(differing)]
-        mark = self._table_mark
-        if (
-            mark == ","
-            and self._raw.usual_decimal == "."
-            and "." in texts[code]
-            and not numbers.may_be_thousands(texts)
-        ):
-            # Where commas part the cells, the 1,2 of another column may well be a list.
-            cells.refuse(code, f"{texts[code]!r} {_EITHER_MARK}")
-        # Brackets around what is owed are a custom of those who write a decimal point.
-        has_brackets = any(str(level).endswith(")") for level in cells.levels)
-        if (
-            mark is None
-            and (has_brackets or "." in texts[code])
-            and not self._is_point_in_doubt(cells, texts)
-        ):
-            mark = self._raw.usual_decimal
-        if mark is None:
-            cells.refuse(code, f"{texts[code]!r} {_EITHER_MARK}")
-        return comma if mark == "," else point
+        mark = self._mark_around(cells, texts, texts[code]) or cells.attribute.decimal
+        if not mark:
+            cells.refuse(
+                code,
+                f"{texts[code]!r} could have a decimal mark or a thousands mark. Pass --decimal . or --decimal ,",
+            )
+        return mark
+
+    def _mark_around(self, cells: DistinctCells, texts: list[str], example: str) -> str | None:
+        """For ``texts`` that fit either mark, as the ``example`` does: that of their currency or table."""
+        unit, usual = unit_key(cells.attribute.unit), self._raw.usual_decimal
+        if "," in example:
+            # Brackets around what is owed are a custom of those who write a decimal point.
+            has_brackets = any(str(level).endswith(")") for level in cells.levels)
+            return self._table_mark or (usual if has_brackets or unit.startswith(_WITH_POINTS) else None)
+        if unit in _WITHOUT_CENTS:
+            return ","
+        is_in_doubt = self._is_point_in_doubt(cells, texts)
+        if self._table_mark == "," and usual == "." and not numbers.may_be_thousands(texts):
+            return None  # where commas part the cells, the 1,2 of another column may well be a list
+        is_a_round_price = unit.startswith(tuple(CURRENCY_SIGNS)) and all(
+            text.endswith("0") for text in texts if text
+        )
+        return self._table_mark or (None if is_in_doubt or is_a_round_price else usual)
 
     @cached_property
     def _point_is_decimal(self) -> bool:

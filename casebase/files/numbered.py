@@ -11,13 +11,13 @@ from casebase.files.raw import Raw
 from casebase.files.table import Column
 from casebase.schema.attributes import Attribute, Schema
 from casebase.schema.dates import looks_like_date
-from casebase.schema.records import stem_of
+from casebase.schema.records import NO_MEMBER, stem_of
 from casebase.schema.units import split_unit
-from casebase.schema.values import MISSING_WORDS, caseless
+from casebase.schema.values import caseless
 
 _SAMPLE_ROWS, _LEAST_PAIRS = 2000, 5
 _MOST_REPEATING, _LEAST_SHARED = 0.02, 0.2  # of the rows, and of the values
-_NAMED_AS_MEMBERS = re.compile(r"(?i)(sign|symptom|tag|keyword|ingredient|skill)s?")
+_NAMED_AS_MEMBERS = re.compile(r"(?i)(sign|symptom|tag|keyword|ingredient|skill|gejala|症状)s?")
 _NAMED_AS_PLACES = re.compile(
     r"(?i)team|player|step|stage|day|week|round|rank|choice|pos|position|move|parent"
 )
@@ -65,7 +65,7 @@ def as_one_set(attribute: Attribute, parts: list[Column]) -> Column:
 def _members(level: str | frozenset[str] | None) -> frozenset[str]:
     if isinstance(level, frozenset):
         return level
-    return frozenset() if level is None or caseless(level) in MISSING_WORDS else frozenset([level.strip()])
+    return frozenset() if level is None or caseless(level) in NO_MEMBER else frozenset([level.strip()])
 
 
 def _are_members(raw: Raw, positions: list[int], stem: str, schema: Schema) -> bool:
@@ -78,7 +78,7 @@ def _are_members(raw: Raw, positions: list[int], stem: str, schema: Schema) -> b
             continue
         cells = islice(raw.columns[position], _SAMPLE_ROWS)
         words = [caseless(cell) if isinstance(cell, str) else "" for cell in cells]
-        distinct = set(words) - MISSING_WORDS
+        distinct = set(words) - NO_MEMBER
         if not all(map(_is_a_word, distinct)):
             return False
         columns.append([word if word in distinct else "" for word in words])

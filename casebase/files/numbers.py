@@ -21,11 +21,11 @@ _SPACE = re.compile(r"[\s'’]")
 _GROUP_MARK = {".": ",", ",": "."}
 _SPELLING = {
     decimal: re.compile(
-        rf"[-+]?(?:(?:\d++|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})++)(?:[{decimal}]\d*+)?|[{decimal}]\d++)"
+        rf"[-+]?(?:(?:\d++|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})++{lakhs})(?:[{decimal}]\d*+)?|[{decimal}]\d++)"
         r"(?:[eE][-+]?\d++)?",
         re.ASCII,
     )
-    for decimal, group in _GROUP_MARK.items()
+    for decimal, group, lakhs in ((".", ",", r"|[1-9]\d?(?:,\d\d(?=,))++,\d{3}"), (",", ".", ""))
 }
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from attrs import evolve
+
 from casebase.errors import InputError, shown
 from casebase.files.distinct import DistinctCells
 from casebase.files.table import Column
@@ -19,6 +21,8 @@ def parse_column(cells: DistinctCells, day_first: bool | None = None) -> Column:
     if attribute.type == "date":
         order = _shown_order(cells.levels) if day_first is None else day_first
         parse = partial(_parse_date, attribute, order)
+        if attribute.day_first is None and order is not None:  # for later files, which may not show it
+            attribute = evolve(attribute, day_first=order)
     parsed = []
     for level in cells.levels:
         try:

@@ -20,6 +20,7 @@ _SUBJECT_WORDS, _LEAST_SUBJECTS = 3, 50
 _MEMBER_WORDS = 4  # more are a clause of a sentence
 _SAMPLE = 100  # distinct cells that are looked at closely
 _LIST_SAMPLE, _FEW = 1000, 5  # in a few cells, no member need recur
+_IN_AN_AMOUNT, _DIGITS = re.compile(r"\d,(\d|-)"), re.compile(r"[\d, ]+")
 _LABEL = re.compile(r"\w[\w/+.-]*(?: [\w/+.-]+)?")
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _TRUTH_WORDS, _TRUTH_LETTERS = {"true", "false", "yes", "no"}, ({"y", "n"}, {"t", "f"})
@@ -129,13 +130,15 @@ def _separated_lists(shown: _Shown) -> Guess | None:
     mark = next((mark for mark in SEPARATORS if any(mark in text for text in texts)), None)
     if mark is None or shown.role != "problem" or any(text.startswith("[") for text in shown.texts):
         return None
+    if mark == "," and any(_IN_AN_AMOUNT.search(text) and not _DIGITS.fullmatch(text) for text in texts):
+        return None
     lists = [[caseless(part) for part in text.split(mark) if part.strip()] for text in texts]
     parts = [member for each in lists for member in each]
     if not parts or have_words(parts, _MEMBER_WORDS + 1):
         return None
     cells_with = Counter(member for each in lists for member in set(each))
     recurring = sum(cells_with[member] > 1 for member in parts) / len(parts)
-    if mark == "," and any(", " in text or text[-1:].isdigit() for text in texts):
+    if mark == "\n" or (mark == "," and any(", " in text or text[-1:].isdigit() for text in texts)):
         # So people also write "Austin, TX" and "Smith, Ann", where each part keeps its place.
         places = {(member, place) for each in lists for place, member in enumerate(each)}
         is_mixed = len(places) > len(cells_with) or len(set(map(len, lists))) > 2
@@ -148,7 +151,7 @@ def _separated_lists(shown: _Shown) -> Guess | None:
         is_list = recurring > 0.25 or are_labels
     if not is_list or 20 * sum(len(each) > 1 for each in lists) < len(lists):
         return None
-    remark = f"{name} looks like lists with {mark} between their members, so it is a set. "
+    remark = f"{name} looks like lists with {mark.strip() or 'line breaks'} between their members, so it is a set. "
     return Guess("set", remark=remark + how_to_change(name, "category"))
 
 

@@ -18,7 +18,7 @@ _NUMBERING_NAME = re.compile(
     r"|(ticket|case|incident|invoice|record|serial|ref|key)([\s_]?(no\.?|nr\.?|number|#))?"
 )
 _CODE_NAME = re.compile(
-    r"(?i:(^|[\W_])(zip|zipcode|postcode|postalcode|postal|plz|cep|pincode|fips|phone|telephone|sku|isbn|code|id)$)"
+    r"(?i:(^|[\W_])(zip|zipcode|postcode|postalcode|postal|plz|kode.?pos|邮编|郵便番号|cep|pincode|fips|phone|telephone|sku|isbn|code|id)$)"
     r"|[a-z](Id|ID|Code)$"
 )
 _MEASURE_NAME = re.compile(r"(?i)year|age|day|month|week|hour|time|size|area|length|level|step|^[a-z]\d*$")
@@ -102,6 +102,8 @@ def _is_row_id(column: Column, is_first: bool, has_company: bool) -> bool:
     labels = [str(level) for level in column.levels or () if level]
     if _NUMBERING_NAME.fullmatch(attribute.name):
         return all(any(map(str.isdigit, label)) for label in labels)
+    if attribute.name == "column_1" and whole is not None and len(whole) > 2 and _counts_up(whole):
+        return True  # as pandas writes its index
     if _MEASURE_NAME.search(attribute.name) or rows < _COUNTER_ROWS:
         return False
     if whole is not None:

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -46,7 +46,7 @@ def read_workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterat
     @cache
     def sheet(name: str) -> Any:
         extent(name)
-        return book.get_sheet_by_name(name, load_merged_cells=False)
+        return book.get_sheet_by_name(name, load_merged_cells=True)
 
     try:
         book = calamine.CalamineWorkbook.from_path(path)
@@ -57,6 +57,7 @@ def read_workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterat
         ]
         name = options.choose("sheet", tables or filled or shown, book.sheet_names)
         rows = sheet(name).to_python(skip_empty_area=False)
+        _fill_down(rows, sheet(name).merged_cell_ranges or ())
     except (calamine.CalamineError, ElementTree.ParseError) as error:
         raise InputError(f"cannot read the workbook: {error}") from None
     if len(filled) > 1:
@@ -68,6 +69,16 @@ def read_workbook(path: Path, options: ReadOptions, batch: int | None) -> Iterat
         if row.count("") < len(row)
     )
     return grid.to_raw(lines, options, ".", batch)
+
+
+def _fill_down(rows: list[list[Any]], merged: Iterable[Any]) -> None:
+    """A cell that is merged down one column holds for each of its rows. One that is merged across is a heading."""
+    filled_to: dict[int, int] = {}  # by column, so that ranges which overlap cost no more
+    for (top, left), (bottom, right) in sorted(merged):
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[max(top + 1, filled_to.get(left, 0)) : bottom + 1]:
+                row[left] = rows[top][left]
+            filled_to[left] = max(bottom + 1, filled_to.get(left, 0))
 
 
 def _tell_of_errors(cells: tuple[str, ...]) -> None:

@@ -9,12 +9,13 @@ from typing import Any
 from attrs import field, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
-from casebase.schema.records import MAX_NESTING, as_group, fields_of, stem_of
+from casebase.schema.dates import is_ambiguous, parse_date
+from casebase.schema.records import MAX_NESTING, NO_MEMBER, as_group, fields_of, stem_of
 from casebase.schema.types import TYPES
 from casebase.schema.types.base import NUMBERS, AttributeType
 from casebase.schema.types.labels import as_text
-from casebase.schema.units import split_unit, unit_key
-from casebase.schema.values import MISSING_WORDS, caseless, spelling
+from casebase.schema.units import split_unit, unit_key, with_decimal_point
+from casebase.schema.values import caseless, spelling
 from casebase.settings import check_number
 
 MAX_ATTRIBUTES = 2_000
@@ -35,6 +36,8 @@ class Attribute:
         role: "problem", "solution", or "ignored": stored and filtered on, but not compared.
         settings: Its other keys from the model file, such as ``weight`` and ``measure``.
         unit: What a number may be written with, such as ``m2``.
+        decimal: The decimal mark that its first file had, if that had any other mark than a decimal point.
+        day_first: Whether its first file had the day before the month, if that showed.
         is_key: Whether its value names a case, so that no two cases may share one.
         question: How a dialogue asks for it.
         cost: What it takes to find out, beside 1 for the others.
@@ -51,6 +54,8 @@ class Attribute:
     unit: str = field(default="", kw_only=True)
     is_key: bool = field(default=False, kw_only=True)
     # These stay out of the repr, which stamps what is learned from the cases.
+    decimal: str = field(default="", kw_only=True, repr=False)
+    day_first: bool | None = field(default=None, kw_only=True, repr=False)
     question: str = field(default="", kw_only=True, repr=False)
     cost: float = field(default=1, kw_only=True, repr=False)
     is_fixed: bool = field(default=False, kw_only=True, repr=False)
@@ -65,6 +70,10 @@ class Attribute:
             raise ModelError(f"attributes.{self.name}.unit: expected a text, on a number", self.name)
         if not isinstance(self.is_key, bool) or (self.is_key and self.role == "solution"):
             raise ModelError(f"attributes.{self.name}.key: expected true or false, on no solution", self.name)
+        if self.decimal not in ("", ".", ","):
+            raise ModelError(f'attributes.{self.name}.decimal: expected "." or ","', self.name)
+        if not isinstance(self.day_first, bool | None):
+            raise ModelError(f"attributes.{self.name}.day_first: expected true or false", self.name)
         if not isinstance(self.question, str):
             raise ModelError(f"attributes.{self.name}.question: expected a text", self.name)
         if not isinstance(self.is_fixed, bool):
@@ -125,7 +134,7 @@ class Attribute:
         3750
         """
         try:
-            return self.kind.parse(self._without_unit(value) if self.unit else value)
+            return self.kind.parse(self._plainly(value) if self._has_customs else value)
         except InputError as error:
             raise InputError(f"{self.name}: {error}", self.name) from None
         except ValueError, TypeError, KeyError, ArithmeticError, RecursionError:
@@ -133,13 +142,24 @@ class Attribute:
                 f"{self.name}: expected {self.kind.expected}, got {shown(value)}", self.name
             ) from None
 
-    def _without_unit(self, value: Any) -> Any:
+    @cached_property
+    def _has_customs(self) -> bool:
+        if self.type == "date":
+            return self.day_first is not None
+        return self.is_number and bool(self.unit or self.decimal)
+
+    def _plainly(self, value: Any) -> Any:
+        """A ``value`` that may be written as the attribute's first file had them, as its type takes it."""
         if not isinstance(value, str | timedelta):
             return value
-        number, unit = split_unit(as_text(value).strip())
-        if unit and unit_key(unit) != unit_key(self.unit):
-            raise InputError(f"expected a number in {self.unit}, got {shown(value)}; convert it first")
-        return number
+        text = as_text(value).strip()
+        if self.type == "date":
+            return parse_date(text, self.day_first) if is_ambiguous(text) else text
+        if self.unit:
+            text, unit = split_unit(text)
+            if unit and unit_key(unit) != unit_key(self.unit):
+                raise InputError(f"expected a number in {self.unit}, got {shown(value)}; convert it first")
+        return with_decimal_point(text, self.decimal) if self.decimal else text
 
 
 def _as_tuple(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
@@ -302,7 +322,7 @@ class Schema:
             whole = self.set_for(name)
             if whole is not None:
                 member = Attribute(name, "category").parse(value)
-                if member is not None and caseless(member) not in MISSING_WORDS:
+                if member is not None and caseless(member) not in NO_MEMBER:
                     sets.setdefault(whole.name, []).append(member)
             elif name in flat:
                 raise InputError(f"{name} is given twice", name)

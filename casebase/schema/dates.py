@@ -22,7 +22,7 @@ _STAMP = re.compile(
 )
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _IN_UTC = re.compile(r"(?<=\d) ?(?:UTC|GMT)\Z")
-_DATE_HINT = re.compile(r"\d.*[-/. ].*[-/. ].*\d|[A-Za-z]{3,9}\.? \d.* \d")
+_DATE_HINT = re.compile(r"\d.*[-/. ].*[-/. ].*\d|[A-Za-z]{3,9}\.? \d.* \d|\A\d{8}T\d{4}")
 
 
 class AmbiguousDateError(InputError):

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
 from casebase.schema.attributes import Attribute, Schema
@@ -15,7 +15,15 @@ from casebase.schema.toml import MAX_LENGTH, parse_toml
 
 SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")
 # The keys of an attribute that are not its measure's, with their fields.
-_OWN_KEYS = {"unit": "unit", "key": "is_key", "question": "question", "cost": "cost", "fixed": "is_fixed"}
+_OWN_KEYS = {
+    "unit": "unit",
+    "decimal": "decimal",
+    "day_first": "day_first",
+    "key": "is_key",
+    "question": "question",
+    "cost": "cost",
+    "fixed": "is_fixed",
+}
 # The comments on a key that tuning wrote, and on those that a new base got. Every other key is the user's.
 TUNED = "tuned"
 WITHOUT_STRAYS = "leaves out stray values, which would flatten the rest; tune may replace it"
@@ -136,11 +144,11 @@ class Model:
                 find = section_at if attribute.name in guessed else table_at
                 table = find(document, "attributes", attribute.name)
                 set_type(table, attribute.type, attribute.name in guessed)
-                for key, value in (("unit", attribute.unit), ("key", attribute.is_key)):
-                    if value:
-                        table[key] = value
-                    else:
+                for key, name in _OWN_KEYS.items():
+                    if (value := getattr(attribute, name)) == fields_dict(Attribute)[name].default:
                         table.pop(key, None)
+                    elif table.get(key) != value:
+                        table[key] = value
                 if attribute.role != table.get("role", _usual_role(table)):
                     table["role"] = attribute.role
 

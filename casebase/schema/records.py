@@ -8,9 +8,12 @@ from typing import Any
 import attrs
 
 from casebase.errors import InputError, shown
+from casebase.schema.values import MISSING_WORDS
 
 MAX_NESTING = 8
-_NUMBERED = re.compile(r"(.*[^\W\d_])[\s_.#-]{0,2}\d{1,3}")
+# In the place of a member, a program may pad with these, as well as with the usual words for no value.
+NO_MEMBER = MISSING_WORDS | {"0"}
+_NUMBERED = re.compile(r"(.*[^\W\d_])[\s_.#-]{0,2}(?:\d{1,3}|[一二三四五六七八九十])")
 
 
 def as_mapping(record: Any) -> Mapping[Any, Any] | None:

@@ -543,3 +543,68 @@ def test_a_null_object_is_a_gap_in_each_of_its_values():
     assert cases.add_many([row]) == [2] and cbr.Reasoner(cases).retrieve_many([row]).ids[0, 0] == 2
     cases.update(1, {"engine": None})
     assert cases[1]["engine.hp"] is None
+
+
+def test_the_first_files_marks_and_date_order_are_remembered(base, tmp_path):
+    cases = base("on;km;y / 25/01/2024;1.250.000;a / 26/01/2024;750.000;b")
+    (tmp_path / "more.csv").write_text("on;km;y\n01/02/2024;650.000;b\n")
+    expected = {"on": date(2024, 2, 1), "km": 650_000}
+    assert cases[cases.add_many(tmp_path / "more.csv")[0]].problem == expected
+    assert cases.schema.parse({"on": "01/02/2024", "km": "650.000"}) == expected
+    assert [cases.schema["km"].parse(text) for text in ("7,5", "7.5", "1.234,5")] == [7.5, 7.5, 1234.5]
+    with pytest.raises(cbr.InputError, match="write 1234 or 1,234"):
+        cases.schema["km"].parse("1.234")
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["4,50,000", "1,58,000"], [450_000, 158_000]),
+        (["$7,900", "$950"], [7900, 950]),
+        (["$1,200/mo", "$950/mo"], [1200, 950]),
+        (["$450K", "$90K"], [450, 90]),
+        (["Rp5.500.000,-", "Rp 15.000"], [5_500_000, 15_000]),
+        (["Rp 15.000"], [15_000]),
+        (["89.5平米", "70平米"], [89.5, 70]),
+        (["70㎡", "85㎡"], [70, 85]),
+        (['15.6"', '14"'], [15.6, 14]),
+    ],
+)
+def test_prices_and_sizes_as_listings_have_them(base, cells, numbers):
+    cases = column(base, cells)
+    assert values(cases) == numbers == list(map(cases.schema["x"].parse, cells))
+
+
+def test_round_prices_with_a_point_are_asked_about(base):
+    with pytest.raises(cbr.InputError, match="--decimal"):
+        column(base, ["12.500 €", "23.450 €"])
+
+
+@pytest.mark.parametrize("names", ["Symptom_1,Symptom_2", "症状一,症状二"])
+def test_a_zero_pads_numbered_columns(base, names):
+    cases = base(f"{names},y / fever,0,flu / cough,fever,tb")
+    assert [next(iter(case.problem.values())) for case in cases] == [{"fever"}, {"cough", "fever"}]
+
+
+def test_the_lines_of_a_cell_can_be_a_set():
+    cases = cbr.CaseBase.in_memory([{"x": text} for text in ("fever\ncough", "cough\nrash", "fever")])
+    assert cases[2]["x"] == {"cough", "rash"}
+
+
+def test_numbers_lined_up_with_spaces_before_a_tab(base):
+    cases = base('18.0   8\t"chevrolet malibu" / 15.0   6\t"ford"', header=False)
+    assert list(cases[1].values()) == [18, 8, "chevrolet malibu"]
+
+
+def test_a_cell_that_is_merged_down_holds_for_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["y"])
+        sheet.write_column(0, 1, ["x", "fever", "cough"])
+        sheet.merge_range("A2:A3", "flu")
+    assert [row["y"] for row in read_table(tmp_path / "a.xlsx").records()] == ["flu", "flu"]
+
+
+def test_a_solution_named_after_a_value_does_not_hide_a_missing_header(base):
+    with pytest.raises(cbr.InputError, match="--no-header"):
+        base("sunny,hot,no / sunny,mild,no / rain,hot,yes", solution="no")

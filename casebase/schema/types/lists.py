@@ -16,7 +16,7 @@ from casebase.schema.types.labels import as_text
 from casebase.schema.types.numbers import as_number
 from casebase.schema.values import MAX_MAGNITUDE, WHOLE_NUMBERS, caseless, python_value
 
-SEPARATORS = ";|,"  # the first of these that a text has parts its members
+SEPARATORS = ";|\n,"  # the first of these that a text has parts its members
 _BRACKETS = ("[]", "{}", "()")
 # A member as Python or a person writes it between brackets, and the comma after it.
 _LISTED = re.compile(
