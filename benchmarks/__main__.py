@@ -20,6 +20,7 @@ SUITES = (
     "papers",
     "accuracy",
     "text",
+    "dialogue",
     "maintenance",
     "features",
     "server",

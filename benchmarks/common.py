@@ -62,12 +62,12 @@ def reasoner_on(frame, solution, retriever=None, **choices):
     return reasoner
 
 
-def folds(name):
+def folds(name, seed=0):
     """Five stratified, shuffled pairs of training and test frames."""
     from sklearn.model_selection import StratifiedKFold
 
     frame = load(name, shuffled=False)
-    splits = StratifiedKFold(5, shuffle=True, random_state=0).split(frame, frame[solution_of(name)])
+    splits = StratifiedKFold(5, shuffle=True, random_state=seed).split(frame, frame[solution_of(name)])
     return [(frame[known], frame[tested]) for known, tested in splits]
 
 

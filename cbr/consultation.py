@@ -6,7 +6,8 @@ from typing import Any
 from casebase.columns.conditions import Where
 from casebase.errors import InputError
 from casebase.keywords import checks_keywords
-from cbr.dialogue.asking import SURE, Turn, next_turn
+from cbr.dialogue.asking import Turn, next_turn
+from cbr.dialogue.choosing import SURE
 from cbr.dialogue.question import Question, Said
 from cbr.matches import Problem
 from cbr.options import Options, Weights
@@ -20,7 +21,7 @@ class Dialogue:
     Args:
         reasoner: It chooses the questions, and proposes.
         problem: What is known at the start.
-        k: As for `Reasoner.questions`, like ``sure``, ``weights``, ``where`` and ``min_similarity``.
+        k: As for `Reasoner.questions`, like ``sure``, ``weights``, ``where``, ``min_similarity`` and ``diversity``.
 
     >>> import cbr
     >>> rows = [{"signs": ["drip"], "cause": "seal"}, {"signs": ["drip", "noise"], "cause": "bearing"}]
@@ -43,9 +44,10 @@ class Dialogue:
         weights: Weights = None,
         where: Where = None,
         min_similarity: float | None = None,
+        diversity: float | None = None,
     ) -> None:
         self._reasoner, self._sure = reasoner, sure
-        self._options = Options(k, weights, where, min_similarity).lasting()
+        self._options = Options(k, weights, where, min_similarity, diversity).lasting()
         self._steps: list[tuple[Said, Turn]] = []
         self._go_to(Said(reasoner.cases.schema.parse(problem) if problem else {}, {}))
 
@@ -81,5 +83,5 @@ class Dialogue:
             self._steps.pop()
 
     def _go_to(self, said: Said) -> None:
-        turn = next_turn(self._reasoner.assembly, said.problem, 1, self._options, said.members, self._sure)
+        turn = next_turn(self._reasoner.assembly, said, 1, self._options, self._sure)
         self._steps.append((said, turn))

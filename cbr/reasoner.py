@@ -13,9 +13,10 @@ from casebase.undoing import Retention
 from cbr.assembly import Assembly
 from cbr.batches import Partitioned
 from cbr.configuration import Choices, step
-from cbr.dialogue.asking import SURE, next_turn
+from cbr.dialogue.asking import next_turn
+from cbr.dialogue.choosing import SURE
 from cbr.dialogue.contrast import Contrast, contrast
-from cbr.dialogue.question import Members, Question
+from cbr.dialogue.question import Members, Question, Said
 from cbr.keeping import directed
 from cbr.matches import Batch, Match, Matches, Problem
 from cbr.options import BatchKeywords, Options, RetrieveKeywords, Weights
@@ -231,10 +232,11 @@ class Reasoner:
         weights: Weights = None,
         where: Where = None,
         min_similarity: float | None = None,
+        diversity: float | None = None,
     ) -> list[Question]:
         """What to find out next, best first. The list is empty once `solve` is sure enough, or nothing would help.
 
-        ``k``, ``weights``, ``where`` and ``min_similarity`` are as for `solve`.
+        ``k``, ``weights``, ``where``, ``min_similarity`` and ``diversity`` are as for `solve`.
 
         Args:
             problem: What is known, which may be nothing. None stands for "I don't know", and is not asked again.
@@ -247,8 +249,10 @@ class Reasoner:
         >>> Reasoner(CaseBase.in_memory(rows, solution="flu")).questions({})[0].attribute
         'fever'
         """
-        options = Options(k, weights, where, min_similarity)
-        return next_turn(self.assembly, problem, n, options, members, sure).questions
+        options = Options(k, weights, where, min_similarity, diversity)
+        return next_turn(
+            self.assembly, Said(problem, {} if members is None else members), n, options, sure
+        ).questions
 
     @checks_keywords
     def contrast(
@@ -260,11 +264,12 @@ class Reasoner:
         weights: Weights = None,
         where: Where = None,
         min_similarity: float | None = None,
+        diversity: float | None = None,
     ) -> Contrast | None:
         """The nearest case with another solution, and the fewest changes toward it after which `solve` gives that.
 
         It is None if there is none, or if `solve` gives the wanted solution as it is. ``problem``, ``k``,
-        ``weights``, ``where`` and ``min_similarity`` are as for `solve`.
+        ``weights``, ``where``, ``min_similarity`` and ``diversity`` are as for `solve`.
 
         Args:
             solution: The wanted class, number or range, or a mapping of those by name. By default, any other.
@@ -273,7 +278,9 @@ class Reasoner:
         >>> Reasoner(CaseBase.in_memory(rows, solution="illness")).contrast({"fever": 39}).changes
         {'fever': 36.8}
         """
-        return contrast(self.assembly, problem, solution, Options(k, weights, where, min_similarity))
+        return contrast(
+            self.assembly, problem, solution, Options(k, weights, where, min_similarity, diversity)
+        )
 
     @checks_keywords
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Batch:

@@ -12,6 +12,7 @@ import click
 
 from casebase.errors import CbrError
 from cbr.cli.commands.accept_older import accept_older
+from cbr.cli.commands.ask import ask
 from cbr.cli.commands.attribute import attribute
 from cbr.cli.commands.backup import backup
 from cbr.cli.commands.check import check
@@ -56,6 +57,7 @@ class _Main(click.Group):
 
 _COMMANDS = [
     accept_older,
+    ask,
     attribute,
     backup,
     check,

@@ -9,6 +9,8 @@ from cbr.cli.output import cell, listed, say, table, table_in_parts
 if TYPE_CHECKING:
     from casebase.schema.attributes import Schema
     from casebase.undoing import Retention
+    from cbr.dialogue.contrast import Contrast
+    from cbr.dialogue.question import Question
     from cbr.evaluation.report import Report
     from cbr.matches import Match
     from cbr.proposal import Proposal
@@ -105,6 +107,40 @@ def show_proposal(schema: Schema, proposal: Proposal) -> None:
         table(["adjusted", "case", "value", "change", "result", "why"], rows)
 
 
+def show_contrast(contrast: Contrast | None, wanted: str) -> None:
+    """Print what would have to change for the ``wanted`` answer, or for any other if that is empty."""
+    say()
+    if contrast is None:
+        say(
+            f"No change toward a case gives {wanted or 'another answer'}{', or that is the answer already' * bool(wanted)}."
+        )
+        return
+    say(
+        f"With {counted(len(contrast.changes), 'change')} toward case {contrast.case.id}: {verdict(contrast.proposal)}"
+    )
+    rows = ([name, contrast.problem.get(name), value] for name, value in contrast.changes.items())
+    table(["attribute", "is", "would be"], rows)
+
+
+def leading(proposal: Proposal | None) -> str:
+    """The likeliest answers so far, on one line."""
+    if proposal is None or proposal.solution is None:
+        return "No answer yet."
+    rivals = _rivals(proposal)
+    return f"So far: {verdict(proposal)}" + (
+        f". Also possible: {listed(rivals, _MAX_RIVALS)}" if rivals else ""
+    )
+
+
+def show_replies(question: Question) -> None:
+    """Print the likely answers to a ``question``, and what each would lead to."""
+    for reply in question.replies:
+        value = ("yes" if reply.value else "no") if isinstance(reply.value, bool) else cell(reply.value)
+        sure = "" if reply.confidence is None else f" ({_percent(reply.confidence)})"
+        outcome = f" -> {named(reply.solution)}{sure}" if reply.solution else ""
+        say(f"  {value}, {_percent(reply.chance)} likely{outcome}")
+
+
 def retained(case_id: int | None, retention: Retention | None) -> str:
     """What a retain did, given the id that it returned."""
     if retention is None:
@@ -127,6 +163,8 @@ def show_report(report: Report) -> None:
     if report.scores:
         sure = "" if report.confidence is None else f"; mean confidence {report.confidence:.1%}"
         say(f"{report.abstained:,} abstained, {report.novel:,} novel, {report.unanswered:,} unanswered{sure}")
+    if report.dialogue:
+        say(f"{report.dialogue}")
     if report.ranking:
         say(f"The first {counted(report.ranking.k, 'case')} retrieved: {report.ranking}")
     for name, scores in report.to_json()["scores"].items():

@@ -6,32 +6,29 @@ from cbr.dialogue.pool import Pool
 from retrievers.queries import Queries
 from retrievers.space import Space
 
-_SLIP = 0.1  # the chance that an answer says nothing of the case
+_SLIP = 0.03  # the chance that an answer says nothing of the case
 _NEAR = 0.12  # the share of the cases within whose distance a number counts as about the same
 _SAMPLE = 1000
 # By a set's column, what is known of some of its members: whether each is in it.
 Known = dict[int, dict[str, bool]]
 
 
-def likelihoods(space: Space, pool: Pool, query: Queries, known: Known) -> np.ndarray:
+def likelihoods(space: Space, pool: Pool, query: Queries, compared: set[int], known: Known) -> np.ndarray:
     """[case of the ``pool``] the chance of the answers in one ``query``, up to a factor.
 
-    Values are compared by the measures of the ``space``. A set is judged by its ``known`` members alone, since it
-    may have others that have yet to be asked about.
+    The ``compared`` columns go by the measures of the ``space``. A set is judged by its ``known`` members alone,
+    since it may have others that have yet to be asked about.
     """
     columns, logs = space.columns, np.zeros(len(pool.ids))
     problem = query.problems.values.copy()
     problem[:, list(pool.sets)] = np.nan
     parts = space.similarity.parts
-    weights = {part.column: part.weight for part in parts} | dict(query.weights)
     given = [
-        place
-        for place, part in enumerate(parts)
-        if weights[part.column] and not np.isnan(problem[0, part.column])
+        i for i, part in enumerate(parts) if part.column in compared and not np.isnan(problem[0, part.column])
     ]
     if given:
-        compared = Queries(query.problems._replace(values=problem), weights=query.weights, local=True)
-        local = space.score(compared, pool.ids[None]).local
+        asked = Queries(query.problems._replace(values=problem), weights=query.weights, local=True)
+        local = space.score(asked, pool.ids[None]).local
         assert local is not None
         for place in given:
             column = parts[place].column
@@ -40,7 +37,7 @@ def likelihoods(space: Space, pool: Pool, query: Queries, known: Known) -> np.nd
             if has_value.any():
                 logs[has_value] += _log_ratios(fit(local[0, has_value, place]))
     for column, members in known.items():
-        for member, is_in in members.items() if weights[column] else ():
+        for member, is_in in members.items():
             answers = pool.sets[column].of(member)
             if (has_value := answers >= 0).any():
                 logs[has_value] += _log_ratios(answers[has_value] == is_in)

@@ -41,9 +41,7 @@ def what_is_asked(assembly: Assembly, whole: Problems) -> tuple[Problems, np.nda
     schema, problems, counts = columns.schema, [], []
     for case in columns.decode(whole, schema.problem_positions):
         said, count = Said({}, {}), 0
-        while questions := next_turn(
-            assembly, said.problem, 1, Options(), said.members, with_replies=False
-        ).questions:
+        while questions := next_turn(assembly, said, 1, Options(), with_replies=False).questions:
             said, count = said.and_then(schema, questions[0], reply_of(case, questions[0])), count + 1
         problems.append(said.problem)
         counts.append(count)

@@ -1,7 +1,7 @@
 """Leave-one-out, k-fold, a test file, and a replay in arrival order."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -118,19 +118,13 @@ def evaluated(
         parts = [(fold, np.intersect1d(fold, ids)) for fold in deal(columns, solved, folds, seed)]
         ids = np.concatenate([tested for _, tested in parts])
     truth = _test_cases(assembly, test, read or {}) if method == "test" else columns.problems(ids[:sample])
+    if dialogue and method == "test":
+        truth = truth.take(spread(np.arange(len(truth.values)), sample or 0))
+    asked = None
+    answers: Iterable[Answers]
     if dialogue:
-        if method == "test":
-            truth, parts = truth.take(spread(np.arange(len(truth.values)), sample or 0)), []
-        tasks = [(fold, columns.problems(tested)) for fold, tested in parts if len(tested)] or [(None, truth)]
-        talks, counts = zip(*run(assembly, _talk, tasks, client), strict=True)
-        report = score_answers(
-            columns, truth, together(talks), method, steps.retriever_name, time.perf_counter() - started
-        )
-        asked = np.concatenate(counts)
-        return evolve(
-            report, dialogue=Asked(float(asked.mean()), int(asked.max()), len(columns.schema.problem))
-        )
-    if method == "kfold":
+        answers, asked = _in_dialogues(assembly, parts if method == "kfold" else None, truth, client)
+    elif method == "kfold":
         answers = run(assembly, _fold, parts, client)
     elif method == "replay":
         answers = _replay(assembly, ids, len(truth.values))
@@ -142,8 +136,9 @@ def evaluated(
             ((truth.take(p), ids[p] if method == "loo" else None) for p in stretches),
             client,
         )
-    return score_answers(
-        columns, truth, together(answers), method, steps.retriever_name, time.perf_counter() - started
+    answered, seconds = together(answers), time.perf_counter() - started
+    return evolve(
+        score_answers(columns, truth, answered, method, steps.retriever_name, seconds), dialogue=asked
     )
 
 
@@ -189,6 +184,19 @@ def _test_cases(assembly: Assembly, source: Any, read: Mapping[str, Any]) -> Pro
 
 def _fold(assembly: Assembly, fold: np.ndarray, tested: np.ndarray) -> Answers:
     return without(assembly, fold).answers(assembly.cases.columns().problems(tested))
+
+
+def _in_dialogues(
+    assembly: Assembly, parts: list[tuple[np.ndarray, np.ndarray]] | None, truth: Problems, client: Any
+) -> tuple[Iterable[Answers], Asked]:
+    """For the tested cases of each fold among the ``parts``, or with none for the test cases, ``truth``."""
+    columns = assembly.cases.columns()
+    tasks: list[tuple[np.ndarray | None, Problems]] = [(None, truth)]
+    if parts is not None:
+        tasks = [(fold, columns.problems(tested)) for fold, tested in parts if len(tested)]
+    answers, counts = zip(*run(assembly, _talk, tasks, client), strict=True)
+    asked = np.concatenate(counts)
+    return answers, Asked(float(asked.mean()), int(asked.max()), len(columns.schema.problem))
 
 
 def _talk(assembly: Assembly, fold: np.ndarray | None, whole: Problems) -> tuple[Answers, np.ndarray]:

@@ -106,6 +106,10 @@ def _add_calls(app: FastAPI, service: Service) -> None:
         Gatherer(service.retrieve, threads),
         answer="Retrieval",
     )
+    post("/api/questions", "Choose the next questions", bodies.Consultation, service.questions, answer="Turn")
+    post(
+        "/api/contrast", "Find what would change the answer", bodies.WhyNot, service.contrast, answer="WhyNot"
+    )
     post("/api/solve/batch", "Solve many problems", many, partial(service.batch, True), answer="Proposals")
     post(
         "/api/retrieve/batch",

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from casebase.case import MAX_WEIGHT
 from casebase.errors import InputError, shown, unknown
 from casebase.schema.attributes import HISTORY_KEY
+from cbr.dialogue.asking import MAX_QUESTIONS
 from cbr.maintenance.plan import TASKS
 from cbr.server.reading import json_object
 from cbr.server.responses import input_error
@@ -137,6 +138,23 @@ class OneQuery(_Options):
     problem: _Problem
 
 
+class Consultation(_Options):
+    """What is known so far, which may be nothing. A null in the problem stands for "I don't know"."""
+
+    problem: _Problem | None = None
+    members: dict[str, dict[str, bool | None]] | None = None
+    n: Annotated[int, Field(ge=1, le=MAX_QUESTIONS)] | None = None
+    sure: _Share | None = None
+
+
+class WhyNot(OneQuery):
+    """A query, and the wanted solution: a class, a number, a range, or those by name. With none, any other."""
+
+    solution: Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean", "array", "object"]})] = (
+        None
+    )
+
+
 class ManyQueries(_Options):
     """Problems, and how to retrieve for all of them."""
 
@@ -194,6 +212,7 @@ class Evaluation(Body):
     method: str | None = None
     folds: Annotated[int, Field(ge=2, description="Use kfold, with this many folds")] | None = None
     sample: Annotated[int, Field(ge=1, le=2**63 - 1)] | None = None
+    dialogue: bool | None = None
     compare: bool | None = None
     retriever: str | None = None
 

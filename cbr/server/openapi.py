@@ -88,6 +88,37 @@ _SCHEMAS = {
     "Retrievals": _object(results=_array(_reference("Retrieval"))),
     "Proposal": _with_notices(_PROPOSAL),
     "Proposals": _object(results=_array(_reference("Proposal"))),
+    "Question": _object(
+        attribute={"type": "string"},
+        member={
+            "type": ["string", "integer", "null"],
+            "description": "For a set, the member that it asks about",
+        },
+        text={"type": "string"},
+        gain={
+            "type": "number",
+            "description": "What the answer is expected to tell of the solution, in bits",
+        },
+        cost={"type": "number"},
+        replies=_array(
+            _object(
+                value={"type": ["string", "number", "boolean", "array"]},
+                chance={"type": "number"},
+                solution=_or_null(_reference("Solution")),
+                confidence=_CHANCE,
+            )
+        ),
+    ),
+    "Turn": _object(questions=_array(_reference("Question")), proposal=_or_null(_reference("Proposal"))),
+    "Contrast": _object(
+        id={"type": "integer"},
+        case=_reference("Case"),
+        similarity={"type": "number"},
+        changes=_reference("Problem"),
+        solution=_reference("Solution"),
+        confidence=_CHANCE,
+    ),
+    "WhyNot": _object(contrast=_or_null(_reference("Contrast"))),
     "Retention": _object(
         change={"type": "integer"}, added=_IDS, confirmed=_IDS, retired=_IDS, rejections=_IDS
     ),

@@ -12,6 +12,10 @@ from fastapi import HTTPException
 from casebase.errors import InputError, StoreError
 from cbr.assembly import Assembly
 from cbr.batches import Partitioned
+from cbr.dialogue.asking import next_turn
+from cbr.dialogue.choosing import SURE
+from cbr.dialogue.contrast import contrast
+from cbr.dialogue.question import Said
 from cbr.evaluation.methods import compare, evaluated
 from cbr.maintenance.pages import record
 from cbr.maintenance.plan import TASKS, Plan, maintain
@@ -59,6 +63,29 @@ class Service:
         """The proposal for each problem."""
         proposals = self._using(retriever).solve(problems, Options(**options))
         return self._with_notices(problems, [proposal.to_json() for proposal in proposals])
+
+    def questions(
+        self,
+        problem: Json | None = None,
+        members: Json | None = None,
+        n: int = 3,
+        sure: float = SURE,
+        retriever: str | None = None,
+        **options: Any,
+    ) -> Json:
+        """The next questions, and the proposal so far."""
+        turn = next_turn(
+            self._using(retriever), Said(problem or {}, members or {}), n, Options(**options), sure
+        )
+        questions = [question.to_json() for question in turn.questions]
+        return {"questions": questions, "proposal": turn.proposal and turn.proposal.to_json()}
+
+    def contrast(
+        self, problem: Json, solution: Any = None, retriever: str | None = None, **options: Any
+    ) -> Json:
+        """What would have to change for another answer."""
+        found = contrast(self._using(retriever), problem, solution, Options(**options))
+        return {"contrast": found and found.to_json()}
 
     def _with_notices(self, problems: list[Json], answers: list[Json]) -> list[Json]:
         """A client does not see the log, so a notice about its problem goes into its answer."""

@@ -24,7 +24,11 @@ CALLS = [
         ("get", f"/api/{name}", None)
         for name in ("ping", "model", "stats", "check", "cases", "cases/{id}", "keys/{key}")
     ],
-    *[("post", f"/api/{name}", {"problem": PROBLEM, "k": 2}) for name in ("solve", "retrieve", "revise")],
+    *[
+        ("post", f"/api/{name}", {"problem": PROBLEM, "k": 2})
+        for name in ("solve", "retrieve", "contrast", "revise")
+    ],
+    ("post", "/api/questions", {"problem": {"island": "Dream"}, "n": 5}),
     *[("post", f"/api/{name}/batch", {"problems": [PROBLEM]}) for name in ("solve", "retrieve")],
     ("post", "/api/cases", PROBLEM | {"species": "King"}),
     ("post", "/api/undo", {}),

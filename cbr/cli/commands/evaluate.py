@@ -25,6 +25,7 @@ from cbr.cli.output import emit_all, table
     metavar="FILE",
     help="Measure only the ranking. Each row of the file has a problem, a relevant case, and any relevance.",
 )
+@click.option("--dialogue", is_flag=True, help="Give only what the next best questions ask, and count them.")
 @click.option("--sample", type=int, metavar="N", help="Test at most this many stored cases.")
 @click.option("--seed", type=int, default=0, help="For the shuffle into folds.")
 @click.option("--compare", is_flag=True, help="Evaluate every strategy, in one table.")

@@ -1,7 +1,7 @@
-"""``cbr solve``: a proposal for one problem or a file of them, and the dialogue that revises it."""
+"""``cbr solve``: a proposal for one problem or a file of them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -9,17 +9,21 @@ from casebase.errors import InputError
 from cbr.cli import options, views
 from cbr.cli.answer_files import write_answers
 from cbr.cli.opening import dask_client, open_any, reasoner_on
-from cbr.cli.output import emit_all, listed, plain, say
-
-if TYPE_CHECKING:
-    from cbr.proposal import Proposal
-    from cbr.reasoner import Reasoner
+from cbr.cli.output import emit_all, listed, say
+from cbr.cli.review import review_and_retain
 
 
 @click.command()
 @options.problems
 @click.option("--review", is_flag=True, help="Ask to accept, correct or reject each answer, and retain it.")
 @options.replace
+@click.option(
+    "--why-not",
+    is_flag=False,
+    flag_value="",
+    metavar="[SOLUTION]",
+    help="Show the fewest changes that would give this class or range, such as 10..20; or alone, any other answer.",
+)
 def solve(
     base: Path,
     values: dict[str, str],
@@ -34,6 +38,7 @@ def solve(
     read: dict[str, Any],
     review: bool,
     replace: bool | None,
+    why_not: str | None,
 ) -> None:
     """Propose a solution, with its reasons.
 
@@ -41,12 +46,15 @@ def solve(
     Example:
       cbr solve penguins.cbr bill_length_mm=46 flipper_length_mm=195 --review
       cbr solve penguins.cbr --from new.csv -o answers.xlsx
+      cbr solve penguins.cbr bill_length_mm=46 island=Dream --why-not Adelie
     """
     from cbr.uncompared import tell_of_typed
 
     options.require_one_source(values, source, cluster, output)
     if replace is not None and not review:
         raise InputError("--replace and --no-replace are for use with --review")
+    if why_not is not None and source:
+        raise InputError("--why-not is for one problem, and not for a file of them")
     cases = open_any(base, roles, read, writing=review)
     if not cases.schema.solution:
         raise InputError("there is no solution attribute; name one with --solution, or use cbr retrieve")
@@ -62,8 +70,10 @@ def solve(
             reasoner.iter_solve(source, **batch) if source else iter([reasoner.solve(values, **query)])
         )
         tell_of_typed(cases, values, retaining=review)
+        contrast = None if why_not is None else reasoner.contrast(values, why_not or None, **query)
         if as_json:
-            emit_all(proposal.to_json() for proposal in proposals)
+            added = {} if why_not is None else {"contrast": contrast and contrast.to_json()}
+            emit_all(proposal.to_json() | added for proposal in proposals)
             return
         for row, proposal in enumerate(proposals, 1):
             if not source:
@@ -74,35 +84,7 @@ def solve(
             else:
                 cited = f"  from cases {listed(m.id for m in proposal.matches)}" if proposal.solution else ""
                 say(f"{row}: {views.verdict(proposal)}{cited}")
+            if why_not is not None:
+                views.show_contrast(contrast, why_not)
             if review:
-                _review(reasoner, proposal, replace)
-
-
-def _review(reasoner: Reasoner, proposal: Proposal, replace: bool | None) -> None:
-    """Ask for a verdict on ``proposal``, and retain it."""
-    from cbr.reasoner import retain_and_report
-
-    allowed = ["accept", "correct", "reject"]
-    if proposal.solution is None:
-        allowed.remove("accept")
-
-    def choice(text: str) -> str:
-        chosen = [word for word in allowed if word.startswith(text.strip().lower() or "?")]
-        if not chosen:
-            raise click.BadParameter(f"answer {' or '.join(allowed)}")
-        return chosen[0]
-
-    chosen = click.prompt(
-        "\n" + ", ".join(f"[{word[0]}]{word[1:]}" for word in allowed), value_proc=choice, err=True
-    )
-    while True:
-        solution = {}
-        if chosen == "correct":
-            for attribute in reasoner.cases.schema.solution:
-                solution[attribute.name] = click.prompt(plain(attribute.name), err=True)
-        try:
-            revised = reasoner.revise(proposal, solution or None, reject=chosen == "reject")
-            break
-        except InputError as error:
-            click.echo(plain(str(error)), err=True)
-    say(views.retained(*retain_and_report(reasoner, revised, replace=None if revised.rejected else replace)))
+                review_and_retain(reasoner, proposal, replace)

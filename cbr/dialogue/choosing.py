@@ -1,0 +1,96 @@
+"""Rank what could be asked in a situation, and say when nothing more is worth asking."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casebase.schema.attributes import Attribute
+from cbr.dialogue.gains import entropy, gains
+from cbr.dialogue.situation import Situation
+from cbr.dialogue.topics import Topic, key_of
+
+SURE = 0.98
+_NO_HELP, _LITTLE_HELP = 0.005, 0.09  # in bits
+# An answer is good enough to go without a little help if its doubt is at most this many times a whole problem's.
+_DOUBTS, _GOOD_ENOUGH = 2, (0.5, 0.92)
+_FREE = 1e-9  # stands for a cost of 0
+
+
+class Candidate(NamedTuple):
+    """A question about an ``attribute``, with its ``gain`` in bits. A text or the like has no ``topic``."""
+
+    gain: float
+    attribute: Attribute
+    topic: Topic | None
+
+    @property
+    def member(self) -> Any:
+        """The member of a set that it asks about, if any."""
+        return None if self.topic is None else self.topic.member
+
+
+def worth_asking(situation: Situation, sure: float) -> list[Candidate]:
+    """The questions that would help in a ``situation``, best first. There are none if it is ``sure`` enough."""
+    if not len(situation.pool.ids):
+        return []
+    candidates = [each for each in _candidates(situation) if _is_open(situation, each)]
+    confidence = situation.confidence
+    if confidence is None:
+        return sorted(candidates, key=lambda each: -_for_its_cost(each, _toward_an_answer(situation, each)))
+    if confidence >= sure:
+        # The proposal takes a set for complete, so its confidence says nothing of further members.
+        begun = [
+            each
+            for each in candidates
+            if each.member is not None and each.attribute.name in situation.problem
+        ]
+        candidates = [each for each in begun if each.gain >= _LITTLE_HELP]
+    candidates = [each for each in candidates if each.gain >= _NO_HELP]
+    is_little_left = all(each.gain < _LITTLE_HELP for each in candidates)
+    if candidates and is_little_left and sure <= SURE and _is_good_enough(situation, confidence):
+        return []
+    return sorted(candidates, key=lambda each: -_for_its_cost(each, each.gain))
+
+
+def _candidates(situation: Situation) -> Iterator[Candidate]:
+    pool, attributes = situation.pool, situation.workspace.schema.attributes
+    told = gains(pool, situation.weights, situation.chances).tolist()
+    for gain, topic in zip(told, pool.topics, strict=True):
+        if topic.column in situation.compared:
+            yield Candidate(gain, attributes[topic.column], topic)
+    doubt = float(entropy(situation.chances).sum())
+    for column in pool.open_columns:
+        if column in situation.compared and attributes[column].name not in situation.problem:
+            yield Candidate(doubt * pool.share_told_by(column), attributes[column], None)
+
+
+def _is_open(situation: Situation, candidate: Candidate) -> bool:
+    name = candidate.attribute.name
+    if candidate.member is None:
+        return name not in situation.problem
+    given, member = situation.problem.get(name, frozenset()), key_of(candidate.member)
+    return (
+        given is not None
+        and member not in situation.members.get(name, ())
+        and member not in map(key_of, given)
+    )
+
+
+def _is_good_enough(situation: Situation, confidence: float) -> bool:
+    """Short of that, attributes that each tell little may tell much together, as the squares of a board do."""
+    if situation.workspace.columns.coded[situation.pool.solution]:  # a number may straddle two stretches
+        confidence = min(confidence, situation.chances.max())
+    return bool(confidence > np.clip(1 - _DOUBTS * (1 - situation.usual_confidence), *_GOOD_ENOUGH))
+
+
+def _toward_an_answer(situation: Situation, candidate: Candidate) -> float:
+    """Its worth while there is no proposal. Even a reply that tells nothing may give something to compare."""
+    gives_a_value = 1.0
+    if candidate.topic and candidate.member is not None:
+        gives_a_value = float(situation.weights @ (candidate.topic.bins == 1))
+    return candidate.gain + _LITTLE_HELP * gives_a_value
+
+
+def _for_its_cost(candidate: Candidate, worth: float) -> float:
+    return worth / max(candidate.attribute.cost, _FREE)
