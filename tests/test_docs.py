@@ -78,6 +78,7 @@ def test_the_command_reference_is_current_and_every_command_has_an_example():
     [
         ("diagnosis", "sr: {'diagnosis': 'benign'}"),
         ("estimate", "for flipper_length_mm"),
+        ("guided_diagnosis", "It is the filter"),
         ("help_desk", "Next time: Switched the VPN client to TCP, which held"),
         ("learning", "The next one: {'species': 'Gentoo'}"),
         ("own_strategy", "median Gentoo"),

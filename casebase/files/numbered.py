@@ -42,7 +42,8 @@ def numbered_sets(raw: Raw, schema: Schema, stated: Collection[str]) -> dict[str
             if free := [position for position in positions if raw.names[position] not in schema]:
                 sets[schema[stem].name] = first + free
             continue
-        is_settled = any(name in schema or caseless(name) in stated for name in (stem, *names))
+        is_taken = stem in stated or (stem in schema and bool(first or not schema[stem].is_open))
+        is_settled = is_taken or any(name in schema or caseless(name) in stated for name in names)
         may_join = raw.may_join and len(first + positions) > 1 and not _NAMED_AS_PLACES.fullmatch(stem)
         if may_join and not is_settled and _are_members(raw, first + positions, stem, schema):
             sets[raw.names[first[0]].strip() if first else str(stem_of(names[0]))] = first + positions

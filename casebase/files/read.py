@@ -153,10 +153,11 @@ def _set_column(reader: ColumnReader, raw: Raw, name: str, positions: list[int],
         reader.read(Attribute(own, "set" if own in schema else "category"), raw.columns[position])
         for own, position in zip(names, positions, strict=True)
     ]
-    if name in schema:
-        return as_one_set(schema[name], parts)
+    attribute = schema[name] if name in schema else Attribute(name)
+    if not attribute.is_open:
+        return as_one_set(attribute, parts)
     remark = (
         f"{names[0]} to {names[-1]} look like the members of one list, so they are stored as the set {name}. "
         f"If their order matters, pass --type {shlex.quote(names[0])}=category."
     )
-    return evolve(as_one_set(Attribute(name, "set"), parts), remark=remark)
+    return evolve(as_one_set(evolve(attribute, type="set"), parts), remark=remark)

@@ -111,9 +111,8 @@ def show_contrast(contrast: Contrast | None, wanted: str) -> None:
     """Print what would have to change for the ``wanted`` answer, or for any other if that is empty."""
     say()
     if contrast is None:
-        say(
-            f"No change toward a case gives {wanted or 'another answer'}{', or that is the answer already' * bool(wanted)}."
-        )
+        other = f"No change toward a case gives {wanted}, or that is the answer already."
+        say(other if wanted else "No change toward a case gives another answer.")
         return
     say(
         f"With {counted(len(contrast.changes), 'change')} toward case {contrast.case.id}: {verdict(contrast.proposal)}"

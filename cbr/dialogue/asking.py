@@ -1,5 +1,6 @@
 """One turn of a dialogue: the next questions in words, with where their likely answers lead."""
 
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,9 +38,12 @@ def next_turn(
         situation = Situation(assembly, workspace, *said, options.lasting())
         chosen = worth_asking(situation, sure)[:n]
         questions = [_worded(candidate, situation.problem) for candidate in chosen]
-        if questions and with_replies:
-            replies = _replies(situation, chosen)
-            questions = [evolve(each, replies=own) for each, own in zip(questions, replies, strict=True)]
+        if with_replies and questions:
+            is_opening = not (situation.problem or situation.members) and options == Options()
+            replies = (_opening_replies if is_opening else _replies)(situation, chosen)
+            questions = [
+                evolve(each, replies=tuple(own)) for each, own in zip(questions, replies, strict=True)
+            ]
         return Turn(questions, situation.proposal)
 
 
@@ -69,6 +73,19 @@ def _replies(situation: Situation, chosen: list[Candidate]) -> list[list[Reply]]
     ]
     proposals = iter(situation.solved(problems))
     return [[_reply(value, chance, next(proposals)) for value, chance in pairs] for pairs in likely]
+
+
+def _opening_replies(situation: Situation, chosen: list[Candidate]) -> list[list[Reply]]:
+    """`_replies` to an empty problem. Thousands of cases tie for those, and they are the same for everybody."""
+    workspace = situation.workspace
+    latest: dict[tuple[int, int], list[list[Reply]]] = workspace.learned(Turn, lambda _: {})
+    version = workspace.contents.version  # which is 0 inside a transaction
+    replies = latest.get((version, len(chosen))) if version else None
+    if replies is None:
+        replies = _replies(situation, chosen)
+        latest.clear()
+        latest[version, len(chosen)] = replies
+    return deepcopy(replies)
 
 
 def _after(problem: Problem, candidate: Candidate, value: Any) -> Problem:

@@ -72,7 +72,7 @@ class Situation:
 
     @cached_property
     def chances(self) -> np.ndarray:
-        """[class] halfway from what the `weights` say to what the proposal does, whose doubts are the ones to settle."""
+        """[class] halfway from what the `weights` say to what the proposal does, whose doubts are to be settled."""
         columns, pool = self.workspace.columns, self.pool
         chances = np.bincount(pool.classes, self.weights)
         proposed = np.zeros(len(chances))

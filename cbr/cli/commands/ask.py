@@ -48,9 +48,10 @@ def ask(
       cbr ask penguins.cbr island=Dream
     """
     from cbr.consultation import Dialogue
+    from cbr.dialogue.choosing import SURE
 
     reasoner = reasoner_on(open_any(base, roles, read), choices)
-    dialogue = Dialogue(reasoner, values, **query, **({} if sure is None else {"sure": sure}))
+    dialogue = Dialogue(reasoner, values, sure=SURE if sure is None else sure, **query)
     say(f"Enter or {_UNKNOWN} if you do not know, {_BACK} to go back, {_ENOUGH} for the answer now.")
     while _goes_on(reasoner.cases, dialogue):
         pass
