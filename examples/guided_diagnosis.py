@@ -10,8 +10,8 @@ import cbr
 MODEL = {
     "attributes": {
         "sign": {"question": "Is there {}?"},
-        "hours": {"question": "How many hours has it run?", "fixed": True},
-        "power": {"question": "What does the rating plate say?", "cost": 3, "fixed": True},
+        "hours": {"question": "What does the hour meter say?", "cost": 2},
+        "power": {"question": "What does the rating plate say?", "fixed": True},
     }
 }
 PUMP = {"sign": {"noise", "low flow"}, "hours": 2000, "power": 4, "warranty": None}
