@@ -24,8 +24,8 @@ from casebase.keywords import checks_keywords
 from casebase.lookup import cases_of
 from casebase.parcel import Parcel
 from casebase.rejection import Rejection
-from casebase.schema.attributes import Schema
 from casebase.schema.model import Model
+from casebase.schema.schema import Schema
 from casebase.selection import select
 from casebase.store.cache import Cache, Overlay
 from casebase.store.contents import Contents

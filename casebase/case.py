@@ -10,7 +10,8 @@ import orjson
 from attrs import asdict, evolve, field, fields_dict, frozen
 
 from casebase.errors import InputError, shown
-from casebase.schema.attributes import HISTORY_KEY, Schema
+from casebase.schema.attributes import HISTORY_KEY
+from casebase.schema.schema import Schema
 from casebase.schema.values import json_bytes, jsonable
 
 MAX_WEIGHT = 1_000_000

@@ -11,7 +11,8 @@ from attrs import evolve
 from casebase.columns.mirror import Mirror
 from casebase.errors import InputError
 from casebase.files.table import Column, SourceTable
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 from casebase.schema.values import MISSING_WORDS, caseless, is_missing
 from casebase.store.documents import RETIRED
 

@@ -14,8 +14,9 @@ from casebase.files.table import Column, SourceTable
 from casebase.guessing import ENOUGH_VALUES, Held, read_guessing_again
 from casebase.pinning import with_pinned_ranges
 from casebase.progress import notices
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
 from casebase.schema.model import Model
+from casebase.schema.schema import Schema
 from casebase.schema.toml import parse_toml
 from casebase.weighting import with_text_weights
 

@@ -7,7 +7,7 @@ import orjson
 from attrs import evolve, frozen
 
 from casebase.case import to_json
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.store.contents import Contents
 from casebase.store.documents import Entry
 from casebase.store.notes import REJECTIONS

@@ -6,7 +6,8 @@ from casebase.columns.conditions import Condition, Where, clauses, conditions_on
 from casebase.columns.facts import fact_named, read_fact
 from casebase.columns.mirror import Mirror
 from casebase.errors import InputError, shown
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 from casebase.store.cache import Cache
 from casebase.store.documents import CASES, RETIRED, Entry
 

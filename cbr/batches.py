@@ -14,7 +14,7 @@ from casebase.exporting import require_a_free_file
 from casebase.files.options import ReadOptions
 from casebase.files.table import SourceTable
 from casebase.progress import notices, report_progress
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from cbr.assembly import Assembly
 from cbr.matches import Batch, Matches
 from cbr.options import Options
@@ -25,7 +25,7 @@ from cbr.tables import Columns, Proposals, beside, match_columns, proposal_colum
 from retrievers.queries import Hits, joined
 
 if TYPE_CHECKING:
-    from casebase.files.problems import OwnColumns
+    from casebase.files.own_columns import OwnColumns
 
 # Matches in one partition, which bounds its working memory: as arrays, and as objects or on a cluster.
 _ARRAY_MATCHES, _OBJECT_MATCHES = 250_000, 20_000

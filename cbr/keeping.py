@@ -13,7 +13,7 @@ from casebase.case import Case, History, HistoryKeywords, check_weight, now, to_
 from casebase.errors import InputError, shown
 from casebase.intake import is_open
 from casebase.keywords import checks_keywords
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.store.contents import Contents
 from casebase.store.documents import GONE
 from casebase.undoing import note_retain

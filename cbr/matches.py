@@ -11,7 +11,7 @@ from attrs import define, frozen, setters
 from casebase.case import Case
 from casebase.display import MOST_ROWS, html_table
 from casebase.errors import InputError, counted, shown
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.store.contents import Contents
 from cbr.options import Options
 from retrievers.queries import Hits

@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from casebase.case import to_json
 from casebase.errors import InputError
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.schema.values import jsonable
 from cbr.matches import Match, matches_html, matches_json
 

@@ -17,8 +17,9 @@ from casebase.errors import (
 from casebase.merging import merge
 from casebase.rejection import Rejection
 from casebase.restructure import add_attribute, drop_attribute, rename_attribute, retype_attribute
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
 from casebase.schema.model import Model
+from casebase.schema.schema import Schema
 from casebase.schema.types import register_type
 from casebase.schema.types.base import AttributeType
 from casebase.store.copies import accept_older

@@ -8,7 +8,7 @@ import numpy as np
 from casebase.columns.matrix import Problems
 from casebase.errors import InputError
 from casebase.files.table import SourceTable
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from cbr.matches import Problem
 from cbr.options import Options
 from cbr.uncompared import advice, needless_solutions, tell_once

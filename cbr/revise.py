@@ -7,8 +7,8 @@ from attrs import evolve
 
 from casebase.base import CaseBase
 from casebase.errors import InputError, shown
-from casebase.schema.attributes import Schema
 from casebase.schema.model import Model
+from casebase.schema.schema import Schema
 from cbr.proposal import Proposal, Revision, parsed_solution
 
 Verdict = bool | Mapping[str, Any] | None

@@ -5,7 +5,7 @@ from typing import Any
 
 from casebase.display import MOST_ROWS, html_table
 from casebase.errors import counted
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.schema.values import caseless, jsonable
 from cbr.matches import Match
 from cbr.proposal import Proposal

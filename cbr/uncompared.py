@@ -6,7 +6,8 @@ from weakref import WeakValueDictionary
 
 from casebase.base import CaseBase
 from casebase.progress import notices
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 
 # By a schema's identity and an attribute's name. An entry goes with its schema.
 _told: WeakValueDictionary[tuple[int, str], Schema] = WeakValueDictionary()

@@ -7,7 +7,8 @@ from attrs import frozen
 
 from casebase.errors import InputError, ModelError
 from casebase.registry import Registry
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 from casebase.settings import by_name, check_number
 from retrievers import terms
 from retrievers.measures import Cosine, Function, Measure, measure_for

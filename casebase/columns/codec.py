@@ -10,7 +10,7 @@ from casebase.columns.long_numbers import LongNumbers
 from casebase.columns.vocabulary import Ledger, Vocabulary
 from casebase.factors import by_size
 from casebase.files.table import Column, SourceTable
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.schema.values import LONG
 from casebase.store.cache import Arrays
 

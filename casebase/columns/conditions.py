@@ -15,8 +15,8 @@ from casebase.columns.matrix import Columns
 from casebase.errors import InputError, shown, unknown
 from casebase.keywords import checks_keywords
 from casebase.progress import notices
-from casebase.schema.attributes import Schema
 from casebase.schema.dates import DAY
+from casebase.schema.schema import Schema
 
 Where = Mapping[str, Any] | str | Iterable[str] | None
 Interval = tuple[float, float]  # both ends are included

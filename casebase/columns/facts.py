@@ -15,7 +15,8 @@ from casebase.case import History
 from casebase.columns.matrix import Columns
 from casebase.errors import InputError, unknown
 from casebase.files.table import Column, SourceTable
-from casebase.schema.attributes import HISTORY_KEY, Attribute, Schema
+from casebase.schema.attributes import HISTORY_KEY, Attribute
+from casebase.schema.schema import Schema
 from casebase.schema.values import caseless
 from casebase.store.contents import Contents
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from casebase.columns.long_numbers import LongNumbers, Shifted
 from casebase.columns.vocabulary import Ledger
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.store.cache import Arrays
 
 

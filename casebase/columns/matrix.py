@@ -15,7 +15,7 @@ from casebase.columns.rejections import Rejections
 from casebase.columns.vocabulary import Ledger
 from casebase.files.table import Column, SourceTable
 from casebase.later import Backlog
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.schema.values import LONG
 from casebase.store.cache import Arrays, Cache
 

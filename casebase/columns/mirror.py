@@ -17,7 +17,8 @@ from casebase.files.table import Column, SourceTable
 from casebase.interrupts import Derived
 from casebase.progress import chunks
 from casebase.schema import dates
-from casebase.schema.attributes import HISTORY_KEY, Attribute, Schema
+from casebase.schema.attributes import HISTORY_KEY, Attribute
+from casebase.schema.schema import Schema
 from casebase.schema.types import BUILT_IN
 from casebase.schema.values import LONG
 from casebase.stamps import stamp_of

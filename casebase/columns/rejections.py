@@ -9,7 +9,7 @@ from casebase.columns.codec import Codec, Unseen
 from casebase.columns.problems import Problems
 from casebase.errors import InputError
 from casebase.rejection import Rejection
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.schema.values import LONG
 from casebase.store.notes import REJECTIONS, Notes
 

@@ -10,8 +10,8 @@ from casebase.files.limits import MAX_EMPTY_CELLS
 from casebase.files.lines import read_lines
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
-from casebase.schema.attributes import MAX_ATTRIBUTES
 from casebase.schema.dates import parse_date
+from casebase.schema.schema import MAX_ATTRIBUTES
 
 # The library reads no dates, and rounds the numbers of an integer attribute. As text, both reach our own readers.
 _READ_AS_TEXT = re.compile(r"""(?i)^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+))\s+(?:date\b.*|integer\s*)$""")

@@ -5,9 +5,10 @@ import re
 import numpy as np
 from attrs import evolve
 
-from casebase.errors import InputError, shown
-from casebase.files.cells import Cells, PackedTexts, factorize, is_text
+from casebase.errors import InputError
+from casebase.files.cells import Cells, factorize, is_text
 from casebase.files.distinct import DistinctCells
+from casebase.files.key_columns import keys_as_labels
 from casebase.files.number_columns import NumberReader
 from casebase.files.options import ReadOptions
 from casebase.files.parsing import parse_column
@@ -19,11 +20,6 @@ from casebase.schema.units import SIGNS
 from casebase.schema.values import caseless
 
 _DOTTED_CODES = re.compile(r"(?i)(^|[\W_])(icd[\W_]?\d*([\W_]code)?|version)$")  # 1.10 is not 1.1 there
-_PLAIN_KEY = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?")
-_ODD_IN_PACKED = re.compile(rb"[^0-9\0]|(?<![0-9])0[0-9]")
-_NO_WHOLE_NUMBER = (
-    "the keys so far are whole numbers, and {} is not. To allow it: cbr attribute retype BASE {} category"
-)
 
 
 class ColumnReader:
@@ -40,14 +36,9 @@ class ColumnReader:
         is_new = attribute.is_open
         if is_new:
             attribute = evolve(attribute, type=stated)
-        if attribute.is_key and attribute.type in ("auto", "number") and (odd := _first_odd_key(cells)):
-            if attribute.is_number:
-                self._raw.refuse(
-                    odd[0], attribute.name, _NO_WHOLE_NUMBER.format(shown(odd[1]), attribute.name)
-                )
-            return parse_column(
-                DistinctCells(self._raw, evolve(attribute, type="category"), *factorize(cells))
-            )
+        is_key = attribute.is_key and (attribute.is_open or attribute.is_number)
+        if is_key and (column := keys_as_labels(self._raw, attribute, cells)):
+            return column
         is_labelled = attribute.is_open and self._has_labels(attribute.name, cells)
         may_be_numbers = attribute.is_number or (attribute.is_open and not is_labelled)
         # The user's words for "no value" may be numbers, such as -999, which the quick way would keep.
@@ -81,21 +72,6 @@ class ColumnReader:
                 return _left_out(cells, "lists of lists or of objects")
             raise
         return evolve(column, is_guess=guess.is_guess, remark=guess.remark)
-
-
-def _first_odd_key(cells: Cells) -> tuple[int, str] | None:
-    """The row and text of a key that would not stay apart from all others as a number, such as 0123 or 1.10."""
-    if isinstance(cells, np.ndarray):
-        return None
-    if isinstance(cells, PackedTexts) and not any(
-        not isinstance(part, bytes) or _ODD_IN_PACKED.search(part) for part in cells.parts
-    ):
-        return None
-    codes, levels = factorize(cells)
-    for code, level in enumerate(levels):
-        if isinstance(level, str) and level.strip() and not _PLAIN_KEY.fullmatch(level.strip()):
-            return int(np.argmax(codes == code)), level
-    return None
 
 
 def _with_remark_on_unit(column: Column) -> Column:

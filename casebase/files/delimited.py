@@ -14,7 +14,7 @@ from casebase.files.lines import read_lines
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
 from casebase.files.tabs import requoted
-from casebase.schema.attributes import MAX_ATTRIBUTES
+from casebase.schema.schema import MAX_ATTRIBUTES
 from casebase.schema.values import MAX_TEXT
 
 _LINED_UP_NUMBERS = re.compile(r"[\d.] {2,}[-\d]")

@@ -12,7 +12,7 @@ from casebase.files.escaping import unescape
 from casebase.files.header import Line, find_header, first_case
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
-from casebase.schema.attributes import MAX_ATTRIBUTES
+from casebase.schema.schema import MAX_ATTRIBUTES
 
 SAMPLE = 50
 _CHUNK_CELLS = 100_000

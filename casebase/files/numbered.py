@@ -9,9 +9,10 @@ import numpy as np
 
 from casebase.files.raw import Raw
 from casebase.files.table import Column
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
 from casebase.schema.dates import looks_like_date
 from casebase.schema.records import NO_MEMBER, stem_of
+from casebase.schema.schema import Schema
 from casebase.schema.units import split_unit
 from casebase.schema.values import caseless
 

@@ -85,7 +85,7 @@ def bare(text: str) -> str:
     >>> bare("−1 200,50 €"), bare("($1,250)")
     ('-1200,50', '-1,250')
     """
-    text = with_plain_digits(text)
+    text = with_plain_digits(text).removesuffix(",-")  # which says that there are no cents
     if text.endswith((")", "-")) and (owed := _OWED.fullmatch(text)):
         text = "-" + (owed[1] or owed[2]).strip()
     if currency := _CURRENCY_FIRST.match(text):

@@ -11,7 +11,8 @@ from casebase.files.frames import from_frame
 from casebase.files.lines import is_zipped
 from casebase.files.options import ReadOptions
 from casebase.files.raw import Raw
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 from casebase.schema.values import WHOLE_NUMBERS
 
 

@@ -8,8 +8,9 @@ from attrs import frozen
 from casebase.errors import InputError, shown
 from casebase.files.cells import Cells
 from casebase.files.limits import MAX_EMPTY_CELLS
-from casebase.schema.attributes import HISTORY_KEY, MAX_ATTRIBUTES
+from casebase.schema.attributes import HISTORY_KEY
 from casebase.schema.records import MAX_NESTING, as_group, as_mapping
+from casebase.schema.schema import MAX_ATTRIBUTES
 from casebase.schema.values import caseless, is_missing
 
 _SPARSEST = 500  # cells for each value given; only a sparser table is held to the limit on empty cells

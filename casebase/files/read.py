@@ -19,8 +19,9 @@ from casebase.files.options import ReadKeywords, ReadOptions
 from casebase.files.raw import Raw, from_records
 from casebase.files.table import Column, SourceTable
 from casebase.forking import polars_may_hang, with_polars
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
 from casebase.schema.records import as_mapping
+from casebase.schema.schema import Schema
 from casebase.schema.values import caseless, is_missing
 
 Source = Any  # a path, a pandas or polars frame, or dicts

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from casebase.files.recognition import how_to_change
 from casebase.files.table import Column, SourceTable
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.schema.values import LONG, caseless
 
 _MAX_CLASS_CODES = 20

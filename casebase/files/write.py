@@ -18,7 +18,7 @@ from casebase.files.formats import FORMATS, format_of
 from casebase.files.lines import is_zipped
 from casebase.files.parquet import parquet_bytes
 from casebase.forking import with_polars
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.schema.values import jsonable
 
 Records = Iterable[Mapping[str, Any]]

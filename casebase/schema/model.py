@@ -9,8 +9,9 @@ from typing import Any
 from attrs import field, fields_dict, frozen
 
 from casebase.errors import InputError, ModelError, shown, unknown
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
 from casebase.schema.mappings import to_toml
+from casebase.schema.schema import Schema
 from casebase.schema.toml import MAX_LENGTH, parse_toml
 
 SECTIONS = ("attributes", "retrieve", "retrievers", "reuse", "adaptation", "constraints", "retain")

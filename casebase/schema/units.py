@@ -28,9 +28,8 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d\d)*(,\d{3})+(\.\d+)?"),
 }
-_CASE_COUNTS = re.compile(
-    r"[mM](?:W|Wh|V|A|Hz|Pa|J)|[KMGT]b|Mg?"
-)  # milli or mega, bit or byte, metre or molar
+# Milli or mega, bit or byte, metre or molar.
+_CASE_COUNTS = re.compile(r"[mM](?:W|Wh|V|A|Hz|Pa|J)|[KMGT]b|Mg?")
 
 
 def split_unit(text: str) -> tuple[str, str]:

@@ -15,7 +15,8 @@ from casebase.files.options import ReadKeywords
 from casebase.files.table import Column, SourceTable
 from casebase.lookup import cases_of
 from casebase.progress import notices
-from casebase.schema.attributes import HISTORY_KEY, Attribute, Schema
+from casebase.schema.attributes import HISTORY_KEY, Attribute
+from casebase.schema.schema import Schema
 from casebase.store.documents import CASES, RETIRED, Changes, Entry
 from casebase.store.memory import Transaction
 from casebase.syncing.pairing import paired

@@ -7,7 +7,7 @@ from casebase.errors import counted
 from cbr.cli.output import cell, listed, say, table, table_in_parts
 
 if TYPE_CHECKING:
-    from casebase.schema.attributes import Schema
+    from casebase.schema.schema import Schema
     from casebase.undoing import Retention
     from cbr.dialogue.contrast import Contrast
     from cbr.dialogue.question import Question

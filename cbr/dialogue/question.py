@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from attrs import frozen
 
 from casebase.case import to_json
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 from casebase.schema.values import jsonable
 from cbr.matches import Problem
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from casebase.arrays import spread
 from casebase.errors import InputError, shown
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from cbr.assembly import Assembly
 from cbr.dialogue.belief import Known, likelihoods
 from cbr.dialogue.pool import pool_for

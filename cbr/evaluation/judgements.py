@@ -12,7 +12,8 @@ from casebase.errors import InputError, shown
 from casebase.factors import by_appearance
 from casebase.files.read import read_table
 from casebase.files.table import Column, SourceTable
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 from casebase.schema.types.labels import Boolean
 from casebase.schema.types.numbers import as_number
 from casebase.schema.words import bare

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from cbr.proposal import Adjustment, Proposal, parsed_solution
 from cbr.reuse.constraints import Limits
 

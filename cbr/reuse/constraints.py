@@ -10,7 +10,8 @@ from casebase.columns.conditions import Condition, conditions
 from casebase.columns.matrix import Columns
 from casebase.errors import ModelError, shown, unknown
 from casebase.keywords import checks_keywords
-from casebase.schema.attributes import Attribute, Schema
+from casebase.schema.attributes import Attribute
+from casebase.schema.schema import Schema
 from casebase.settings import positive
 from retrievers.space import Space
 

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import evolve
 
 from casebase.errors import InputError, shown
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 from casebase.settings import by_name, check_number
 from cbr.matches import Match, Problem
 from cbr.proposal import Proposal, parsed_solution

@@ -3,8 +3,8 @@
 import numpy as np
 
 from casebase.errors import ModelError, unknown
-from casebase.schema.attributes import Schema
 from casebase.schema.dates import DAY
+from casebase.schema.schema import Schema
 from cbr.reuse.settings import ReuseSettings
 from retrievers.space import Space
 

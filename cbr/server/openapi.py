@@ -7,7 +7,8 @@ from urllib.parse import quote
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from casebase.schema.attributes import HISTORY_KEY, Attribute, Schema
+from casebase.schema.attributes import HISTORY_KEY, Attribute
+from casebase.schema.schema import Schema
 from cbr.server import retries
 from cbr.server.access import Access
 from cbr.server.bodies import Body, Json, Values

@@ -97,7 +97,7 @@ def test_batches_and_errors_of_parquet_reach_the_child(run):
     program = """
 from casebase.errors import InputError
 from casebase.files.read import read_batches, read_table
-from casebase.schema.attributes import Schema
+from casebase.schema.schema import Schema
 
 def child():
     next(read_batches("penguins.parquet", Schema(), 1))  # the rest is never asked for
