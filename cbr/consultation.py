@@ -73,9 +73,10 @@ class Dialogue:
 
     def answer(self, value: Any) -> None:
         """Answer the `question` with a ``value``: for a set's member, yes or no. None means "I don't know"."""
-        if self.question is None:
+        question, said = self.question, self._steps[-1][0]
+        if question is None:
             raise InputError("there is no question to answer")
-        self._go_to(self._steps[-1][0].and_then(self._reasoner.cases.schema, self.question, value))
+        self._go_to(said.and_then(self._reasoner.cases.schema, question.attribute, question.member, value))
 
     def back(self) -> None:
         """Take back the last answer, if there is one."""

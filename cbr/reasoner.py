@@ -234,7 +234,7 @@ class Reasoner:
         min_similarity: float | None = None,
         diversity: float | None = None,
     ) -> list[Question]:
-        """What to find out next, best first. The list is empty once `solve` is sure enough, or nothing would help.
+        """What to find out next, best first. The list is empty once the answer is sure enough, or nothing would help.
 
         ``k``, ``weights``, ``where``, ``min_similarity`` and ``diversity`` are as for `solve`.
 
@@ -278,9 +278,9 @@ class Reasoner:
         >>> Reasoner(CaseBase.in_memory(rows, solution="illness")).contrast({"fever": 39}).changes
         {'fever': 36.8}
         """
-        return contrast(
-            self.assembly, problem, solution, Options(k, weights, where, min_similarity, diversity)
-        )
+        options = Options(k, weights, where, min_similarity, diversity)
+        found = contrast(self.assembly, problem, solution, options)
+        return found if isinstance(found, Contrast) else None
 
     @checks_keywords
     def retrieve_many(self, problems: Any, k: int | None = None, **options: Unpack[BatchKeywords]) -> Batch:

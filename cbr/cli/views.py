@@ -107,17 +107,19 @@ def show_proposal(schema: Schema, proposal: Proposal) -> None:
         table(["adjusted", "case", "value", "change", "result", "why"], rows)
 
 
-def show_contrast(contrast: Contrast | None, wanted: str) -> None:
-    """Print what would have to change for the ``wanted`` answer, or for any other if that is empty."""
+def show_contrast(contrast: Contrast | str) -> None:
+    """Print what would have to change for another answer, or why nothing would do."""
     say()
-    if contrast is None:
-        other = f"No change toward a case gives {wanted}, or that is the answer already."
-        say(other if wanted else "No change toward a case gives another answer.")
+    if isinstance(contrast, str):
+        say(contrast)
         return
     say(
         f"With {counted(len(contrast.changes), 'change')} toward case {contrast.case.id}: {verdict(contrast.proposal)}"
     )
-    rows = ([name, contrast.problem.get(name), value] for name, value in contrast.changes.items())
+    rows = (
+        [name, contrast.problem.get(name), "not given" if value is None else value]
+        for name, value in contrast.changes.items()
+    )
     table(["attribute", "is", "would be"], rows)
 
 
@@ -135,9 +137,11 @@ def show_replies(question: Question) -> None:
     """Print the likely answers to a ``question``, and what each would lead to."""
     for reply in question.replies:
         value = ("yes" if reply.value else "no") if isinstance(reply.value, bool) else cell(reply.value)
-        sure = "" if reply.confidence is None else f" ({_percent(reply.confidence)})"
-        outcome = f" -> {named(reply.solution)}{sure}" if reply.solution else ""
-        say(f"  {value}, {_percent(reply.chance)} likely{outcome}")
+        sure = "" if reply.confidence is None else f", with a confidence of {_percent(reply.confidence)}"
+        outcome = f": then {named(reply.solution)}{sure}" if reply.solution else ""
+        say(f"  {value} (in {_percent(reply.chance)} of such cases){outcome}")
+    if question.replies and sum(reply.chance for reply in question.replies) < 0.99:
+        say("  or another value")
 
 
 def retained(case_id: int | None, retention: Retention | None) -> str:

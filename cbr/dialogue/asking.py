@@ -9,7 +9,7 @@ from attrs import evolve
 from casebase.settings import check_number
 from cbr.assembly import Assembly
 from cbr.dialogue.choosing import SURE, Candidate, worth_asking
-from cbr.dialogue.question import Question, Reply, Said, with_member
+from cbr.dialogue.question import Question, Reply, Said
 from cbr.dialogue.replies import likely_replies
 from cbr.dialogue.situation import Situation
 from cbr.matches import Problem
@@ -60,18 +60,22 @@ def _worded(candidate: Candidate, problem: Problem) -> Question:
 
 
 def _replies(situation: Situation, chosen: list[Candidate]) -> list[list[Reply]]:
-    """Those to each of the ``chosen``. All are solved in one batch."""
+    """Those to each of the ``chosen``."""
     pool, columns = situation.pool, situation.workspace.columns
     weights = (
         situation.weights * (situation.chances / np.bincount(pool.classes, situation.weights))[pool.classes]
     )
     likely = [likely_replies(columns, pool.ids, each.topic, weights) if each.topic else [] for each in chosen]
-    problems = [
-        _after(situation.problem, candidate, value)
-        for candidate, pairs in zip(chosen, likely, strict=True)
+    so_far, schema = Said(situation.problem, situation.members), columns.schema
+    then = [
+        so_far.and_then(schema, each.attribute.name, each.member, value)
+        for each, pairs in zip(chosen, likely, strict=True)
         for value, _ in pairs
     ]
-    proposals = iter(situation.solved(problems))
+    if situation.may_overrule:
+        proposals = (situation.after(said).proposal for said in then)
+    else:
+        proposals = (each for each in situation.solved([said.problem for said in then]))
     return [[_reply(value, chance, next(proposals)) for value, chance in pairs] for pairs in likely]
 
 
@@ -86,13 +90,6 @@ def _opening_replies(situation: Situation, chosen: list[Candidate]) -> list[list
         latest.clear()
         latest[version, len(chosen)] = replies
     return deepcopy(replies)
-
-
-def _after(problem: Problem, candidate: Candidate, value: Any) -> Problem:
-    name = candidate.attribute.name
-    if candidate.member is None:
-        return {**problem, name: value}
-    return with_member(problem, name, candidate.member) if value else problem
 
 
 def _reply(value: Any, chance: float, proposal: Proposal | None) -> Reply:

@@ -6,7 +6,8 @@ from cbr.dialogue.pool import Pool
 from retrievers.queries import Queries
 from retrievers.space import Space
 
-_SLIP = 0.03  # the chance that an answer says nothing of the case
+# The chance that an answer says nothing of the case. Signs come and go more than other values do.
+_SLIP, _MEMBER_SLIP = 0.03, 0.15
 _NEAR = 0.12  # the share of the cases within whose distance a number counts as about the same
 _SAMPLE = 1000
 # By a set's column, what is known of some of its members: whether each is in it.
@@ -33,15 +34,25 @@ def likelihoods(space: Space, pool: Pool, query: Queries, compared: set[int], kn
         for place in given:
             column = parts[place].column
             has_value = ~np.isnan(columns.values[pool.ids, column])
-            fit = _by_rank if parts[place].attribute.numeric else _above_average
-            if has_value.any():
-                logs[has_value] += _log_ratios(fit(local[0, has_value, place]))
+            is_number = parts[place].attribute.numeric
+            logs += _of_one_answer(local[0, :, place], has_value, is_number)
     for column, members in known.items():
         for member, is_in in members.items():
             answers = pool.sets[column].of(member)
             if (has_value := answers >= 0).any():
-                logs[has_value] += _log_ratios(answers[has_value] == is_in)
+                logs[has_value] += _log_ratios(answers[has_value] == is_in, _MEMBER_SLIP)
     return np.exp(logs - logs.max())
+
+
+def _of_one_answer(similarities: np.ndarray, has_value: np.ndarray, is_number: bool) -> np.ndarray:
+    """[case] the logarithm of its ratio. A case with no value has the ratio 1, except in a column of ticks."""
+    logs, held = np.zeros(len(has_value)), similarities[has_value]
+    if not len(held):
+        return logs
+    if not is_number and held.min() == held.max():
+        return _log_ratios(has_value == (held[0] == 1), _SLIP)
+    logs[has_value] = _log_ratios(_by_rank(held) if is_number else _above_average(held), _SLIP)
+    return logs
 
 
 def _by_rank(similarities: np.ndarray) -> np.ndarray:
@@ -56,7 +67,7 @@ def _above_average(similarities: np.ndarray) -> np.ndarray:
     return np.maximum(similarities - similarities.mean(), 0) ** 2
 
 
-def _log_ratios(fits: np.ndarray) -> np.ndarray:
-    """How much likelier the answer is for each case than for any. A case with no value has the ratio 1."""
+def _log_ratios(fits: np.ndarray, slip: float) -> np.ndarray:
+    """How much likelier the answer is for each case than for any."""
     usual = fits.mean()
-    return np.log(_SLIP + (1 - _SLIP) * fits / usual) if usual > 1e-20 else np.zeros(len(fits))
+    return np.log(slip + (1 - slip) * fits / usual) if usual > 1e-20 else np.zeros(len(fits))

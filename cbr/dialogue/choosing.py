@@ -14,6 +14,7 @@ SURE = 0.98
 _NO_HELP, _LITTLE_HELP = 0.005, 0.09  # in bits
 # An answer is good enough to go without a little help if its doubt is at most this many times a whole problem's.
 _DOUBTS, _GOOD_ENOUGH = 2, (0.5, 0.92)
+_GOOD_IN_A_CATALOGUE = 0.95
 _FREE = 1e-9  # stands for a cost of 0
 
 
@@ -38,17 +39,21 @@ def worth_asking(situation: Situation, sure: float) -> list[Candidate]:
     confidence = situation.confidence
     if confidence is None:
         return sorted(candidates, key=lambda each: -_for_its_cost(each, _toward_an_answer(situation, each)))
-    if confidence >= sure:
-        # The proposal takes a set for complete, so its confidence says nothing of further members.
+    # A program may take its answer from a plain solve, so the questions go on while that gives another.
+    assert situation.plain is not None and situation.proposal is not None
+    is_agreed = situation.plain.solution == situation.proposal.solution
+    if confidence >= sure and is_agreed:
+        # A solve takes a set for complete, so its confidence says nothing of further members.
         begun = [
             each
             for each in candidates
             if each.member is not None and each.attribute.name in situation.problem
         ]
-        candidates = [each for each in begun if each.gain >= _LITTLE_HELP]
+        candidates = [] if situation.own_share else [each for each in begun if each.gain >= _LITTLE_HELP]
     candidates = [each for each in candidates if each.gain >= _NO_HELP]
     is_little_left = all(each.gain < _LITTLE_HELP for each in candidates)
-    if candidates and is_little_left and sure <= SURE and _is_good_enough(situation, confidence):
+    may_stop = is_agreed and sure <= SURE
+    if candidates and is_little_left and may_stop and _is_good_enough(situation, confidence):
         return []
     return sorted(candidates, key=lambda each: -_for_its_cost(each, each.gain))
 
@@ -79,7 +84,9 @@ def _is_open(situation: Situation, candidate: Candidate) -> bool:
 
 def _is_good_enough(situation: Situation, confidence: float) -> bool:
     """Short of that, attributes that each tell little may tell much together, as the squares of a board do."""
-    if situation.workspace.columns.coded[situation.pool.solution]:  # a number may straddle two stretches
+    if situation.own_share == 1:  # whole problems cannot be tried on a catalogue
+        return confidence > _GOOD_IN_A_CATALOGUE
+    if situation.pool.codes is not None:  # a number may straddle two stretches
         confidence = min(confidence, situation.chances.max())
     return bool(confidence > np.clip(1 - _DOUBTS * (1 - situation.usual_confidence), *_GOOD_ENOUGH))
 

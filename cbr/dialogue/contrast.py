@@ -29,7 +29,8 @@ class Contrast:
         problem: What was asked.
         case: The nearest case with the other solution whose values lead to it.
         similarity: That case's, to the problem.
-        changes: By attribute, the case's value that the problem would need. None of them can be left out.
+        changes: By attribute, the case's value that the problem would need, or None for no value. Not one can be
+            left out.
         proposal: What `Reasoner.solve` gives after them.
     """
 
@@ -60,13 +61,20 @@ class Contrast:
         )
 
 
-def contrast(assembly: Assembly, problem: Problem, solution: Any, options: Options) -> Contrast | None:
-    """`Reasoner.contrast`, for an ``assembly``."""
+def contrast(assembly: Assembly, problem: Problem, solution: Any, options: Options) -> Contrast | str:
+    """`Reasoner.contrast`, for an ``assembly``. Where there is none, it gives the reason in words."""
     with assembly.workspace() as workspace:
         parsed = parsed_problem(workspace.schema, problem)
         if not workspace.schema.problem:
-            return None
+            return "There are no cases."
         return _Search(assembly, workspace, parsed, options.lasting()).run(solution)
+
+
+def contrast_json(found: Contrast | str) -> dict[str, Any]:
+    """What `contrast` has ``found``, as the command line and the server give it."""
+    if isinstance(found, str):
+        return {"contrast": None, "reason": found}
+    return {"contrast": found.to_json(), "reason": None}
 
 
 class _Search:
@@ -81,19 +89,21 @@ class _Search:
         self._may_change = np.zeros(len(self._row), bool)
         self._may_change[[schema.position(a.name) for a in schema.problem if not a.is_fixed]] = True
 
-    def run(self, solution: Any) -> Contrast | None:
+    def run(self, solution: Any) -> Contrast | str:
         workspace, answer = self._workspace, self._answers(self._row[None])
         if solution is None:
             goal = any_other(workspace, self._solution, answer[0, self._solution])
         else:
             goal = wanted_goal(workspace, solution)
         if _meets(goal, answer)[0]:
-            return None
+            return "That is the answer already."
         for k in _CANDIDATES:
             filters = (*self._query.conditions, *goal)
             query = self._query._replace(k=k, conditions=filters, min_similarity=0, local=True)
             hits = workspace.space.search(query)
             ids = hits.ids[0][hits.ids[0] > 0]
+            if not len(ids):
+                return "No case has such a solution."
             theirs = workspace.columns.values[ids]
             goals = [
                 goal if solution is not None else toward(workspace, goal, row[self._solution])
@@ -105,17 +115,18 @@ class _Search:
                 return self._contrast(int(ids[place]), float(hits.similarities[0, place]), made)
             if len(ids) < k:
                 break
-        return None
+        return "No change toward the cases with such a solution gives it."
 
     def _first_that_leads_there(self, theirs: np.ndarray, goals: list[Goal]) -> tuple[int, np.ndarray] | None:
         """The first of some cases whose values reach its goal, and the columns that change for it.
 
-        Changing what the problem gives comes before adding what it leaves out.
+        Changing what the problem gives, toward any of them, comes before adding values or taking them away.
         """
-        differing = self._may_change & ~np.isnan(theirs) & (theirs != self._row)
-        of_the_given = differing & ~np.isnan(self._row)
+        is_blank = np.isnan(theirs), np.isnan(self._row)
+        differing = self._may_change & (theirs != self._row) & ~(is_blank[0] & is_blank[1])
+        of_the_given = differing & ~is_blank[0] & ~is_blank[1]
         choices = [
-            (place, changed[place]) for place in range(len(theirs)) for changed in (of_the_given, differing)
+            (place, changed[place]) for changed in (of_the_given, differing) for place in range(len(theirs))
         ]
         choices = [(place, changed) for place, changed in choices if changed.any()]
         if not choices:

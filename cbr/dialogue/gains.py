@@ -1,5 +1,7 @@
 """How much each question is expected to tell of the solution: the mutual information of its answer and the class."""
 
+from typing import Any
+
 import numpy as np
 
 from cbr.dialogue.pool import Pool
@@ -39,7 +41,9 @@ def gains(pool: Pool, weights: np.ndarray, chances: np.ndarray) -> np.ndarray:
     near = tally(_as_counts(weights, classes, len(chances)))
     answers = _within_topics(pool, near + _within_topics(pool, tally(None) + _UNSEEN))
     told = entropy(answers @ chances) - entropy(answers) @ chances
-    answered = weights @ (pool.slots[rows] < pool.starts[-1]) / max(weights.sum(), 1e-300)
+    answered: Any = 1  # a catalogue leaves out what does not matter, and not what was not known
+    if not pool.is_catalogue:
+        answered = weights @ (pool.slots[rows] < pool.starts[-1]) / max(weights.sum(), 1e-300)
     return np.maximum(np.add.reduceat(told, pool.starts[:-1]), 0) * answered
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from casebase.arrays import spread
+from casebase.arrays import equal_rows, spread
 from casebase.columns.conditions import Condition
 from casebase.columns.matrix import Problems
 from cbr.dialogue.topics import Memberships, Topic, topic_of
@@ -22,8 +22,9 @@ class Pool:
 
     Attributes:
         ids: Theirs.
-        classes: [case] the class of its first solution, from 0. For a number, a stretch as wide as the tolerance.
-        codes: [class] its cell, unless the solution is a number.
+        classes: [case] the class of its whole solution, from 0. A number counts by its stretch, twice the tolerance.
+        codes: [class, solution attribute] the cell, with -1 for none. None if some solution is a number.
+        is_catalogue: Whether these are all the cases, and most have a class to themselves, as in a list of faults.
         topics: The questions whose answers fall into bins.
         sets: By column, the members of each set.
         open_columns: The columns of texts, places and the like, which have no bins.
@@ -38,10 +39,15 @@ class Pool:
             ids = ids[condition.holds(columns.values[ids, condition.column])]
         width = sum(_COLUMNS_OF_A_SET if attribute.type == "set" else 1 for attribute in schema.problem)
         self.ids = spread(ids, int(np.clip(_CELLS // width, _LEAST_CASES, _MOST_CASES)))
-        cells = columns.values[self.ids, self.solution]
-        if not columns.coded[self.solution]:
-            cells = _stretches(cells, workspace.tolerance.of(self.solution))
-        self.codes, self.classes = np.unique(cells, return_inverse=True)
+        solutions = schema.solution_positions
+        cells = columns.values[np.ix_(self.ids, solutions)]
+        for place, column in enumerate(solutions):
+            if not columns.coded[column]:
+                cells[:, place] = _stretches(cells[:, place], workspace.tolerance.of(column))
+        cells = np.nan_to_num(cells + 0.0, nan=-1)
+        firsts, self.classes = equal_rows(cells) if len(cells) else (self.ids, self.ids)
+        self.codes = cells[firsts] if columns.coded[solutions].all() else None
+        self.is_catalogue = len(ids) == len(self.ids) < 2 * len(firsts)
         self.topics: list[Topic] = []
         self.sets: dict[int, Memberships] = {}
         self.open_columns: list[int] = []
@@ -53,7 +59,7 @@ class Pool:
                 self.topics += self.sets[column].topics()
             elif attribute.type != "vector" or attribute.question:  # nobody can type an embedding
                 self.open_columns.append(column)
-        self.topics = [topic for topic in self.topics if len(topic.cells) > 1]
+        self.topics = [topic for topic in self.topics if len(topic.cells)]
         self._shares: dict[int, float] = {}
 
     @cached_property
@@ -68,6 +74,14 @@ class Pool:
         for place, topic in enumerate(self.topics):
             slots[:, place] = np.where(topic.bins < 0, self.starts[-1], topic.bins + self.starts[place])
         return slots
+
+    @cached_property
+    def has_many_gaps(self) -> bool:
+        """Whether the cases lack a quarter of their values, or more."""
+        columns = self._space.columns
+        return bool(
+            np.isnan(columns.values[np.ix_(self.ids, columns.schema.problem_positions)]).mean() >= 0.25
+        )
 
     def share_told_by(self, column: int) -> float:
         """For one of the `open_columns`: how far, from 0 to 1, the case nearest by it beats a guess at the class."""
@@ -88,6 +102,7 @@ class Pool:
         )
         ours, theirs = values[self.ids[rows], self.solution], values[nearest.ids[:, 0], self.solution]
         if self._space.columns.coded[self.solution]:
+            counts = np.unique(values[self.ids, self.solution], return_counts=True)[1]
             chance = ((counts / counts.sum()) ** 2).sum()
             missed = np.mean(ours != theirs) / max(1 - chance, 1e-9)
         else:
@@ -109,9 +124,9 @@ def pool_for(workspace: Workspace, conditions: tuple[Condition, ...]) -> Pool:
 
 
 def _stretches(numbers: np.ndarray, tolerance: float) -> np.ndarray:
-    distinct = np.unique(numbers)
+    distinct = np.unique(numbers[~np.isnan(numbers)])
     if len(distinct) < 2:
         return numbers
-    low, high = np.quantile(numbers, [0.01, 0.99])
+    low, high = np.nanquantile(numbers, [0.01, 0.99])
     width = max(2 * tolerance, (high - low) / _MOST_STRETCHES) or distinct[-1] - distinct[0]
     return np.floor((np.clip(numbers, low - width, high + width) - low) / width)

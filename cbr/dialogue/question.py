@@ -23,7 +23,7 @@ class Reply:
         value: The answer. For a number with many values, it is the middle one of a third of them. For a member of
             a set, it is True or False.
         chance: How likely it is, or that third is.
-        solution: What `Reasoner.solve` would then propose, if anything.
+        solution: What would then be proposed, if anything.
         confidence: That proposal's.
     """
 
@@ -78,17 +78,13 @@ class Said(NamedTuple):
     problem: Problem
     members: Members
 
-    def and_then(self, schema: Schema, question: Question, value: Any) -> Said:
-        """The same, after a ``question`` about an attribute of ``schema`` has got this ``value``."""
-        name, member = question.attribute, question.member
+    def and_then(self, schema: Schema, name: str, member: Any, value: Any) -> Said:
+        """The same, once an attribute's ``name`` in ``schema``, or a ``member`` of that, has got this ``value``."""
         if member is None:
             return self._replace(problem={**self.problem, **schema.parse({name: value})})
         is_in = Attribute(str(member), "boolean").parse(value)
         if is_in:
-            return self._replace(problem=with_member(self.problem, name, member))
+            return self._replace(
+                problem={**self.problem, name: frozenset([*(self.problem.get(name) or ()), member])}
+            )
         return self._replace(members={**self.members, name: {**self.members.get(name, {}), member: is_in}})
-
-
-def with_member(problem: Problem, name: str, member: Any) -> dict[str, Any]:
-    """A parsed ``problem`` whose set of this ``name`` also has the ``member``."""
-    return {**problem, name: (problem.get(name) or frozenset()) | {member}}

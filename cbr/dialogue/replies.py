@@ -29,8 +29,7 @@ def likely_replies(
     if topic.member is not None:
         return [(True, float(chances[1])), (False, float(chances[0]))]
     likeliest = [place for place in np.argsort(-chances, kind="stable") if not np.isnan(topic.cells[place])]
-    return [
-        (columns.value(topic.column, topic.cells[place]), float(chances[place]))
-        for place in likeliest[:_MOST_REPLIES]
-        if chances[place] >= _LEAST_CHANCE
-    ]
+    places = [place for place in likeliest[:_MOST_REPLIES] if chances[place] >= _LEAST_CHANCE]
+    if not columns.coded[topic.column]:
+        places.sort()
+    return [(columns.value(topic.column, topic.cells[place]), float(chances[place])) for place in places]

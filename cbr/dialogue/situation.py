@@ -10,8 +10,9 @@ from casebase.errors import InputError, shown
 from casebase.schema.schema import Schema
 from cbr.assembly import Assembly
 from cbr.dialogue.belief import Known, likelihoods
+from cbr.dialogue.concluding import concluded, with_denials
 from cbr.dialogue.pool import pool_for
-from cbr.dialogue.question import Members
+from cbr.dialogue.question import Members, Said
 from cbr.dialogue.topics import key_of
 from cbr.matches import Problem
 from cbr.options import Options
@@ -31,7 +32,7 @@ class Situation:
         members: By set, and by `key_of` each member.
         compared: The columns whose weight is not 0.
         pool: The cases that questions are chosen by.
-        proposal: None while the problem gives nothing to compare.
+        plain: What `Reasoner.solve` proposes. None while the problem gives nothing to compare.
     """
 
     def __init__(
@@ -45,10 +46,51 @@ class Situation:
         self._query = request_for(workspace, [self.problem], options).queries
         weights = {part.column: part.weight for part in space.similarity.parts} | dict(self._query.weights)
         self.compared = {column for column, weight in weights.items() if weight}
-        self._blend = assembly.configured(workspace.model).blend
+        steps = assembly.configured(workspace.model)
+        self._blend = blend = steps.blend
+        self._is_default = (
+            steps.reuser is blend and steps.exact and blend.learns and not (blend.rules or blend.checks)
+        )
         self._experience = self._blend.experience_in(workspace)
         self.pool = pool_for(workspace, (*self._query.conditions, *self._experience.limits.usable(space)))
-        (self.proposal,) = self.solved([self.problem])
+        (self.plain,) = self.solved([self.problem])
+
+    def after(self, said: Said) -> Situation:
+        """The situation once this has been ``said`` instead."""
+        return Situation(self._assembly, self.workspace, *said, self._options)
+
+    @property
+    def may_overrule(self) -> bool:
+        """Whether some answers would have the dialogue's own weighing amend the `plain` proposal."""
+        pool = self.pool
+        if not self._is_default or pool.codes is None or not len(pool.ids):
+            return False
+        return bool(pool.sets) or self._is_a_catalogue or pool.has_many_gaps
+
+    @cached_property
+    def own_share(self) -> float:
+        """How far the `weights` decide the proposal: 1, a half, or 0.
+
+        A solve takes a set for complete, a blank for a mismatch, and a class of one case for a rare event.
+        """
+        if not self.may_overrule or self.plain is None or "rejected" in self.plain.evidence:
+            return 0
+        if self._is_a_catalogue:
+            return 1
+        return 0.5 if self.pool.has_many_gaps or any(self._known_members().values()) else 0
+
+    @cached_property
+    def proposal(self) -> Proposal | None:
+        """The `plain` one, amended as far as `own_share` says."""
+        if self.plain is None or not self.own_share:
+            return self.plain
+        chances = np.bincount(self.pool.classes, self.weights) if self.own_share == 1 else self.chances
+        proposal = concluded(self.workspace, self._query, self.pool, self.weights, chances, self.plain)
+        return with_denials(proposal, self.members, self._is_a_catalogue)
+
+    @property
+    def _is_a_catalogue(self) -> bool:
+        return self.pool.is_catalogue and not self.pool.open_columns
 
     def solved(self, problems: list[Problem]) -> list[Proposal | None]:
         """The proposal for each of some parsed ``problems``, or None for one that gives nothing to compare."""
@@ -72,15 +114,18 @@ class Situation:
 
     @cached_property
     def chances(self) -> np.ndarray:
-        """[class] halfway from what the `weights` say to what the proposal does, whose doubts are to be settled."""
+        """[class] halfway from what the `weights` say to what a solve does, whose doubts are to be settled."""
         columns, pool = self.workspace.columns, self.pool
         chances = np.bincount(pool.classes, self.weights)
         proposed = np.zeros(len(chances))
-        if self.proposal and columns.coded[pool.solution]:
-            name = columns.schema.names[pool.solution]
-            for solution, chance in self.proposal.alternatives:
-                proposed[pool.codes == columns.number(pool.solution, solution.get(name), {})] += chance or 0
-        if not proposed.any():
+        if self.plain and pool.codes is not None:
+            for solution, chance in self.plain.alternatives:
+                cells = np.nan_to_num(
+                    columns.encode_one(solution).values[0, columns.schema.solution_positions], nan=-1
+                )
+                proposed[(pool.codes == cells).all(axis=1)] += chance or 0
+        # A solve doubts every class of one case, so in a catalogue it matters only if it prefers another.
+        if not proposed.any() or (self.own_share == 1 and proposed.argmax() == chances.argmax()):
             return chances
         return (chances + proposed + max(1 - proposed.sum(), 0) / len(chances)) / 2
 

@@ -59,6 +59,8 @@ def _of_labels(column: int, cells: np.ndarray) -> Topic:
     bins = np.full(len(cells), -1)
     bins[is_known] = numbers[places]
     has_rest = len(kept) < len(distinct)
+    if len(distinct) == 1 and not is_known.all():  # a column of ticks, where a blank is the other answer
+        bins[~is_known], has_rest = 1, True
     return Topic(column, bins, np.append(distinct[kept], [np.nan] * has_rest))
 
 

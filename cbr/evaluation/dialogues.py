@@ -7,12 +7,16 @@ import numpy as np
 from attrs import frozen
 
 from casebase.columns.matrix import Problems
+from casebase.errors import counted
 from casebase.progress import report_progress
 from cbr.assembly import Assembly
 from cbr.dialogue.asking import next_turn
 from cbr.dialogue.question import Question, Said
 from cbr.dialogue.topics import key_of
+from cbr.matches import as_hits
 from cbr.options import Options
+from cbr.proposal import Proposal
+from cbr.reuse.answers import Answers, answers_from
 
 USUAL_SAMPLE = 1000
 
@@ -32,21 +36,26 @@ class Asked:
     attributes: int
 
     def __str__(self) -> str:
-        return f"{self.questions:.1f} questions on average and {self.most} at most, on {self.attributes} attributes"
+        among = counted(self.attributes, "attribute")
+        return f"{self.questions:.1f} questions on average and {self.most} at most, on {among}"
 
 
-def what_is_asked(assembly: Assembly, whole: Problems) -> tuple[Problems, np.ndarray]:
-    """The parts of some ``whole`` problems that a dialogue with ``assembly`` brings out, and how many it asks."""
+def answers_after_questions(assembly: Assembly, whole: Problems) -> tuple[Answers, np.ndarray]:
+    """What a dialogue with ``assembly`` proposes for each of some ``whole`` problems, and how often it asks."""
     columns = assembly.cases.columns()
-    schema, problems, counts = columns.schema, [], []
+    schema, proposals, counts = columns.schema, [], []
     for case in columns.decode(whole, schema.problem_positions):
         said, count = Said({}, {}), 0
-        while questions := next_turn(assembly, said, 1, Options(), with_replies=False).questions:
-            said, count = said.and_then(schema, questions[0], reply_of(case, questions[0])), count + 1
-        problems.append(said.problem)
+        while (turn := next_turn(assembly, said, 1, Options(), with_replies=False)).questions:
+            (question,) = turn.questions
+            said = said.and_then(schema, question.attribute, question.member, reply_of(case, question))
+            count += 1
+        proposals.append(turn.proposal or Proposal(problem=said.problem, solution=None, confidence=0))
         counts.append(count)
         report_progress("Asking", len(counts), len(whole.values))
-    return columns.encode_each(problems), np.array(counts, np.int64)
+    k = assembly.configuration.settings.usual_k
+    matches = as_hits([each.matches for each in proposals], k, len(schema.problem)).ids
+    return answers_from(columns, proposals, matches), np.array(counts, np.int64)
 
 
 def reply_of(case: Mapping[str, Any], question: Question) -> Any:

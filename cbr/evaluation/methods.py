@@ -9,7 +9,7 @@ from attrs import evolve
 
 from casebase.arrays import spread
 from casebase.base import CaseBase
-from casebase.columns.matrix import Problems
+from casebase.columns.matrix import Columns, Problems
 from casebase.errors import InputError, unknown
 from casebase.keywords import checks_keywords
 from casebase.progress import chunks, notices, report_progress
@@ -17,10 +17,11 @@ from casebase.settings import check_number
 from casebase.trials import reveal
 from cbr.assembly import Assembly
 from cbr.batches import run
-from cbr.evaluation.dialogues import USUAL_SAMPLE, Asked, what_is_asked
+from cbr.evaluation.dialogues import USUAL_SAMPLE, Asked, answers_after_questions
 from cbr.evaluation.holdout import deal, on_copy, solved_ids, without
 from cbr.evaluation.judgements import judged_ranking
 from cbr.evaluation.report import Report, score_answers
+from cbr.likeness import is_free_text
 from cbr.reasoner import Reasoner
 from cbr.reuse.answers import Answers, together
 from retrievers.registry import retriever_names
@@ -113,6 +114,8 @@ def evaluated(
     check_number("sample", 1 if sample is None else sample, 1, whole=True)
     check_number("seed", seed, 0, whole=True)
     solved = solved_ids(columns, 1 if method == "test" else 2)
+    if method != "test":
+        _tell_of_lone_classes(columns, solved)
     ids = solved if method == "replay" else spread(solved, sample or len(solved))
     if method == "kfold":
         parts = [(fold, np.intersect1d(fold, ids)) for fold in deal(columns, solved, folds, seed)]
@@ -168,6 +171,19 @@ def compare(
     return reports
 
 
+def _tell_of_lone_classes(columns: Columns, solved: np.ndarray) -> None:
+    column = columns.schema.solution_positions[0]
+    if (
+        columns.coded[column]
+        and 2 * np.count_nonzero(columns.counts(column) == 1) > len(solved)
+        and not is_free_text(columns, column)
+    ):
+        notices.warning(
+            "Most classes have one case, so a case that is held out cannot be answered right. To measure such a "
+            "case base, give test cases with --test."
+        )
+
+
 def _test_cases(assembly: Assembly, source: Any, read: Mapping[str, Any]) -> Problems:
     from casebase.files.read import read_table
 
@@ -201,9 +217,7 @@ def _in_dialogues(
 
 def _talk(assembly: Assembly, fold: np.ndarray | None, whole: Problems) -> tuple[Answers, np.ndarray]:
     """The answers after a dialogue about each problem, from the cases outside the ``fold``; and its length."""
-    trial = assembly if fold is None else without(assembly, fold)
-    problems, counts = what_is_asked(trial, whole)
-    return trial.answers(problems), counts
+    return answers_after_questions(assembly if fold is None else without(assembly, fold), whole)
 
 
 def _replay(assembly: Assembly, ids: np.ndarray, count: int) -> Iterator[Answers]:

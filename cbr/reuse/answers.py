@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casebase.columns.matrix import Columns
 from cbr.proposal import Proposal
 from cbr.retrieve import Retrieved
 
@@ -22,7 +23,11 @@ class Answers(NamedTuple):
 
 def answers_of(retrieved: Retrieved, proposals: Sequence[Proposal]) -> Answers:
     """What ``proposals`` say, which were made from what was ``retrieved``."""
-    columns = retrieved.workspace.columns
+    return answers_from(retrieved.workspace.columns, proposals, retrieved.hits.ids)
+
+
+def answers_from(columns: Columns, proposals: Sequence[Proposal], matches: np.ndarray) -> Answers:
+    """What ``proposals`` say, as cells of these ``columns``. ``matches`` are as in `Answers`."""
     solutions = columns.schema.solution
     values = np.full((len(proposals), len(solutions)), np.nan)
     intervals = np.full((*values.shape, 2), np.nan)
@@ -38,7 +43,7 @@ def answers_of(retrieved: Retrieved, proposals: Sequence[Proposal]) -> Answers:
         np.array([proposal.confidence for proposal in proposals], float),
         np.array([proposal.novel for proposal in proposals], bool),
         np.array([proposal.abstained for proposal in proposals], bool),
-        retrieved.hits.ids,
+        matches,
     )
 
 

@@ -119,7 +119,7 @@ _SCHEMAS = {
         solution=_reference("Solution"),
         confidence=_CHANCE,
     ),
-    "WhyNot": _object(contrast=_or_null(_reference("Contrast"))),
+    "WhyNot": _object(contrast=_or_null(_reference("Contrast")), reason={"type": ["string", "null"]}),
     "Retention": _object(
         change={"type": "integer"}, added=_IDS, confirmed=_IDS, retired=_IDS, rejections=_IDS
     ),

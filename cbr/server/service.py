@@ -14,7 +14,7 @@ from cbr.assembly import Assembly
 from cbr.batches import Partitioned
 from cbr.dialogue.asking import next_turn
 from cbr.dialogue.choosing import SURE
-from cbr.dialogue.contrast import contrast
+from cbr.dialogue.contrast import contrast, contrast_json
 from cbr.dialogue.question import Said
 from cbr.evaluation.methods import compare, evaluated
 from cbr.maintenance.pages import record
@@ -84,8 +84,7 @@ class Service:
         self, problem: Json, solution: Any = None, retriever: str | None = None, **options: Any
     ) -> Json:
         """What would have to change for another answer."""
-        found = contrast(self._using(retriever), problem, solution, Options(**options))
-        return {"contrast": found and found.to_json()}
+        return contrast_json(contrast(self._using(retriever), problem, solution, Options(**options)))
 
     def _with_notices(self, problems: list[Json], answers: list[Json]) -> list[Json]:
         """A client does not see the log, so a notice about its problem goes into its answer."""

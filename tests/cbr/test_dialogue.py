@@ -271,7 +271,7 @@ def test_ask_takes_the_start_of_a_category_and_may_retain_nothing(run):
     only_the_island = " ".join(
         f"{name}=" for name in ("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g")
     )
-    output = run(f"ask penguins.cbr {only_the_island}", "Mars", "n", "tor", "skip")
+    output = run(f"ask penguins.cbr {only_the_island}", "Mars", "tor", "skip")
     assert (
         "unknown value 'Mars'" in output and "species = Adelie" in output and "Nothing was retained" in output
     )
@@ -282,6 +282,7 @@ def test_why_not_from_the_command_line(run):
     line = "solve penguins.cbr bill_length_mm=46 island=Dream"
     assert re.search(r"changes? toward case \d+: species = Adelie", run(f"{line} --why-not Adelie"))
     assert json.loads(run(f"{line} --json --why-not"))["contrast"]["solution"] != {"species": "Chinstrap"}
+    assert "That is the answer already" in run(f"{line} --why-not species=Chinstrap")
     assert "questions on average" in run("evaluate penguins.cbr --dialogue --sample 10")
 
 
@@ -291,5 +292,93 @@ def test_over_http_it_is_the_librarys_answer(client, penguins):
     turn = client.post("/api/questions", json={"problem": problem, "n": 2}).json()
     assert turn["questions"] == [question.to_json() for question in reasoner.questions(problem, 2)]
     found = client.post("/api/contrast", json={"problem": problem, "solution": "Gentoo"}).json()
-    assert found == {"contrast": reasoner.contrast(problem, "Gentoo").to_json()}
+    assert found == {"contrast": reasoner.contrast(problem, "Gentoo").to_json(), "reason": None}
     assert client.post("/api/questions", json={"members": {"island": {"x": False}}}).status_code == 422
+
+
+def consulted(reasoner, truth, start=None):
+    dialogue = cbr.Dialogue(reasoner, start)
+    while question := dialogue.question:
+        value = truth.get(question.attribute)
+        dialogue.answer(value if question.member is None else question.member in value)
+    return dialogue
+
+
+def catalogue(rows):
+    return cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"))
+
+
+def test_a_list_of_faults_is_done_soon_after_one_is_left():
+    random = np.random.default_rng(2)
+    rows = [
+        {**{f"s{sign}": bool(random.random() < 0.25) for sign in range(25)}, "y": f"f{n}"} for n in range(40)
+    ]
+    reasoner = catalogue(rows)
+    dialogues = [consulted(reasoner, row) for row in rows]
+    assert [each.proposal.solution["y"] for each in dialogues] == [row["y"] for row in rows]
+    assert [reasoner.solve(each.problem).solution["y"] for each in dialogues] == [row["y"] for row in rows]
+    assert (
+        np.mean([each.asked for each in dialogues]) < 10
+        and min(each.proposal.confidence for each in dialogues) > 0.9
+    )
+
+
+PRINTER = [
+    {"light": "off", "y": "power"},
+    {"light": "on", "feeds": "no", "y": "jam"},
+    {"light": "on", "feeds": "yes", "streaks": "yes", "y": "drum"},
+    {"light": "on", "wifi": "no", "y": "network"},
+    {"light": "on", "feeds": "yes", "wifi": "yes", "y": "firmware"},
+]
+
+
+@pytest.mark.parametrize("row", PRINTER)
+def test_a_contradiction_counts_for_more_than_a_blank(row):
+    truth = {"light": "on", "feeds": "yes", "streaks": "no", "wifi": "yes"} | row
+    assert consulted(catalogue(PRINTER), truth).proposal.solution == {"y": row["y"]}
+
+
+def test_a_contrast_may_take_a_value_away():
+    reasoner, problem = catalogue(PRINTER), {"light": "on", "feeds": "yes", "wifi": "yes"}
+    contrast = reasoner.contrast(problem, "power")
+    assert None in contrast.changes.values() and reasoner.solve(problem | contrast.changes).solution == {
+        "y": "power"
+    }
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+def test_a_no_counts_against_the_cases_that_have_the_sign(copies):
+    signs = {"flu": ["cough", "fever"], "cold": ["cough", "sneezing", "sniffles"], "rash": ["spots"]}
+    reasoner = catalogue([{"signs": each, "y": name} for name, each in signs.items()] * copies)
+    assert reasoner.solve({"signs": ["cough"]}).solution == {"y": "flu"}
+    dialogue = cbr.Dialogue(reasoner, {"signs": ["cough"]})
+    while dialogue.question:
+        dialogue.answer(False if dialogue.question.member == "fever" else None)
+    assert dialogue.proposal.solution == {"y": "cold"}
+
+
+def test_every_solution_attribute_is_asked_about():
+    rows = [
+        {"kind": kind, "size": size, "team": kind.upper(), "urgent": size == "big"}
+        for kind in "ab"
+        for size in ("big", "small")
+    ]
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(rows * 5, solution=["team", "urgent"]))
+    assert consulted(reasoner, rows[0]).proposal.solution == {"team": "A", "urgent": True}
+    assert names(reasoner.questions({"kind": "a"})) == ["size"]
+
+
+def test_a_filter_that_leaves_one_case_still_gets_an_answer():
+    dialogue = cbr.Dialogue(catalogue(PRINTER), where="y=power")
+    dialogue.answer("off")
+    assert dialogue.proposal.solution == {"y": "power"}
+
+
+def test_a_case_that_was_denied_is_no_sure_answer():
+    reasoner = catalogue([{"signs": signs, "y": name} for name, signs in FAULTS.items()])
+    proposal = consulted(reasoner, {"signs": {"noise"}}, {"signs": ["noise"]}).proposal
+    assert (
+        proposal.novel
+        and proposal.confidence < 0.5
+        and "the answer to that was no" in proposal.evidence["text"]
+    )

@@ -73,22 +73,24 @@ def _goes_on(cases: CaseBase, dialogue: Dialogue) -> bool:
     say(views.leading(dialogue.proposal))
     say(f"{dialogue.asked + 1}. {question.text}")
     views.show_replies(question)
+    doubted = None
     while True:
         typed = click.prompt(">", "", show_default=False, prompt_suffix=" ", err=True).strip()
         try:
             if typed == _BACK:
                 dialogue.back()
-            elif typed in ("", _UNKNOWN):
+            elif typed.lower() in ("", _UNKNOWN, "don't know", "i don't know"):
                 dialogue.answer(None)
             elif typed != _ENOUGH:
-                dialogue.answer(_meant(cases, question, typed))
+                dialogue.answer(typed if typed == doubted else _meant(cases, question, typed))
             return typed != _ENOUGH
         except InputError as error:
             click.echo(plain(str(error)), err=True)
+            doubted = typed
 
 
 def _meant(cases: CaseBase, question: Question, typed: str) -> str:
-    """The start of one category will do. One that no case has is a slip, unless the person says otherwise."""
+    """The start of one category will do. One that no case has is a slip, unless it is typed twice."""
     if cases.schema[question.attribute].type != "category":
         return typed
     with cases.mirror() as mirror:
@@ -99,6 +101,4 @@ def _meant(cases: CaseBase, question: Question, typed: str) -> str:
         return typed
     if len(begun) == 1:
         return begun[0]
-    if click.confirm(plain(f"{unknown('value', typed, begun or known)}. Use it all the same?"), err=True):
-        return typed
-    raise InputError("Give another value.")
+    raise InputError(f"{unknown('value', typed, begun or known)}. Type it again to use it all the same")

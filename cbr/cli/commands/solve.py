@@ -1,7 +1,7 @@
 """``cbr solve``: a proposal for one problem or a file of them."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +11,9 @@ from cbr.cli.answer_files import write_answers
 from cbr.cli.opening import dask_client, open_any, reasoner_on
 from cbr.cli.output import emit_all, listed, say
 from cbr.cli.review import review_and_retain
+
+if TYPE_CHECKING:
+    from casebase.schema.schema import Schema
 
 
 @click.command()
@@ -22,7 +25,7 @@ from cbr.cli.review import review_and_retain
     is_flag=False,
     flag_value="",
     metavar="[SOLUTION]",
-    help="Show the fewest changes that would give this class or range, such as 10..20; or alone, any other answer.",
+    help="Show what would have to change for this class, range (10..20) or NAME=VALUE; or alone, for any other.",
 )
 def solve(
     base: Path,
@@ -48,6 +51,8 @@ def solve(
       cbr solve penguins.cbr --from new.csv -o answers.xlsx
       cbr solve penguins.cbr bill_length_mm=46 island=Dream --why-not Adelie
     """
+    from cbr.dialogue.contrast import contrast, contrast_json
+    from cbr.options import Options
     from cbr.uncompared import tell_of_typed
 
     options.require_one_source(values, source, cluster, output)
@@ -70,9 +75,11 @@ def solve(
             reasoner.iter_solve(source, **batch) if source else iter([reasoner.solve(values, **query)])
         )
         tell_of_typed(cases, values, retaining=review)
-        contrast = None if why_not is None else reasoner.contrast(values, why_not or None, **query)
+        found = None
+        if why_not is not None:
+            found = contrast(reasoner.assembly, values, _wanted(cases.schema, why_not), Options(**query))
         if as_json:
-            added = {} if why_not is None else {"contrast": contrast and contrast.to_json()}
+            added = {} if found is None else contrast_json(found)
             emit_all(proposal.to_json() | added for proposal in proposals)
             return
         for row, proposal in enumerate(proposals, 1):
@@ -84,7 +91,17 @@ def solve(
             else:
                 cited = f"  from cases {listed(m.id for m in proposal.matches)}" if proposal.solution else ""
                 say(f"{row}: {views.verdict(proposal)}{cited}")
-            if why_not is not None:
-                views.show_contrast(contrast, why_not)
+            if found is not None:
+                views.show_contrast(found)
             if review:
                 review_and_retain(reasoner, proposal, replace)
+
+
+def _wanted(schema: Schema, typed: str) -> Any:
+    """What was ``typed`` after --why-not, as `Reasoner.contrast` takes it."""
+    name, mark, value = typed.partition("=")
+    if not mark or name not in schema:
+        return typed or None
+    if schema[name].role != "solution":
+        raise InputError(f"--why-not takes a solution, and {name} is none. With no value, it must come last")
+    return {name: value}
