@@ -101,7 +101,7 @@ def in_ms(seconds):
 
 def speed():
     yield ["200 held-out cases", "call", "median, ms", "mean", "95th percentile", "found, %", "changes"]
-    for name, size in (("covtype", 100_000), ("adult", 40_000), ("penguins", 144)):
+    for name, size in (("covtype", 100_000), ("adult", 40_000), ("penguins", 130)):
         frame, solution = load(name), solution_of(name)
         reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(frame[:size], solution=solution))
         rows, label = frame[-200:].drop(solution).to_dicts(), f"{name}, {size:,}"
@@ -114,6 +114,11 @@ def speed():
                 times.append(seconds)
                 problem |= {each.attribute: row[each.attribute] for each in asked[:1]}
         yield [label, "`questions`", *in_ms(times), "", ""]
+        times = []
+        for row in frame[size : size + 10].to_dicts():
+            reasoner.retain(row)
+            times.append(timed(lambda: reasoner.questions({}))[0])
+        yield [label, "the first, after a retain", *in_ms(times), "", ""]
         times, found = zip(*(timed(lambda: reasoner.contrast(row)) for row in rows), strict=True)
         changes = [len(each.changes) for each in found if each]
         yield [label, "`contrast`", *in_ms(times), 100 * len(changes) / len(rows), float(np.mean(changes))]

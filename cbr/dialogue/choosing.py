@@ -85,7 +85,9 @@ def _is_open(situation: Situation, candidate: Candidate) -> bool:
 def _is_good_enough(situation: Situation, confidence: float) -> bool:
     """Short of that, attributes that each tell little may tell much together, as the squares of a board do."""
     if situation.own_share == 1:  # whole problems cannot be tried on a catalogue
-        return confidence > _GOOD_IN_A_CATALOGUE
+        return (
+            confidence > _GOOD_IN_A_CATALOGUE and not situation.pool.sets
+        )  # which may have any further member
     if situation.pool.codes is not None:  # a number may straddle two stretches
         confidence = min(confidence, situation.chances.max())
     return bool(confidence > np.clip(1 - _DOUBTS * (1 - situation.usual_confidence), *_GOOD_ENOUGH))
