@@ -17,6 +17,7 @@ from cbr.options import Options
 from cbr.proposal import Proposal
 
 MAX_QUESTIONS = 100
+_CASES_FOR_A_CHANGE = 1000
 
 
 class Turn(NamedTuple):
@@ -24,6 +25,14 @@ class Turn(NamedTuple):
 
     questions: list[Question]
     proposal: Proposal | None
+
+
+class _Opening(NamedTuple):
+    """The ``replies`` to the first questions, on these ``topics``, when the cases' fingerprints were those ``seen``."""
+
+    topics: list[tuple[str, Any]]
+    seen: np.ndarray
+    replies: list[list[Reply]]
 
 
 def next_turn(
@@ -80,16 +89,19 @@ def _replies(situation: Situation, chosen: list[Candidate]) -> list[list[Reply]]
 
 
 def _opening_replies(situation: Situation, chosen: list[Candidate]) -> list[list[Reply]]:
-    """`_replies` to an empty problem. Thousands of cases tie for those, and they are the same for everybody."""
-    workspace = situation.workspace
-    latest: dict[tuple[int, int], list[list[Reply]]] = workspace.learned(Turn, lambda _: {})
-    version = workspace.contents.version  # which is 0 inside a transaction
-    replies = latest.get((version, len(chosen))) if version else None
-    if replies is None:
-        replies = _replies(situation, chosen)
-        latest.clear()
-        latest[version, len(chosen)] = replies
-    return deepcopy(replies)
+    """`_replies` to an empty problem, which are the same for everybody.
+
+    Thousands of cases may tie for those. That makes them slow to solve, and slow to change.
+    """
+    workspace, topics = situation.workspace, [(each.attribute.name, each.member) for each in chosen]
+    feed, latest = workspace.columns.feed, workspace.learned(Turn, lambda _: list[_Opening]())
+    for opening in latest[:]:
+        if opening.topics == topics and _CASES_FOR_A_CHANGE * feed.changes_since(opening.seen) <= feed.size:
+            return deepcopy(opening.replies)
+    replies = _replies(situation, chosen)
+    if feed.size >= _CASES_FOR_A_CHANGE:
+        latest[:] = [_Opening(topics, feed.fingerprints.copy(), deepcopy(replies))]
+    return replies
 
 
 def _reply(value: Any, chance: float, proposal: Proposal | None) -> Reply:

@@ -81,13 +81,14 @@ def test_replies_say_what_solve_would_give(workshop):
                 assert (reply.solution, reply.confidence) == (proposal.solution, proposal.confidence)
 
 
-def test_the_opening_replies_follow_a_change():
-    reasoner = cbr.Reasoner(
-        cbr.CaseBase.in_memory([{"x": "p", "y": "a"}, {"x": "q", "y": "b"}], solution="y")
-    )
-    reasoner.questions({})
-    reasoner.cases.update(1, {"y": "c"})
-    assert reasoner.questions({})[0].replies[0].solution == {"y": "c"}
+@pytest.mark.parametrize("copies", [1, 600])
+def test_the_opening_replies_follow_a_change(copies):
+    rows = [{"x": "p", "y": "a"}, {"x": "q", "y": "b"}] * copies
+    reasoner = cbr.Reasoner(cbr.CaseBase.in_memory(rows, solution="y"))
+    before = reasoner.questions({})[0].replies
+    reasoner.cases.add_many([{"x": "p", "y": "b"}] * 2)
+    after = reasoner.questions({})[0].replies
+    assert after[0].confidence == reasoner.solve({"x": "p"}).confidence != before[0].confidence
 
 
 def test_what_is_not_known_or_not_compared_is_not_asked(workshop):
