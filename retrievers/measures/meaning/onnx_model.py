@@ -18,6 +18,7 @@ from casebase.progress import notices
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_LONGEST_WAIT = 86_400  # seconds
 _TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
 _MOST_TOKENS = 256
 _MOST_CHARACTERS = 16 * _MOST_TOKENS  # the rest of a longer text need not even be tokenised
@@ -101,6 +102,9 @@ def _downloaded(name: str) -> Path:
         tokenizer = hub.try_to_load_from_cache(name, _TOKENIZER)
         if isinstance(tokenizer, str) and _graph_in(Path(tokenizer).parent):
             return Path(tokenizer).parent
+        # Some mirrors have HF_HUB_ETAG_TIMEOUT set to decades. That overflows when a connection is opened, and
+        # the library puts it before any timeout that it is given.
+        hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
         files = hub.list_repo_files(name)
         graph = next((graph for graph in _GRAPHS if graph in files), None)
         if graph is not None:
