@@ -143,9 +143,10 @@ class Editor:
                     if parsed[name] is None:
                         del document[name]
                 stored = document.get(HISTORY_KEY, {})
-                stored |= History.from_json(stored).to_json()  # spells out a count that was only implied
+                before = History.from_json(stored)
+                stored |= before.to_json()  # spells out a count that was only implied
                 if parsed:  # values that were given again, with no other, are vouched for
-                    earlier = History.from_json(stored).edited_among(schema.names)
+                    earlier = before.edited_among(schema.names)
                     stored["edits"] = list(dict.fromkeys([*earlier, *(edits or parsed)]))
                 document[HISTORY_KEY] = _without(stored, history) | noted
 

@@ -24,7 +24,7 @@ _TEXT = re.compile(r"(.+?)(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 _ANOTHER_CONDITION = re.compile(r"(?:[,;&|]|\s)\s*+([^\s,;&|<>=!]{1,200})\s*+(?:[<>=]|!=)")
 _QUOTED = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|“([^”]*)”)\s*""")
 _MOST_SUGGESTIONS = 5000  # values; a longer search would cost more than the query
-_OPERATORS = {"min": ">=", "max": "<=", "above": ">", "below": "<", "not": "!=", "in": "="}
+OPERATORS = {"min": ">=", "max": "<=", "above": ">", "below": "<", "not": "!=", "in": "="}
 
 
 @checks_keywords
@@ -115,9 +115,9 @@ def _tests(name: str, wanted: Any) -> list[tuple[str, Any]]:
     if not isinstance(wanted, Mapping):
         return [("=", wanted)]
     for key in wanted:
-        if key not in _OPERATORS:
-            raise InputError(f"where {name}: {unknown('test', key, _OPERATORS)}", name)
-    return [(_OPERATORS[key], value) for key, value in wanted.items()]
+        if key not in OPERATORS:
+            raise InputError(f"where {name}: {unknown('test', key, OPERATORS)}", name)
+    return [(OPERATORS[key], value) for key, value in wanted.items()]
 
 
 def _read(text: Any) -> Clause:

@@ -34,8 +34,7 @@ def find_header(sample: list[Line], known_names: Container[str]) -> int:
     start = _below_the_titles(sample)
     (line, cells), body = sample[start], [cells for _, cells in sample[start + 1 :]]
     doubt = _sign_of_data(cells, [row for row in body if row != cells])
-    recurring = sum(cell.strip() in _column(body, position) for position, cell in enumerate(cells))
-    if doubt and (recurring > 1 or not any(cell in known_names for cell in cells)):
+    if doubt and not _is_known(cells, body, known_names):
         raise InputError(
             f"line {line} looks like data, not column names: {doubt}. Pass --no-header if the file has no "
             f"names, or --header-line {line} if these are the names"
@@ -79,6 +78,11 @@ def _heads_numbers(cells: list[str], body: list[list[str]]) -> bool:
         if any(map(str.isalpha, cell)) and below and all(map(is_number, below)):
             return True
     return False
+
+
+def _is_known(cells: list[str], body: list[list[str]], known_names: Container[str]) -> bool:
+    recurring = sum(cell.strip() in _column(body, position) for position, cell in enumerate(cells))
+    return recurring <= 1 and any(cell in known_names for cell in cells)
 
 
 def _sign_of_data(cells: list[str], body: list[list[str]]) -> str | None:

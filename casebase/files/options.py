@@ -27,8 +27,9 @@ class ReadKeywords(TypedDict, total=False):
 @checks_keywords
 @frozen(kw_only=True)
 class ReadOptions:
-    """How to read a source. Each field but the last is a command-line option, and a keyword of
-    every method that reads one.
+    """How to read a source.
+
+    Each field but the last is a command-line option, and a keyword of every method that reads one.
 
     Args:
         encoding: That of a text file.

@@ -1,5 +1,6 @@
 """One turn of a dialogue: the next questions in words, with where their likely answers lead."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -71,9 +72,7 @@ def _worded(candidate: Candidate, problem: Problem) -> Question:
 def _replies(situation: Situation, chosen: list[Candidate]) -> list[list[Reply]]:
     """Those to each of the ``chosen``."""
     pool, columns = situation.pool, situation.workspace.columns
-    weights = (
-        situation.weights * (situation.chances / np.bincount(pool.classes, situation.weights))[pool.classes]
-    )
+    weights = situation.weights * (situation.chances / situation.class_weights)[pool.classes]
     likely = [likely_replies(columns, pool.ids, each.topic, weights) if each.topic else [] for each in chosen]
     so_far, schema = Said(situation.problem, situation.members), columns.schema
     then = [
@@ -81,10 +80,11 @@ def _replies(situation: Situation, chosen: list[Candidate]) -> list[list[Reply]]
         for each, pairs in zip(chosen, likely, strict=True)
         for value, _ in pairs
     ]
+    proposals: Iterator[Proposal | None]
     if situation.may_overrule:
         proposals = (situation.after(said).proposal for said in then)
     else:
-        proposals = (each for each in situation.solved([said.problem for said in then]))
+        proposals = iter(situation.solved([said.problem for said in then]))
     return [[_reply(value, chance, next(proposals)) for value, chance in pairs] for pairs in likely]
 
 

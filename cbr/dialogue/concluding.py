@@ -3,15 +3,17 @@
 import numpy as np
 from attrs import evolve
 
+from casebase.schema.types.lists import member_key
 from cbr.dialogue.pool import Pool
 from cbr.dialogue.question import Members
-from cbr.dialogue.topics import key_of
 from cbr.proposal import Proposal
+from cbr.reuse.class_reasons import LISTED_RIVALS
+from cbr.reuse.novelty import MOST_NOVEL_CONFIDENCE
+from cbr.reuse.speaker import CHANCE_DECIMALS
 from cbr.workspace import Workspace
 from retrievers.queries import Queries
 
-_RIVALS, _LEAST_CHANCE, _DECIMALS = 4, 0.01, 10
-_DOUBTFUL = 0.49  # the most that a novel problem's confidence may be
+_LEAST_CHANCE = 0.01
 
 
 def concluded(
@@ -28,7 +30,7 @@ def concluded(
     """
     order = np.argsort(-weights, kind="stable")
     best_of = order[np.unique(pool.classes[order], return_index=True)[1]]  # [class]
-    likeliest = np.argsort(-chances, kind="stable")[: 1 + _RIVALS].tolist()
+    likeliest = np.argsort(-chances, kind="stable")[: 1 + LISTED_RIVALS].tolist()
     likeliest = [likeliest[0], *(each for each in likeliest[1:] if chances[each] >= _LEAST_CHANCE)]
     rows = list(dict.fromkeys([best_of[likeliest[0]], *order[: query.k]]))[: query.k]
     scored = query._replace(local=True, conditions=())
@@ -39,7 +41,7 @@ def concluded(
     # A problem is seldom like a whole case of a catalogue, so only a value that no case has makes it novel.
     novel = "strange" in plain.evidence if pool.is_catalogue else plain.novel
     alternatives = [
-        (witness.case.solution, round(float(chances[each]), _DECIMALS))
+        (witness.case.solution, round(float(chances[each]), CHANCE_DECIMALS))
         for witness, each in zip(witnesses, likeliest, strict=True)
     ]
     evidence = {"text": f"Of the cases with this solution, case {matches[0].id} fits the answers best."}
@@ -69,7 +71,7 @@ def with_denials(proposal: Proposal, members: Members, is_catalogue: bool) -> Pr
         str(member)
         for name, answers in members.items()
         for member in case[name] or ()
-        if answers.get(key_of(member)) is False
+        if answers.get(member_key(member)) is False
     )
     if not denied:
         return proposal
@@ -80,6 +82,6 @@ def with_denials(proposal: Proposal, members: Members, is_catalogue: bool) -> Pr
 
 def _as_novel(proposal: Proposal) -> Proposal:
     confidence = proposal.confidence or 0
-    scale = _DOUBTFUL / max(confidence, _DOUBTFUL)
+    scale = MOST_NOVEL_CONFIDENCE / max(confidence, MOST_NOVEL_CONFIDENCE)
     alternatives = [(solution, scale * (chance or 0)) for solution, chance in proposal.alternatives]
     return evolve(proposal, novel=True, confidence=scale * confidence, alternatives=alternatives)

@@ -122,9 +122,9 @@ class _Search:
 
         Changing what the problem gives, toward any of them, comes before adding values or taking them away.
         """
-        is_blank = np.isnan(theirs), np.isnan(self._row)
-        differing = self._may_change & (theirs != self._row) & ~(is_blank[0] & is_blank[1])
-        of_the_given = differing & ~is_blank[0] & ~is_blank[1]
+        they_lack, we_lack = np.isnan(theirs), np.isnan(self._row)
+        differing = self._may_change & (theirs != self._row) & ~(they_lack & we_lack)
+        of_the_given = differing & ~they_lack & ~we_lack
         choices = [
             (place, changed[place]) for changed in (of_the_given, differing) for place in range(len(theirs))
         ]

@@ -1,7 +1,5 @@
 """How much each question is expected to tell of the solution: the mutual information of its answer and the class."""
 
-from typing import Any
-
 import numpy as np
 
 from cbr.dialogue.pool import Pool
@@ -29,7 +27,8 @@ def gains(pool: Pool, weights: np.ndarray, chances: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(places[pool.classes] >= 0)
     classes, weights, chances = places[pool.classes[rows]], weights[rows], chances[likeliest]
     chances = chances / chances.sum()
-    cells = (pool.slots[rows] * len(chances) + classes[:, None].astype(np.int32)).ravel()
+    slots = pool.slots[rows]
+    cells = (slots * len(chances) + classes[:, None].astype(np.int32)).ravel()
 
     def tally(each: np.ndarray | None) -> np.ndarray:
         """[slot, class] the cases' count, or the sum of what ``each`` has."""
@@ -41,10 +40,11 @@ def gains(pool: Pool, weights: np.ndarray, chances: np.ndarray) -> np.ndarray:
     near = tally(_as_counts(weights, classes, len(chances)))
     answers = _within_topics(pool, near + _within_topics(pool, tally(None) + _UNSEEN))
     told = entropy(answers @ chances) - entropy(answers) @ chances
-    answered: Any = 1  # a catalogue leaves out what does not matter, and not what was not known
-    if not pool.is_catalogue:
-        answered = weights @ (pool.slots[rows] < pool.starts[-1]) / max(weights.sum(), 1e-300)
-    return np.maximum(np.add.reduceat(told, pool.starts[:-1]), 0) * answered
+    by_topic = np.maximum(np.add.reduceat(told, pool.starts[:-1]), 0)
+    if pool.is_catalogue:  # it leaves out what does not matter, and not what was not known
+        return by_topic
+    answered = weights @ (slots < pool.starts[-1]) / max(weights.sum(), 1e-300)
+    return by_topic * answered
 
 
 def _as_counts(weights: np.ndarray, classes: np.ndarray, count: int) -> np.ndarray:

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from casebase.columns.conditions import Between, Condition, conditions
+from casebase.columns.conditions import OPERATORS, Between, Condition, conditions
 from casebase.errors import InputError
 from cbr.workspace import Workspace
 
 Goal = tuple[Condition, ...]
-_TESTS = {"min", "max", "above", "below", "not", "in"}
 
 
 def wanted_goal(workspace: Workspace, solution: Any) -> Goal:
     """What a user means by a ``solution``: one for the first solution attribute, or a mapping of some by name."""
     schema = workspace.schema
     is_by_name = isinstance(solution, Mapping) and not (
-        solution.keys() <= _TESTS and not any(name in schema for name in solution)
+        solution.keys() <= OPERATORS.keys() and not any(name in schema for name in solution)
     )
     goal: list[Condition] = []
     for name, wanted in (solution if is_by_name else {schema.main_solution.name: solution}).items():

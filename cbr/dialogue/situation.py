@@ -8,12 +8,12 @@ import numpy as np
 from casebase.arrays import spread
 from casebase.errors import InputError, shown
 from casebase.schema.schema import Schema
+from casebase.schema.types.lists import member_key
 from cbr.assembly import Assembly
 from cbr.dialogue.belief import Known, likelihoods
 from cbr.dialogue.concluding import concluded, with_denials
 from cbr.dialogue.pool import pool_for
 from cbr.dialogue.question import Members, Said
-from cbr.dialogue.topics import key_of
 from cbr.matches import Problem
 from cbr.options import Options
 from cbr.proposal import Proposal
@@ -29,7 +29,7 @@ class Situation:
 
     Attributes:
         problem: Parsed, with None for "I don't know".
-        members: By set, and by `key_of` each member.
+        members: By set, and by `member_key` each member.
         compared: The columns whose weight is not 0.
         pool: The cases that questions are chosen by.
         plain: What `Reasoner.solve` proposes. None while the problem gives nothing to compare.
@@ -84,7 +84,7 @@ class Situation:
         """The `plain` one, amended as far as `own_share` says."""
         if self.plain is None or not self.own_share:
             return self.plain
-        chances = np.bincount(self.pool.classes, self.weights) if self.own_share == 1 else self.chances
+        chances = self.class_weights if self.own_share == 1 else self.chances
         proposal = concluded(self.workspace, self._query, self.pool, self.weights, chances, self.plain)
         return with_denials(proposal, self.members, self._is_a_catalogue)
 
@@ -113,10 +113,15 @@ class Situation:
         return weights / weights.sum()
 
     @cached_property
+    def class_weights(self) -> np.ndarray:
+        """[class] the sum of its cases' `weights`."""
+        return np.bincount(self.pool.classes, self.weights)
+
+    @cached_property
     def chances(self) -> np.ndarray:
         """[class] halfway from what the `weights` say to what a solve does, whose doubts are to be settled."""
         columns, pool = self.workspace.columns, self.pool
-        chances = np.bincount(pool.classes, self.weights)
+        chances = self.class_weights
         proposed = np.zeros(len(chances))
         if self.plain and pool.codes is not None:
             for solution, chance in self.plain.alternatives:
@@ -152,7 +157,7 @@ class Situation:
         for column in self.pool.sets.keys() & self.compared:
             name = self.workspace.schema.names[column]
             absent = [member for member, answer in self.members.get(name, {}).items() if answer is False]
-            present = map(key_of, self.problem.get(name) or ())
+            present = map(member_key, self.problem.get(name) or ())
             known[column] = dict.fromkeys(absent, False) | dict.fromkeys(present, True)
         return known
 
@@ -171,5 +176,5 @@ def _checked(schema: Schema, members: Members) -> dict[str, dict[str, bool | Non
                 "belongs in the problem",
                 "members",
             )
-        checked[schema[name].name] = {key_of(member): answer for member, answer in answers.items()}
+        checked[schema[name].name] = {member_key(member): answer for member, answer in answers.items()}
     return checked

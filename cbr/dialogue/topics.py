@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casebase.columns.matrix import Columns
-from casebase.schema.values import caseless
+from casebase.schema.types.lists import member_key
 
 NUMBER_BINS = 8
 _ALL_LABELS, _MOST_LABELS, _MOST_MEMBERS = 16, 255, 300
@@ -73,14 +73,14 @@ class Memberships:
             np.nan_to_num(columns.values[ids, column], nan=-1), return_inverse=True
         )
         self._is_known, self._counts = codes >= 0, np.bincount(self._places)
-        self._holders: dict[str, list[int]] = defaultdict(
-            list
-        )  # by member, the places of the sets that have it
+        # By member, the places of the sets that have it.
+        self._holders: dict[str, list[int]] = defaultdict(list)
         self._spelled: dict[str, Any] = {}
         for place in np.flatnonzero(self._is_known).tolist():
             for member in columns.value(column, codes[place]):
-                self._holders[key_of(member)].append(place)
-                self._spelled.setdefault(key_of(member), member)
+                key = member_key(member)
+                self._holders[key].append(place)
+                self._spelled.setdefault(key, member)
 
     def topics(self) -> list[Topic]:
         """A question for each of the commonest members."""
@@ -94,10 +94,5 @@ class Memberships:
     def of(self, member: Any) -> np.ndarray:
         """[case] 1 if its set has the ``member``, 0 if not, and -1 if it has no set."""
         answers = np.where(self._is_known, 0, -1)
-        answers[self._holders.get(key_of(member), [])] = 1
+        answers[self._holders.get(member_key(member), [])] = 1
         return answers[self._places]
-
-
-def key_of(member: Any) -> str:
-    """The form that the spellings of a set's ``member`` share."""
-    return caseless(str(member))

@@ -9,10 +9,10 @@ from attrs import frozen
 from casebase.columns.matrix import Problems
 from casebase.errors import counted
 from casebase.progress import report_progress
+from casebase.schema.types.lists import member_key
 from cbr.assembly import Assembly
 from cbr.dialogue.asking import next_turn
 from cbr.dialogue.question import Question, Said
-from cbr.dialogue.topics import key_of
 from cbr.matches import as_hits
 from cbr.options import Options
 from cbr.proposal import Proposal
@@ -63,4 +63,4 @@ def reply_of(case: Mapping[str, Any], question: Question) -> Any:
     value = case.get(question.attribute)
     if question.member is None or value is None:
         return value
-    return key_of(question.member) in map(key_of, value)
+    return member_key(question.member) in map(member_key, value)

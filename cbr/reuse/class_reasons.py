@@ -14,7 +14,7 @@ from cbr.reuse.reasons import NAMED, Reasons, by_size, significant
 from retrievers.classes import describe
 from retrievers.queries import Evidence
 
-_RIVALS = 4
+LISTED_RIVALS = 4
 _WORTH_LISTING, _WORTH_SAYING = 0.005, 1.5  # as a logarithm, and as a factor
 
 
@@ -55,7 +55,7 @@ class ClassReasons(Reasons):
             (self._value(code), chance / own)
             for code, chance in zip(*self._likeliest(row), strict=True)
             if code >= 0 and code != answer and (chance >= max(self._least_chance, 1e-9) or code in sides)
-        ][:_RIVALS]
+        ][:LISTED_RIVALS]
 
     def _witnesses(self, outcome: Outcome, values: np.ndarray) -> np.ndarray:
         # The nearest, unless one is the same problem or a person has spoken for one.
@@ -90,7 +90,7 @@ class ClassReasons(Reasons):
 
     @cached_property
     def _ranked(self) -> np.ndarray:
-        return (-self._all_chances).argsort(axis=1, kind="stable")[:, : _RIVALS + 2]
+        return (-self._all_chances).argsort(axis=1, kind="stable")[:, : LISTED_RIVALS + 2]
 
     @cached_property
     def _for_it(self) -> list[int]:

@@ -12,7 +12,7 @@ from retrievers.space import Space
 
 _USUAL = 0.98  # a problem is novel when its best match is farther than this share of the cases' own
 _NEVER_NOVEL = 0.005, 0.05  # distances, for a whole problem and for a partial one
-_MOST_CONFIDENCE = 0.49
+MOST_NOVEL_CONFIDENCE = 0.49
 _PLACES = 8
 _FAR, _NEAR = 0.5, 0.5  # of the range of the cases; and the similarity of a value that does come near
 
@@ -33,7 +33,7 @@ def usual_distances(hits: Hits, is_whole: bool) -> np.ndarray:
 
 def doubted(confidence: np.ndarray, novel: np.ndarray, best: np.ndarray, farthest: float) -> np.ndarray:
     """``confidence``, under a half where the problem is ``novel``, and less as its ``best`` similarity falls."""
-    most = _MOST_CONFIDENCE * np.minimum(best / max(1 - farthest, 1e-9), 1)
+    most = MOST_NOVEL_CONFIDENCE * np.minimum(best / max(1 - farthest, 1e-9), 1)
     return np.where(novel, np.minimum(confidence, most), confidence)
 
 

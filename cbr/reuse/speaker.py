@@ -18,7 +18,7 @@ from retrievers.classes import describe
 from retrievers.queries import Evidence
 
 _PHRASE = 3  # words
-_DECIMALS = 10  # of a chance. Later ones depend on which other problems are in the batch
+CHANCE_DECIMALS = 10  # later ones depend on which other problems are in the batch
 
 
 class Speaker:
@@ -42,7 +42,7 @@ class Speaker:
         for decision in outcome.decisions:
             is_answered |= decision.values == decision.values
         self._is_answered = is_answered.tolist()
-        self.confidence = (outcome.confidence * is_answered).round(_DECIMALS)
+        self.confidence = (outcome.confidence * is_answered).round(CHANCE_DECIMALS)
         self._best = hits.similarities[:, 0].copy()
         self._strangers = experience.lookout.describer(outcome.poll.queries.problems, outcome.strangers)
         # Many voters are too much to keep, and a user's adaptation reads the cases as they are when it is asked.
@@ -69,7 +69,7 @@ class Speaker:
             return ()
         first = self._answered(row)[0]
         rivals = [
-            (solution | {first.name: value}, round(confidence * odds, _DECIMALS))
+            (solution | {first.name: value}, round(confidence * odds, CHANCE_DECIMALS))
             for value, odds in first.rivals(row)
         ]
         return sorted([(solution, confidence), *rivals], key=itemgetter(1), reverse=True)

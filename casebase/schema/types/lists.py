@@ -24,6 +24,11 @@ _LISTED = re.compile(
 )
 
 
+def member_key(member: Any) -> str:
+    """The form that the spellings of a set's ``member`` share."""
+    return caseless(str(member))
+
+
 class Set(AttributeType):
     """Labels in no order."""
 
@@ -41,7 +46,7 @@ class Set(AttributeType):
 
     def key(self, value: Any) -> str:
         """A sorted JSON list of the members, as caseless texts."""
-        return orjson.dumps(sorted({caseless(str(item)) for item in value})).decode()
+        return orjson.dumps(sorted(set(map(member_key, value)))).decode()
 
     def from_key(self, key: str) -> frozenset[str]:
         """The members as caseless texts."""
